@@ -1,0 +1,128 @@
+package master
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/ledger"
+)
+
+// A Task is one attempt at running something on an agent. It may hold
+// resources of both pools.
+type Task struct {
+	State     TaskState // if unspecified, it stays as it is, or is staging for a new task
+	Resources instrument.Resources
+	Revocable instrument.Resources
+}
+
+// TaskLaunched adds a task, in a state that is not terminal. The id is unique
+// in the whole cluster.
+func (m *Master) TaskLaunched(id string, t Task) {
+	if s := m.leading(); s != nil {
+		defer s.Unlock()
+		s.tasks.Start(id, t)
+	}
+}
+
+// TaskUpdated moves a task to status.State, from any state. A terminal state
+// counts the outcome, frees the task's resources and forgets its id.
+func (m *Master) TaskUpdated(id string, status Status) {
+	s := m.leading()
+	if s == nil {
+		return
+	}
+	defer s.Unlock()
+	if !s.Check(status.valid()) {
+		return
+	}
+	switch e := s.tasks.Find(id); {
+	case e == nil:
+	case status.State.Terminal():
+		s.tasks.Remove(id, e)
+		s.countTerminal(status)
+	default:
+		s.countTask(e, -1)
+		e.state = status.State
+		s.countTask(e, +1)
+	}
+}
+
+// TaskResized replaces a task's resources, in both pools, and its state, which
+// is not terminal.
+func (m *Master) TaskResized(id string, t Task) {
+	if s := m.leading(); s != nil {
+		defer s.Unlock()
+		s.tasks.Update(id, t)
+	}
+}
+
+// CountTerminal counts the ending of a task that is not in the ledger, such as
+// one whose launch was refused.
+func (m *Master) CountTerminal(status Status) {
+	if s := m.leading(); s != nil {
+		defer s.Unlock()
+		if s.Check(status.valid() && status.State.Terminal()) {
+			s.countTerminal(status)
+		}
+	}
+}
+
+// TaskRecovered adds or replaces a task and counts nothing. A task in a
+// terminal state is history, and is left out or removed.
+func (m *Master) TaskRecovered(id string, t Task) {
+	if s := m.leading(); s != nil {
+		defer s.Unlock()
+		s.tasks.Recover(id, t)
+	}
+}
+
+// SyncTasks replaces all tasks and counts nothing. It leaves out those in a
+// terminal state.
+func (m *Master) SyncTasks(tasks iter.Seq2[string, Task]) {
+	batch := ledger.Gather(tasks, func(t Task) Task {
+		t.Resources, t.Revocable = t.Resources.Clone(), t.Revocable.Clone()
+		return t
+	})
+	if s := m.leading(); s != nil {
+		defer s.Unlock()
+		s.tasks.Sync(batch)
+	}
+}
+
+type task struct {
+	held
+	state TaskState
+}
+
+func (s *state) taskRules() ledger.Rules[Task, task] {
+	return ledger.Rules[Task, task]{
+		Valid: func(t Task) bool {
+			return taskStateNames.Allows(t.State) && ledger.Valid(t.Resources) && ledger.Valid(t.Revocable)
+		},
+		Ended: func(t Task) bool { return t.State.Terminal() },
+		Enter: func(e *task, t Task, prev *task) {
+			if prev != nil {
+				t.State = cmp.Or(t.State, prev.state)
+			}
+			*e = task{s.hold(t.Resources, t.Revocable), cmp.Or(t.State, TaskStaging)}
+			s.countTask(e, +1)
+		},
+		Leave: func(e *task) {
+			s.countTask(e, -1)
+			e.free()
+		},
+	}
+}
+
+func (s *state) countTask(e *task, sign int64) {
+	s.levels.tasks[e.state] += sign
+	if e.state != TaskUnreachable {
+		s.levels.allocated.add(&e.held, sign)
+	}
+}
+
+func (s *state) countTerminal(status Status) {
+	s.terminations[status.State][status.Source].Add(cmp.Or(string(status.Reason), enum.Unspecified), 1)
+}
