@@ -73,7 +73,9 @@ func (r *reader) collect(t testing.TB) Export {
 	return Export{t, r.points}
 }
 
-func (r *reader) Temporality(k sdkmetric.InstrumentKind) metricdata.Temporality { return r.temporality(k) }
+func (r *reader) Temporality(k sdkmetric.InstrumentKind) metricdata.Temporality {
+	return r.temporality(k)
+}
 
 func (*reader) Aggregation(k sdkmetric.InstrumentKind) sdkmetric.Aggregation {
 	return sdkmetric.DefaultAggregationSelector(k)

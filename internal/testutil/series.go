@@ -15,11 +15,15 @@ import (
 
 // A Point is one data point of an export.
 type Point struct {
-	Name, Scope string
-	Attributes  map[string]string
-	Value       float64 // of a histogram, its count
-	Monotonic   bool
-	Histogram   metricdata.HistogramDataPoint[float64]
+	Name, Scope, Version string
+	Attributes           map[string]string
+	Value                float64 // of a histogram, its count
+	Monotonic            bool
+	Histogram            metricdata.HistogramDataPoint[float64]
+
+	// Only for a point that came over OTLP.
+	Resource map[string]string
+	Delta    bool
 }
 
 // ID names the point's series.
@@ -39,15 +43,39 @@ type Export struct {
 	Points []Point
 }
 
+// Latest returns what a backend makes of points in the order of their arrival:
+// for each series of each process its last point, or the sum of its deltas.
+func Latest(t testing.TB, points []Point) Export {
+	e, index := Export{t: t}, map[string]int{}
+	for _, p := range points {
+		key := p.Resource["service.instance.id"] + p.ID()
+		i, seen := index[key]
+		if !seen {
+			index[key], e.Points = len(e.Points), append(e.Points, p)
+			continue
+		}
+		if p.Delta {
+			p.Value += e.Points[i].Value
+			p.Histogram.Sum += e.Points[i].Histogram.Sum
+		}
+		e.Points[i] = p
+	}
+	return e
+}
+
 // Find returns the points that query selects.
 func (e Export) Find(query string) []Point {
 	words := strings.Fields(query)
-	return slices.DeleteFunc(slices.Clone(e.Points), func(p Point) bool {
-		return p.Name != words[0] || slices.ContainsFunc(words[1:], func(word string) bool {
+	var found []Point
+	for _, p := range e.Points {
+		if p.Name == words[0] && !slices.ContainsFunc(words[1:], func(word string) bool {
 			key, value, _ := strings.Cut(word, "=")
 			return p.Attributes[key] != value
-		})
-	})
+		}) {
+			found = append(found, p)
+		}
+	}
+	return found
 }
 
 // Sum returns the sum of the selected points, of which there must be some.
@@ -61,6 +89,14 @@ func (e Export) Want(query string, want float64) {
 	e.t.Helper()
 	if got := e.Sum(query); got != want && !math.IsNaN(got) {
 		e.t.Errorf("%s = %v, want %v", query, got, want)
+	}
+}
+
+// WantAll is Want for each query.
+func (e Export) WantAll(want map[string]float64) {
+	e.t.Helper()
+	for _, query := range slices.Sorted(maps.Keys(want)) {
+		e.Want(query, want[query])
 	}
 }
 
@@ -105,7 +141,7 @@ func flatten(rm *metricdata.ResourceMetrics) []Point {
 	var points []Point
 	for _, scope := range rm.ScopeMetrics {
 		for _, m := range scope.Metrics {
-			p := Point{Name: m.Name, Scope: scope.Scope.Name}
+			p := Point{Name: m.Name, Scope: scope.Scope.Name, Version: scope.Scope.Version}
 			switch data := m.Data.(type) {
 			case metricdata.Sum[int64]:
 				p.Monotonic = data.IsMonotonic

@@ -1,0 +1,60 @@
+package exporters
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel"
+	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+)
+
+func openRegisterer(registerer prometheus.Registerer) opener {
+	return func(context.Context, *config) (output, error) {
+		exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(registerer))
+		if err != nil {
+			return output{}, fmt.Errorf("prometheus: %w", err)
+		}
+		return output{name: "prometheus", reader: exporter}, nil
+	}
+}
+
+// openListener serves /metrics from a registry of its own.
+func openListener(ctx context.Context, c *config) (output, error) {
+	const host, port = "OTEL_EXPORTER_PROMETHEUS_HOST", "OTEL_EXPORTER_PROMETHEUS_PORT"
+	registry := prometheus.NewRegistry()
+	out, err := openRegisterer(registry)(ctx, c)
+	if err != nil {
+		return output{}, err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(getenv(host), "localhost"), cmp.Or(getenv(port), "9464")))
+	if err != nil {
+		return output{}, fmt.Errorf("prometheus: %w; set %s or %s", err, host, port)
+	}
+	mux := http.NewServeMux()
+	// One faulty series of the host's must not fail the whole scrape.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: errorLog{}}))
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			otel.Handle(fmt.Errorf("prometheus: %w", err))
+		}
+	}()
+	out.close = func() {
+		_ = server.Close() // Serve reports a fault of the listener
+		<-served
+	}
+	return out, nil
+}
+
+type errorLog struct{}
+
+func (errorLog) Println(v ...any) { otel.Handle(fmt.Errorf("prometheus: %s", fmt.Sprint(v...))) }

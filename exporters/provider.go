@@ -1,0 +1,155 @@
+package exporters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/embedded"
+	"go.opentelemetry.io/otel/metric/noop"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+)
+
+// A Provider is a [metric.MeterProvider] with its exporters. A nil one, as
+// [Start] returns with an error, exports nothing.
+type Provider struct {
+	embedded.MeterProvider
+
+	sdk     *sdkmetric.MeterProvider
+	outputs []output
+	timeout time.Duration
+
+	once sync.Once
+	err  error // of Shutdown
+}
+
+// Start returns a Provider that exports as the options or the environment say.
+// It does not wait for a collector, and sets no global. Each Provider has a
+// random service.instance.id unless one is given.
+func Start(ctx context.Context, options ...Option) (*Provider, error) {
+	c := config{cardinalityLimit: 250_000, shutdownTimeout: 5 * time.Second}
+	for _, option := range options {
+		option(&c)
+	}
+	p := &Provider{timeout: c.shutdownTimeout}
+	if err := p.start(ctx, &c); err != nil {
+		for _, out := range p.outputs {
+			out.discard()
+		}
+		return nil, fmt.Errorf("exporters: %w", err)
+	}
+	return p, nil
+}
+
+func (p *Provider) start(ctx context.Context, c *config) error {
+	if c.err != nil {
+		return c.err
+	}
+	if disabled, err := sdkDisabled(); err != nil {
+		return err
+	} else if disabled {
+		for _, reader := range c.readers {
+			output{reader: reader}.discard()
+		}
+		return nil
+	}
+	if err := checkEnv(readerSettings); err != nil {
+		return err
+	}
+	res, err := resource.New(ctx,
+		resource.WithService(), resource.WithTelemetrySDK(), resource.WithAttributes(c.attributes...), resource.WithFromEnv())
+	if err != nil {
+		return fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES must be key=value pairs joined by commas: %w", err)
+	}
+	if len(c.outputs)+len(c.readers) == 0 {
+		if c.outputs, err = outputsFromEnv(); err != nil {
+			return err
+		}
+	}
+	for _, open := range c.outputs {
+		out, err := open(ctx, c)
+		if err != nil {
+			return err
+		}
+		p.outputs = append(p.outputs, out)
+	}
+	for _, reader := range c.readers {
+		p.outputs = append(p.outputs, output{name: fmt.Sprintf("%T", reader), reader: reader})
+	}
+
+	options := []sdkmetric.Option{
+		sdkmetric.WithResource(res), sdkmetric.WithView(c.views...), sdkmetric.WithCardinalityLimit(c.cardinalityLimit),
+	}
+	for _, out := range p.outputs {
+		options = append(options, sdkmetric.WithReader(out.reader))
+	}
+	p.sdk = sdkmetric.NewMeterProvider(options...)
+	return nil
+}
+
+// Meter implements [metric.MeterProvider].
+func (p *Provider) Meter(name string, options ...metric.MeterOption) metric.Meter {
+	if p == nil || p.sdk == nil {
+		return noop.Meter{}
+	}
+	return p.sdk.Meter(name, options...)
+}
+
+// ForceFlush exports now, to all destinations side by side.
+func (p *Provider) ForceFlush(ctx context.Context) error {
+	if p == nil {
+		return nil
+	}
+	return p.each(ctx, func(out output) error { return out.flush(ctx) })
+}
+
+// Shutdown makes a last export and stops. It does so even if ctx is already
+// cancelled or past its deadline, as after a signal.
+//
+// It returns within the shutdown timeout, or by a sooner deadline of ctx that
+// is still ahead. Each destination has all of that time, so a dead one costs
+// the others nothing. Later calls return the result of the first.
+func (p *Provider) Shutdown(ctx context.Context) error {
+	if p == nil {
+		return nil
+	}
+	p.once.Do(func() {
+		timeout := p.timeout
+		if deadline, ok := ctx.Deadline(); ok && ctx.Err() == nil {
+			timeout = min(timeout, time.Until(deadline))
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		p.err = p.each(ctx, func(out output) error { return out.shutdown(ctx, timeout) })
+	})
+	return p.err
+}
+
+// each calls do for all outputs side by side. It stops waiting when ctx is
+// done, since a reader whose callback or writer hangs ignores its context.
+func (p *Provider) each(ctx context.Context, do func(output) error) error {
+	results := make([]chan error, len(p.outputs))
+	for i, out := range p.outputs {
+		results[i] = make(chan error, 1)
+		go func() { results[i] <- do(out) }()
+	}
+	var errs []error
+	for i, result := range results {
+		var err error
+		select {
+		case err = <-result:
+		case <-ctx.Done():
+			if err = ctx.Err(); len(result) > 0 {
+				err = <-result
+			}
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("exporters: %s: %w", p.outputs[i].name, err))
+		}
+	}
+	return errors.Join(errs...)
+}

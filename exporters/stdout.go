@@ -1,0 +1,151 @@
+package exporters
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/stdout/stdoutmetric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
+	"github.com/clustermeter/clustermeter/internal/printable"
+)
+
+func openTable(w io.Writer) opener { return openStdout(table{w}) }
+func openJSON(w io.Writer) opener  { return openStdout(json.NewEncoder(w)) }
+
+func openStdout(encoder stdoutmetric.Encoder) opener {
+	return func(_ context.Context, c *config) (output, error) {
+		exporter, err := stdoutmetric.New(stdoutmetric.WithEncoder(encoder))
+		if err != nil {
+			return output{}, fmt.Errorf("stdout: %w", err)
+		}
+		return output{name: "stdout", reader: sdkmetric.NewPeriodicReader(exporter, c.periodic...), prints: true}, nil
+	}
+}
+
+// A table encodes an export for a person: a block of rows for each scope.
+type table struct{ w io.Writer }
+
+type row struct {
+	attributes, value string
+	zero              bool
+}
+
+func (t table) Encode(v any) error {
+	rm, ok := v.(*metricdata.ResourceMetrics)
+	if !ok {
+		return fmt.Errorf("cannot print a %T", v)
+	}
+	if len(rm.ScopeMetrics) == 0 {
+		return nil
+	}
+	var out bytes.Buffer
+	service, _ := rm.Resource.Set().Value("service.name")
+	fmt.Fprintf(&out, "Metrics of %s at %s. Series at 0 are left out, unless a metric has no other.\n\n",
+		printable.Escape(service.AsString()), time.Now().Format(time.DateTime))
+
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	scopes := slices.SortedFunc(slices.Values(rm.ScopeMetrics), func(a, b metricdata.ScopeMetrics) int {
+		return cmp.Compare(a.Scope.Name, b.Scope.Name)
+	})
+	var lines strings.Builder
+	for _, scope := range scopes {
+		for _, m := range slices.SortedFunc(slices.Values(scope.Metrics), func(a, b metricdata.Metrics) int { return cmp.Compare(a.Name, b.Name) }) {
+			for _, r := range shown(rows(m)) {
+				fmt.Fprintf(&lines, "%s\t%s\t%s\n", printable.Escape(m.Name), r.attributes, r.value)
+			}
+		}
+		lines.WriteByte('\n')
+	}
+	if _, err := io.WriteString(columns, lines.String()); err != nil {
+		return err
+	}
+	if err := columns.Flush(); err != nil {
+		return err
+	}
+	_, err := t.w.Write(out.Bytes()) // at once, so that the host's log lines do not cut into it
+	return err
+}
+
+// shown sorts the rows and drops those at 0.
+func shown(rows []row) []row {
+	if len(rows) <= 1 {
+		return rows
+	}
+	all := row{attributes: fmt.Sprintf("(all %d series)", len(rows)), value: rows[0].value}
+	if rows = slices.DeleteFunc(rows, func(r row) bool { return r.zero }); len(rows) == 0 {
+		return []row{all}
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.attributes, b.attributes) })
+	return rows
+}
+
+func rows(m metricdata.Metrics) []row {
+	switch data := m.Data.(type) {
+	case metricdata.Sum[int64]:
+		return numberRows(data.DataPoints, m.Unit)
+	case metricdata.Sum[float64]:
+		return numberRows(data.DataPoints, m.Unit)
+	case metricdata.Gauge[int64]:
+		return numberRows(data.DataPoints, m.Unit)
+	case metricdata.Gauge[float64]:
+		return numberRows(data.DataPoints, m.Unit)
+	case metricdata.Histogram[int64]:
+		return histogramRows(data.DataPoints, m.Unit)
+	case metricdata.Histogram[float64]:
+		return histogramRows(data.DataPoints, m.Unit)
+	case metricdata.ExponentialHistogram[int64]:
+		return exponentialRows(data.DataPoints, m.Unit)
+	case metricdata.ExponentialHistogram[float64]:
+		return exponentialRows(data.DataPoints, m.Unit)
+	}
+	return nil
+}
+
+func numberRows[N int64 | float64](points []metricdata.DataPoint[N], unit string) (rows []row) {
+	for _, p := range points {
+		rows = append(rows, row{describe(p.Attributes), quantity(p.Value, unit), p.Value == 0})
+	}
+	return rows
+}
+
+func histogramRows[N int64 | float64](points []metricdata.HistogramDataPoint[N], unit string) (rows []row) {
+	for _, p := range points {
+		value := countAndMean(p.Count, p.Sum, unit)
+		if len(p.Bounds) > 0 && p.Count > 0 {
+			value += fmt.Sprintf(", p50 %s, p99 %s", quantity(quantile(&p, 0.5), unit), quantity(quantile(&p, 0.99), unit))
+		}
+		rows = append(rows, row{describe(p.Attributes), value, p.Count == 0})
+	}
+	return rows
+}
+
+func exponentialRows[N int64 | float64](points []metricdata.ExponentialHistogramDataPoint[N], unit string) (rows []row) {
+	for _, p := range points {
+		rows = append(rows, row{describe(p.Attributes), countAndMean(p.Count, p.Sum, unit), p.Count == 0})
+	}
+	return rows
+}
+
+func describe(attrs attribute.Set) string {
+	var pairs []string
+	for _, kv := range attrs.ToSlice() {
+		value := kv.Value.String()
+		if value == "" || strings.ContainsAny(value, ` ="`) {
+			value = strconv.Quote(value)
+		}
+		pairs = append(pairs, printable.Escape(string(kv.Key)+"="+value))
+	}
+	return strings.Join(pairs, " ")
+}
