@@ -67,10 +67,11 @@ func (s *state) readLevels() (_ Levels, known bool) {
 		return Levels{}, false
 	}
 	// By way of the Book, so that resources are bounded and remembered.
-	l := levels{
-		capacity:  totals{s.book.Total(host.Regular.Capacity), s.book.Total(host.Revocable.Capacity)},
-		allocated: totals{s.book.Total(host.Regular.Allocated), s.book.Total(host.Revocable.Allocated)},
-	}
+	var l levels
+	s.book.Set(&l.capacity.regular, host.Regular.Capacity)
+	s.book.Set(&l.capacity.revocable, host.Revocable.Capacity)
+	s.book.Set(&l.allocated.regular, host.Regular.Allocated)
+	s.book.Set(&l.allocated.revocable, host.Revocable.Allocated)
 	fill(l.agents[:], host.Agents)
 	fill(l.frameworks[:], host.Frameworks)
 	fill(l.tasks[:], host.Tasks)

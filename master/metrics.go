@@ -26,31 +26,25 @@ type (
 	observer   = instrument.Observer
 )
 
-const (
-	counter = instrument.KindCounter
-	level   = instrument.KindUpDownCounter
-	gauge   = instrument.KindGauge
-)
-
 var processMetrics = metrics{{
-	Name: "cluster.master.uptime", Kind: gauge, Unit: "s",
+	Name: "cluster.master.uptime", Kind: instrument.KindGauge, Unit: "s",
 	Help:    "Time since the master started, whether or not it is elected.",
 	Observe: func(s *Snapshot, o *observer) { o.Float(s.Uptime.Seconds()) },
 }, {
-	Name: "cluster.master.elected", Kind: level, Unit: "{master}",
+	Name: "cluster.master.elected", Kind: instrument.KindUpDownCounter, Unit: "{master}",
 	Help:    "1 while this master leads, else 0. The sum over a healthy cluster is 1.",
 	Observe: func(s *Snapshot, o *observer) { metricset.Flag(o, s.Elected) },
 }, {
-	Name: "cluster.master.event_queue.length", Kind: level, Unit: "{event}",
+	Name: "cluster.master.event_queue.length", Kind: instrument.KindUpDownCounter, Unit: "{event}",
 	Help:       "Events waiting for the master's loop.",
 	Attributes: attributes{metricset.Enum("type", eventTypeNames.All())},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.QueueLengths) },
 }, {
-	Name: "cluster.master.event_stream.subscribers", Kind: level, Unit: "{subscriber}",
+	Name: "cluster.master.event_stream.subscribers", Kind: instrument.KindUpDownCounter, Unit: "{subscriber}",
 	Help:    "Open subscriptions to the operators' event stream.",
 	Observe: func(s *Snapshot, o *observer) { o.Int(s.Subscribers) },
 }, {
-	Name: "cluster.master.http.cache_hits", Kind: counter, Unit: "{request}",
+	Name: "cluster.master.http.cache_hits", Kind: instrument.KindCounter, Unit: "{request}",
 	Help:    "Read-only requests answered together with an equal one.",
 	Observe: func(s *Snapshot, o *observer) { o.Int(s.HTTPCacheHits) },
 }}
@@ -58,18 +52,18 @@ var processMetrics = metrics{{
 var standing = attributes{{Key: "connected", Bool: true}, {Key: "active", Bool: true}}
 
 var agentMetrics = metrics{{
-	Name: "cluster.master.agent.registered", Kind: level, Unit: "{agent}",
+	Name: "cluster.master.agent.registered", Kind: instrument.KindUpDownCounter, Unit: "{agent}",
 	Help:       "Registered agents. A disconnected one is never active.",
 	Attributes: standing,
 	Observe: ifKnown(func(s *Snapshot, o *observer) {
 		observeStanding(o, s.Agents[AgentActive], s.Agents[AgentInactive], s.Agents[AgentDisconnected])
 	}),
 }, {
-	Name: "cluster.master.agent.unreachable", Kind: level, Unit: "{agent}",
+	Name: "cluster.master.agent.unreachable", Kind: instrument.KindUpDownCounter, Unit: "{agent}",
 	Help:    "Agents that were removed as unhealthy and may return.",
 	Observe: ifKnown(func(s *Snapshot, o *observer) { o.Int(s.Agents[AgentUnreachable]) }),
 }, {
-	Name: "cluster.master.agent.registrations", Kind: counter, Unit: "{agent}",
+	Name: "cluster.master.agent.registrations", Kind: instrument.KindCounter, Unit: "{agent}",
 	Help:       "Agents admitted, as new or as returning after a failover or from being unreachable.",
 	Attributes: attributes{{Key: "type", Values: []string{"new", "returning"}}},
 	Observe: func(s *Snapshot, o *observer) {
@@ -77,48 +71,48 @@ var agentMetrics = metrics{{
 		o.Int(s.AgentsReturned, "returning")
 	},
 }, {
-	Name: "cluster.master.agent.removals", Kind: counter, Unit: "{agent}",
+	Name: "cluster.master.agent.removals", Kind: instrument.KindCounter, Unit: "{agent}",
 	Help:       "Agents removed or marked as unreachable.",
 	Attributes: attributes{metricset.Enum("reason", allRemovals)},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.AgentsRemoved) },
 }, {
-	Name: "cluster.master.agent.recovery_removals", Kind: counter, Unit: "{agent}",
+	Name: "cluster.master.agent.recovery_removals", Kind: instrument.KindCounter, Unit: "{agent}",
 	Help:    "Agents that did not return in time after a failover. They count as unhealthy removals too.",
 	Observe: func(s *Snapshot, o *observer) { o.Int(s.AgentsMissedRecovery) },
 }, {
-	Name: "cluster.master.agent.shutdowns.scheduled", Kind: counter, Unit: "{shutdown}",
+	Name: "cluster.master.agent.shutdowns.scheduled", Kind: instrument.KindCounter, Unit: "{shutdown}",
 	Help:    "Agents queued to be shut down or marked as unreachable.",
 	Observe: func(s *Snapshot, o *observer) { o.Int(s.ShutdownsScheduled) },
 }, {
-	Name: "cluster.master.agent.shutdowns.resolved", Kind: counter, Unit: "{shutdown}",
+	Name: "cluster.master.agent.shutdowns.resolved", Kind: instrument.KindCounter, Unit: "{shutdown}",
 	Help:       "Scheduled shutdowns that left the queue.",
 	Attributes: attributes{metricset.Enum("outcome", shutdownOutcomeNames.All())},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.ShutdownsResolved) },
 }, {
-	Name: "cluster.master.framework.registered", Kind: level, Unit: "{framework}",
+	Name: "cluster.master.framework.registered", Kind: instrument.KindUpDownCounter, Unit: "{framework}",
 	Help:       "Registered frameworks. A disconnected one is never active.",
 	Attributes: standing,
 	Observe: ifKnown(func(s *Snapshot, o *observer) {
 		observeStanding(o, s.Frameworks[FrameworkActive], s.Frameworks[FrameworkInactive], s.Frameworks[FrameworkDisconnected])
 	}),
 }, {
-	Name: "cluster.master.offer.outstanding", Kind: level, Unit: "{offer}",
+	Name: "cluster.master.offer.outstanding", Kind: instrument.KindUpDownCounter, Unit: "{offer}",
 	Help:    "Offers not yet accepted, declined or rescinded.",
 	Observe: ifKnown(func(s *Snapshot, o *observer) { o.Int(s.Offers) }),
 }}
 
 var taskMetrics = metrics{{
-	Name: "cluster.master.task.active", Kind: level, Unit: "{task}",
+	Name: "cluster.master.task.active", Kind: instrument.KindUpDownCounter, Unit: "{task}",
 	Help:       "Tasks that have not ended.",
 	Attributes: attributes{metricset.Enum("state", activeTaskStates)},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.Tasks) },
 }, {
-	Name: "cluster.master.task.ended", Kind: counter, Unit: "{task}",
+	Name: "cluster.master.task.ended", Kind: instrument.KindCounter, Unit: "{task}",
 	Help:       "Tasks that ended, refused launches included. Every state exists from the start, so alert on this one.",
 	Attributes: attributes{metricset.Enum("state", terminalTaskStates)},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.TasksEnded) },
 }, {
-	Name: "cluster.master.task.terminations", Kind: counter, Unit: "{task}",
+	Name: "cluster.master.task.terminations", Kind: instrument.KindCounter, Unit: "{task}",
 	Help: "Tasks that ended, in detail. It sums to cluster.master.task.ended; a series appears with its first task.",
 	Attributes: attributes{
 		metricset.Enum("state", terminalTaskStates), metricset.Enum("source", append(sourceNames.All(), 0)), {Key: "reason"},
@@ -133,28 +127,28 @@ var taskMetrics = metrics{{
 		}
 	},
 }, {
-	Name: "cluster.master.operation.active", Kind: level, Unit: "{operation}",
+	Name: "cluster.master.operation.active", Kind: instrument.KindUpDownCounter, Unit: "{operation}",
 	Help:       "Operations on resources that have not ended.",
 	Attributes: attributes{metricset.Enum("type", operationTypeNames.All()), metricset.Enum("state", activeOperationStates)},
 	Observe:    func(s *Snapshot, o *observer) { observeOperations(o, s.Operations) },
 }, {
-	Name: "cluster.master.operation.ended", Kind: counter, Unit: "{operation}",
+	Name: "cluster.master.operation.ended", Kind: instrument.KindCounter, Unit: "{operation}",
 	Help:       "Operations on resources that ended, refused ones included.",
 	Attributes: attributes{metricset.Enum("type", operationTypeNames.All()), metricset.Enum("state", terminalOperationStates)},
 	Observe:    func(s *Snapshot, o *observer) { observeOperations(o, s.OperationsEnded) },
 }}
 
 var messageMetrics = metrics{{
-	Name: "cluster.master.messages", Kind: counter, Unit: "{message}",
+	Name: "cluster.master.messages", Kind: instrument.KindCounter, Unit: "{message}",
 	Help:       "Messages that reached their handler, retries included.",
 	Attributes: attributes{metricset.Enum("type", messageTypeNames.All())},
 	Observe:    func(s *Snapshot, o *observer) { metricset.Counts(o, s.Messages) },
 }, {
-	Name: "cluster.master.messages.dropped", Kind: counter, Unit: "{message}",
+	Name: "cluster.master.messages.dropped", Kind: instrument.KindCounter, Unit: "{message}",
 	Help:    "Messages that came while the master was not elected or had not recovered.",
 	Observe: func(s *Snapshot, o *observer) { o.Int(s.DroppedMessages) },
 }, {
-	Name: "cluster.master.messages.validated", Kind: counter, Unit: "{message}",
+	Name: "cluster.master.messages.validated", Kind: instrument.KindCounter, Unit: "{message}",
 	Help:       "Messages that the master checked before it applied or forwarded them.",
 	Attributes: attributes{{Key: "valid", Bool: true}, metricset.Enum("type", validatedTypes)},
 	Observe: func(s *Snapshot, o *observer) {
@@ -162,7 +156,7 @@ var messageMetrics = metrics{{
 		metricset.Counts(o, s.InvalidMessages, "false")
 	},
 }, {
-	Name: "cluster.master.principal.messages.received", Kind: counter, Unit: "{message}",
+	Name: "cluster.master.principal.messages.received", Kind: instrument.KindCounter, Unit: "{message}",
 	Help:       "Messages that came from the frameworks of a principal.",
 	Attributes: attributes{{Key: "principal"}},
 	Observe: func(s *Snapshot, o *observer) {
@@ -171,7 +165,7 @@ var messageMetrics = metrics{{
 		}
 	},
 }, {
-	Name: "cluster.master.principal.messages.processed", Kind: counter, Unit: "{message}",
+	Name: "cluster.master.principal.messages.processed", Kind: instrument.KindCounter, Unit: "{message}",
 	Help:       "Messages from the frameworks of a principal that were handled. Dropped ones never are.",
 	Attributes: attributes{{Key: "principal"}},
 	Observe: func(s *Snapshot, o *observer) {

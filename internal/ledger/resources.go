@@ -129,13 +129,12 @@ func (t *Totals) Add(h *Held, sign int64) {
 	}
 }
 
-// Total returns Totals that hold r alone.
-func (b *Book) Total(r instrument.Resources) Totals {
-	var t Totals
+// Set makes t hold r alone.
+func (b *Book) Set(t *Totals, r instrument.Resources) {
+	*t = Totals{rest: t.rest[:0]}
 	h := b.Hold(r)
 	t.Add(&h, 1)
 	h.Free()
-	return t
 }
 
 // Read returns t, with an entry for every custom resource in b.

@@ -1,0 +1,155 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/bound"
+	"github.com/clustermeter/clustermeter/internal/collect"
+	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/hostcall"
+	"github.com/clustermeter/clustermeter/internal/metricset"
+)
+
+// A Dispatcher records one event loop and its queue.
+type Dispatcher struct {
+	handle   metricset.Handle[Snapshot, state]
+	classify func(error) string
+}
+
+// An Option configures a [Dispatcher].
+type Option func(*config)
+
+type config struct {
+	length   func() int
+	classify func(error) string
+	err      error
+}
+
+// WithQueueLength supplies the number of events that wait. Without it the
+// length is left out.
+func WithQueueLength(length func() int) Option {
+	return func(c *config) {
+		if c.length = length; length == nil {
+			c.err = errors.New("WithQueueLength: the function is nil")
+		}
+	}
+}
+
+// WithErrorClassifier supplies the error.type of a failed event. It should
+// return one of a few words, never the message. Where it returns "" or panics,
+// the default applies: "canceled", "deadline_exceeded" or "error". It runs in
+// [Timer.End], outside every lock.
+func WithErrorClassifier(classify func(error) string) Option {
+	return func(c *config) {
+		if c.classify = classify; classify == nil {
+			c.err = errors.New("WithErrorClassifier: the function is nil")
+		}
+	}
+}
+
+// New opens the set on reg, for the dispatcher of that name.
+func New(reg *instrument.Registry, name string, options ...Option) (*Dispatcher, error) {
+	var c config
+	for _, option := range options {
+		option(&c)
+	}
+	d := &Dispatcher{classify: c.classify}
+	err := d.handle.Open(&definition, reg, []string{name}, func(s *state) error {
+		if c.err != nil {
+			return c.err
+		}
+		s.name, s.hasLength = bound.Clean(name), c.length != nil
+		if s.hasLength {
+			s.length = hostcall.Length(s.Name()+": queue length", c.length)
+			s.Callers = append(s.Callers, s.length)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// RecordWait records how long an event was in the queue. The host keeps the
+// time of enqueueing with the event. ctx supplies the exemplar's trace.
+func (d *Dispatcher) RecordWait(ctx context.Context, wait time.Duration) {
+	if s := d.lock(); s != nil {
+		s.waits.RecordAndUnlock(ctx, wait)
+	}
+}
+
+// EventsDropped counts n events that no handler will see, for a reason such as
+// "queue_full". A call with 0 starts the series, so that an alert sees the
+// first drop.
+func (d *Dispatcher) EventsDropped(reason string, n int) {
+	if s := d.lock(); s != nil {
+		defer s.Unlock()
+		if s.Check(n >= 0) {
+			s.dropped.Add(cmp.Or(reason, enum.Unspecified), int64(n))
+		}
+	}
+}
+
+// Snapshot returns the figures as they are now, under any provider.
+func (d *Dispatcher) Snapshot() Snapshot {
+	if d == nil {
+		return Snapshot{}
+	}
+	return d.handle.Snapshot()
+}
+
+// Close ends the set and its families. Events in flight are not counted.
+func (d *Dispatcher) Close() {
+	if d != nil {
+		d.handle.Close()
+	}
+}
+
+// state holds the figures, under the Instance's lock.
+type state struct {
+	*collect.Instance
+	epoch     time.Time // constant; time.Since reads one clock where time.Now reads two
+	durations collect.Durations
+
+	name      string
+	length    *hostcall.Func[int64]
+	hasLength bool
+	waits     metricset.Timer
+	dropped   bound.Counters
+
+	families   bound.Map[family]
+	typeBudget *bound.Budget
+}
+
+func newState(in *collect.Instance) *state {
+	s := &state{
+		Instance:   in,
+		epoch:      time.Now(),
+		waits:      metricset.NewTimer(in, waitDuration),
+		dropped:    bound.NewCounters(in.Budget("reason")),
+		families:   bound.NewMap[family](in.Budget("family"), 1),
+		typeBudget: in.Budget("type"),
+	}
+	s.durations, _ = in.Durations(eventDuration)
+	return s
+}
+
+func (s *state) empty() {
+	s.length = nil
+	for _, f := range s.families.All() {
+		f.open, f.flights = false, flights{}
+	}
+}
+
+// lock returns the state, locked, or nil if d is nil or closed.
+func (d *Dispatcher) lock() *state {
+	if d == nil {
+		return nil
+	}
+	return d.handle.Lock()
+}

@@ -1,0 +1,101 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/collect"
+	"github.com/clustermeter/clustermeter/internal/metricset"
+)
+
+// A Timer is an event in flight. It may be copied, and ended on another
+// goroutine. The zero Timer does nothing.
+type Timer struct {
+	ctx        context.Context
+	dispatcher *Dispatcher
+	flight     *flight
+	serial     uint64
+}
+
+// End counts the event and records its duration, as a failure if err is not
+// nil. A second call is counted as ignored.
+func (t Timer) End(err error) {
+	if err == nil || t.dispatcher == nil {
+		t.end("")
+	} else {
+		t.end(t.dispatcher.errorType(err))
+	}
+}
+
+// Wrap returns a handler that measures handle. typeOf gives the type of an
+// event, as a method such as Event.Type or as [TypeOf] does. If handle panics,
+// the event counts with the error.type "panic", and the panic goes on.
+func Wrap[T comparable, E any](f *Family[T], typeOf func(E) T, handle func(context.Context, E) error) func(context.Context, E) error {
+	return func(ctx context.Context, event E) (err error) {
+		timer, returned := f.Start(ctx, typeOf(event)), false
+		defer func() { // without recover, so that the panic keeps its stack
+			if returned {
+				timer.End(err)
+			} else {
+				timer.end("panic")
+			}
+		}()
+		err = handle(ctx, event)
+		returned = true
+		return err
+	}
+}
+
+func (t Timer) end(errorType string) {
+	s := t.dispatcher.lock()
+	if s == nil {
+		return
+	}
+	if t.flight.serial != t.serial {
+		s.Unlock()
+		s.Ignore(collect.UnknownID)
+		return
+	}
+	e, took := t.flight.event, time.Since(s.epoch)-t.flight.started
+	e.family.flights.remove(t.flight)
+	metricset.AddSample(&e.timing, took)
+	series := e.succeeded
+	if errorType != "" {
+		e.failed++
+		series = s.durations.Series(e.family.name, e.name, errorType)
+	} else if series == nil {
+		series = s.durations.Series(e.family.name, e.name, "")
+		e.succeeded = series
+	}
+	s.Unlock()
+	series.Record(t.ctx, took)
+}
+
+func (d *Dispatcher) errorType(err error) string {
+	for _, classify := range []func(error) string{d.classify, contextError} {
+		if name := try(classify, err); name != "" {
+			return name
+		}
+	}
+	return "error"
+}
+
+// try guards against the host's code, which an error's Unwrap method is too.
+func try(classify func(error) string, err error) string {
+	if classify == nil {
+		return ""
+	}
+	defer func() { _ = recover() }()
+	return classify(err)
+}
+
+func contextError(err error) string {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return "canceled"
+	case errors.Is(err, context.DeadlineExceeded):
+		return "deadline_exceeded"
+	}
+	return ""
+}

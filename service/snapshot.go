@@ -1,0 +1,63 @@
+package service
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/clustermeter/clustermeter/internal/enum"
+)
+
+// A Snapshot is the figures of a [Service] at one instant.
+type Snapshot struct {
+	Name string
+
+	// Figures is the sum over the components. Its counts keep those of
+	// components that are gone, so they never fall.
+	Figures
+	Components map[string]ComponentSnapshot
+}
+
+// A ComponentSnapshot is the figures of one [Component].
+type ComponentSnapshot struct {
+	Figures
+	Closed bool // it lingers
+}
+
+// Figures counts the containers of a service or a component.
+type Figures struct {
+	Desired    int64
+	Containers map[State]int64
+	Ended      map[Outcome]int64
+	Surplus    int64
+}
+
+// String returns every figure of the whole service, on one line.
+func (s Snapshot) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "service %q: desired=%d", s.Name, s.Desired)
+	for _, state := range stateNames.All() {
+		fmt.Fprintf(&b, " %v=%d", state, s.Containers[state])
+	}
+	for _, outcome := range outcomeNames.All() {
+		fmt.Fprintf(&b, " %v=%d", outcome, s.Ended[outcome])
+	}
+	fmt.Fprintf(&b, " surplus=%d", s.Surplus)
+	return b.String()
+}
+
+func (s *state) snapshot() Snapshot {
+	var sum levels
+	components := make(map[string]ComponentSnapshot, s.members.Len())
+	for m, live := range s.members.All(s.Collecting()) {
+		components[m.Name] = ComponentSnapshot{figures(&m.Levels, m.Counts), !live}
+		sum.desired += m.Levels.desired
+		for state, n := range m.Levels.containers {
+			sum.containers[state] += n
+		}
+	}
+	return Snapshot{Name: s.name, Figures: figures(&sum, s.counts[:]), Components: components}
+}
+
+func figures(l *levels, counts []int64) Figures {
+	return Figures{l.desired, enum.Counts(stateNames.All(), l.containers[:]), enum.Counts(outcomeNames.All(), counts), counts[surplus]}
+}
