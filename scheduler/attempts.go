@@ -1,0 +1,37 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/enum"
+)
+
+// Result is what came of a scheduling attempt.
+type Result int
+
+// The results of an attempt.
+const (
+	ResultPlaced        Result = iota + 1
+	ResultUnschedulable        // something waited, and nothing fitted
+	ResultError
+	ResultIdle // nothing waited; kept apart so that it does not dilute the others
+
+	results = iota + 1
+)
+
+var resultNames = enum.Names[Result]{ResultPlaced: "placed", ResultUnschedulable: "unschedulable", ResultError: "error", ResultIdle: "idle"}
+
+// String returns the result as it is exported.
+func (r Result) String() string { return resultNames.Of(r) }
+
+// RecordAttempt records one scheduling pass. ctx supplies the exemplar's trace.
+func (sc *Scheduler[S]) RecordAttempt(ctx context.Context, d time.Duration, result Result) {
+	switch s := sc.lock(); {
+	case s == nil:
+	case s.Check(resultNames.Has(result)):
+		s.attempts[result].RecordAndUnlock(ctx, d, result.String())
+	default:
+		s.Unlock()
+	}
+}
