@@ -1,0 +1,135 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/clustermeter/clustermeter/internal/printable"
+	"github.com/clustermeter/clustermeter/router"
+)
+
+// formatTable writes a column for each sub-cluster and, if there are several,
+// one for the federation.
+func formatTable(readings []router.Reading) (string, error) {
+	if !slices.ContainsFunc(readings, func(r router.Reading) bool { return r.Err == nil }) {
+		return "", nil
+	}
+	federation := router.Merge(readings...)
+	var columns [][]cell
+	for _, r := range readings {
+		columns = append(columns, cells(r.Cluster.Overview(r.Name)))
+	}
+	if len(readings) > 1 {
+		columns = append(columns, cells(federation.Overview("")))
+	}
+
+	var lines, out strings.Builder
+	for row, first := range columns[0] {
+		lines.WriteString(first.label)
+		for _, column := range columns {
+			lines.WriteString("\t" + printable.Escape(column[row].value))
+		}
+		lines.WriteByte('\n')
+	}
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	if _, err := table.Write([]byte(lines.String())); err != nil {
+		return "", err
+	}
+	if err := table.Flush(); err != nil {
+		return "", err
+	}
+	out.WriteString("\n* Of the default partition: nodes with a label are not included.\n")
+	if missing := federation.Missing; len(missing) > 0 {
+		fmt.Fprintf(&out, "The federation's figures lack %s, which could not be read.\n", printable.Escape(strings.Join(missing, ", ")))
+	}
+	if partial := federation.Partial; len(partial) > 0 {
+		fmt.Fprintf(&out, "Only some sub-clusters report %s.\n", strings.Join(partial, ", "))
+	}
+	return out.String(), nil
+}
+
+type cell struct{ label, value string }
+
+func cells(o router.Overview) []cell {
+	return []cell{
+		{"", o.TitlePrefix},
+		{"Apps submitted", o.AppsSubmitted},
+		{"Apps pending", o.AppsPending},
+		{"Apps running", o.AppsRunning},
+		{"Apps completed", o.AppsCompleted},
+		{"  of them failed", o.AppsFailed},
+		{"  of them killed", o.AppsKilled},
+		{"Containers running", o.AllocatedContainers},
+		{"Used resources", o.UsedResources},
+		{"Reserved resources", o.ReservedResources},
+		{"Total resources", o.TotalResources},
+		{"Physical memory used %", o.UtilizedMBPercent},
+		{"Physical vcores used %", o.UtilizedVirtualCoresPercent},
+		{"Memory total *", o.TotalMemory},
+		{"Memory allocated *", o.AllocatedMemory},
+		{"Memory reserved *", o.ReservedMemory},
+		{"Memory available *", o.AvailableMemory},
+		{"Memory pending *", o.PendingMemory},
+		{"Vcores total *", o.TotalVirtualCores},
+		{"Vcores allocated *", o.AllocatedVirtualCores},
+		{"Vcores reserved *", o.ReservedVirtualCores},
+		{"Vcores available *", o.AvailableVirtualCores},
+		{"Vcores pending *", o.PendingVirtualCores},
+		{"Nodes active", o.ActiveNodes},
+		{"Nodes decommissioning", o.DecommissioningNodes},
+		{"Nodes decommissioned", o.DecommissionedNodes},
+		{"Nodes lost", o.LostNodes},
+		{"Nodes unhealthy", o.UnhealthyNodes},
+		{"Nodes rebooted", o.RebootedNodes},
+		{"Nodes shutdown", o.ShutdownNodes},
+	}
+}
+
+type entry struct {
+	Name     string           `json:"name"`
+	Error    string           `json:"error,omitempty"`
+	Overview *router.Overview `json:"overview,omitempty"`
+	Cluster  *router.Cluster  `json:"cluster,omitempty"`
+}
+
+func newEntry(r router.Reading) entry {
+	if r.Err != nil {
+		return entry{Name: r.Name, Error: r.Err.Error()}
+	}
+	return entry{Name: r.Name, Overview: new(r.Cluster.Overview(r.Name)), Cluster: &r.Cluster}
+}
+
+func formatJSON(readings []router.Reading) (string, error) {
+	var report struct {
+		SubClusters []entry `json:"subClusters"`
+		Federation  entry   `json:"federation"`
+	}
+	for _, r := range readings {
+		report.SubClusters = append(report.SubClusters, newEntry(r))
+	}
+	report.Federation = newEntry(router.Reading{Name: "Federation", Cluster: router.Merge(readings...)})
+
+	var plain, out strings.Builder
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(report); err != nil {
+		return "", err
+	}
+	// encoding/json escapes only the first 32 of the characters that steer a terminal.
+	for _, r := range plain.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String(), nil
+}

@@ -1,0 +1,172 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// A SubCluster says where a [Poller] reads one cluster. It has either Addresses
+// or Open.
+type SubCluster struct {
+	Name string
+
+	// Addresses holds the URL of each of its ResourceManagers, such as
+	// "http://rm1:8088". All are asked at once, and the first good answer counts.
+	// A path is a gateway's prefix, or the whole if it ends in /cluster/metrics.
+	Addresses []string
+
+	// Open opens a response from elsewhere, such as a file. It should heed ctx.
+	Open func(ctx context.Context) (io.ReadCloser, error)
+}
+
+// A Poller reads sub-clusters. It is safe for concurrent use. Its errors name a
+// server by its host alone, so that they hold no password.
+type Poller struct {
+	client  *http.Client
+	timeout time.Duration
+	user    string
+	sources []source
+}
+
+type source struct {
+	SubCluster
+	urls []*url.URL
+}
+
+// A PollerOption configures a [Poller].
+type PollerOption func(*Poller)
+
+// WithClient sets the client, for TLS or Kerberos. The default is
+// [http.DefaultClient].
+func WithClient(client *http.Client) PollerOption {
+	return func(p *Poller) { p.client = client }
+}
+
+// WithTimeout sets how long one reading of a sub-cluster may take. The default
+// is 10 seconds.
+func WithTimeout(d time.Duration) PollerOption {
+	return func(p *Poller) { p.timeout = d }
+}
+
+// WithUser sends user.name, for Hadoop's simple authentication.
+func WithUser(name string) PollerOption {
+	return func(p *Poller) { p.user = name }
+}
+
+// NewPoller checks the sub-clusters. It sends no request.
+func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, error) {
+	p := &Poller{client: http.DefaultClient, timeout: 10 * time.Second}
+	for _, option := range options {
+		option(p)
+	}
+	switch {
+	case len(subClusters) == 0:
+		return nil, errors.New("router: there is no sub-cluster to read")
+	case p.client == nil:
+		return nil, errors.New("router: WithClient: the client is nil")
+	case p.timeout <= 0:
+		return nil, fmt.Errorf("router: the timeout is %v; it must be positive", p.timeout)
+	}
+	names, owners := map[string]bool{}, map[string]string{}
+	for i, sc := range subClusters {
+		if sc.Name == "" {
+			return nil, fmt.Errorf("router: sub-cluster %d has no name", i+1)
+		}
+		s, err := newSource(sc, owners)
+		if names[sc.Name] {
+			err = errors.New("the name is used twice")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("router: sub-cluster %q: %w", sc.Name, err)
+		}
+		names[sc.Name], p.sources = true, append(p.sources, s)
+	}
+	return p, nil
+}
+
+// newSource notes in owners which sub-cluster has each address.
+func newSource(sc SubCluster, owners map[string]string) (source, error) {
+	s := source{SubCluster: sc}
+	if (len(sc.Addresses) == 0) == (sc.Open == nil) {
+		return s, errors.New("it needs either addresses or an Open function")
+	}
+	for i, address := range sc.Addresses {
+		u, ok := metricsURL(address)
+		if !ok {
+			return s, fmt.Errorf("address %d is not a URL such as http://host:8088; in a password, percent-encode the punctuation", i+1)
+		}
+		key := u.Host + u.RequestURI()
+		if owner, ok := owners[key]; ok && owner != sc.Name {
+			return s, fmt.Errorf("%s is also an address of %q, and would count twice", u.Host, owner)
+		}
+		owners[key], s.urls = sc.Name, append(s.urls, u)
+	}
+	return s, nil
+}
+
+// Poll reads all sub-clusters side by side, and returns a Reading of each, in
+// their order.
+func (p *Poller) Poll(ctx context.Context) []Reading {
+	readings := make([]Reading, len(p.sources))
+	var wg sync.WaitGroup
+	for i, s := range p.sources {
+		wg.Go(func() { readings[i] = p.read(ctx, s) })
+	}
+	wg.Wait()
+	return readings
+}
+
+// Watch reads each sub-cluster now and at every interval, on a schedule of its
+// own, so that a dead one delays no other. It passes each Reading to report, one
+// call at a time, and returns nil once ctx is done.
+func (p *Poller) Watch(ctx context.Context, interval time.Duration, report func(Reading)) error {
+	if interval <= 0 || report == nil {
+		return errors.New("router: Watch needs a positive interval and a function")
+	}
+	var reporting sync.Mutex
+	var wg sync.WaitGroup
+	for _, s := range p.sources {
+		wg.Go(func() {
+			ticks := time.Tick(interval)
+			// A reading that ctx cut short says nothing of the sub-cluster.
+			for reading := p.read(ctx, s); ctx.Err() == nil; reading = p.read(ctx, s) {
+				reporting.Lock()
+				report(reading)
+				reporting.Unlock()
+				select {
+				case <-ticks:
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+	return nil
+}
+
+func (p *Poller) read(ctx context.Context, s source) Reading {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, timeoutError(p.timeout))
+	defer cancel()
+	reading := Reading{Name: s.Name}
+	if s.Open == nil {
+		reading.Cluster, reading.Err = p.askAll(ctx, s.urls)
+	} else if body, err := s.Open(ctx); err != nil {
+		reading.Err = err
+	} else {
+		reading.Cluster, reading.Err = decode(body)
+		_ = body.Close() // it was only read
+	}
+	return reading
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(e)) }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
