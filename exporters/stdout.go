@@ -124,7 +124,7 @@ func histogramRows[N int64 | float64](points []metricdata.HistogramDataPoint[N],
 	for _, p := range points {
 		value := countAndMean(p.Count, p.Sum, unit)
 		if len(p.Bounds) > 0 && p.Count > 0 {
-			value += fmt.Sprintf(", p50 %s, p99 %s", quantity(quantile(&p, 0.5), unit), quantity(quantile(&p, 0.99), unit))
+			value += fmt.Sprintf(", p50 ~%s, p99 ~%s", quantity(quantile(&p, 0.5), unit), quantity(quantile(&p, 0.99), unit))
 		}
 		rows = append(rows, row{describe(p.Attributes), value, p.Count == 0})
 	}

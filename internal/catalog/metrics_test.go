@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/otlptranslator"
+
+	"github.com/clustermeter/clustermeter/dispatcher"
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/collect"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/master"
+	"github.com/clustermeter/clustermeter/nodemanager"
+	"github.com/clustermeter/clustermeter/router"
+	"github.com/clustermeter/clustermeter/scheduler"
+	"github.com/clustermeter/clustermeter/service"
+)
+
+func tables() []*collect.Table {
+	reg := instrument.NewRegistry()
+	testutil.Must(master.New(reg))
+	testutil.Must(nodemanager.New(reg, "n"))
+	testutil.Must(service.New(reg, "s"))
+	testutil.Must(dispatcher.New(reg, "d"))
+	testutil.Must(router.New(reg))
+	testutil.Must(scheduler.New(reg, scheduler.States[string]{Waiting: []string{"waiting"}}))
+	all := (*collect.Registry)(reg).Tables()
+	return append(slices.Clone(all[1:]), all[0]) // the Registry's own last
+}
+
+var kinds = map[collect.Kind]struct {
+	name       string
+	prometheus otlptranslator.MetricType
+}{
+	collect.Counter:       {"counter", otlptranslator.MetricTypeMonotonicCounter},
+	collect.UpDownCounter: {"up-down counter", otlptranslator.MetricTypeNonMonotonicCounter},
+	collect.Gauge:         {"gauge", otlptranslator.MetricTypeGauge},
+	collect.Histogram:     {"histogram", otlptranslator.MetricTypeHistogram},
+}
+
+func TestMetricsPage(t *testing.T) {
+	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
+	var page strings.Builder
+	for _, table := range tables() {
+		fmt.Fprintf(&page, "\n## %s\n\nScope `%s`.", table.Name, table.Scope)
+		for _, key := range table.Identity {
+			fmt.Fprintf(&page, " Every series also has the attribute `%s`.", key)
+		}
+		page.WriteString("\n\n| Name | Prometheus name | Kind | Unit | Attributes | Meaning |\n|---|---|---|---|---|---|\n")
+		for _, m := range table.Metrics {
+			var attributes []string
+			for _, a := range m.Attributes {
+				text := "`" + a.Key + "`"
+				if a.Bool {
+					text += " (true, false)"
+				} else if a.Values != nil {
+					text += " (" + strings.Join(a.Values, ", ") + ")"
+				}
+				attributes = append(attributes, text)
+			}
+			help := m.Help
+			if m.Kind == collect.Histogram {
+				help += fmt.Sprintf(" Buckets from %v s to %v s.", m.Buckets[0], m.Buckets[len(m.Buckets)-1])
+			}
+			name := testutil.Must(namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kinds[m.Kind].prometheus}))
+			fmt.Fprintf(&page, "| `%s` | `%s` | %s | `%s` | %s | %s |\n", m.Name, name, kinds[m.Kind].name, m.Unit, strings.Join(attributes, "; "), help)
+		}
+	}
+	testutil.WantGenerated(t, "../../docs/metrics.md", page.String())
+}
+
+// declared returns a line for each metric, and one for each value of its closed
+// attributes, so that a new value is an added line too.
+func declared() (lines []string) {
+	for _, table := range tables() {
+		for _, m := range table.Metrics {
+			keys := slices.Clone(table.Identity)
+			var values []string
+			for _, a := range m.Attributes {
+				keys = append(keys, a.Key)
+				for _, value := range a.Values {
+					values = append(values, fmt.Sprintf("%s %s=%s", m.Name, a.Key, value))
+				}
+			}
+			slices.Sort(keys)
+			kind := strings.ReplaceAll(kinds[m.Kind].name, " ", "-")
+			lines = append(append(lines, fmt.Sprintf("%s %s %s [%s]", m.Name, kind, m.Unit, strings.Join(keys, " "))), values...)
+		}
+	}
+	return lines
+}
+
+// With -update this only appends, so that regenerating cannot approve a break.
+func TestMetricListHolds(t *testing.T) {
+	const path = "../../api/metrics.txt"
+	list, now := testutil.ReadFile(t, path), declared()
+	released := strings.Split(strings.TrimSpace(list), "\n")
+	for _, line := range released {
+		if !strings.HasPrefix(line, "#") && !slices.Contains(now, line) {
+			t.Errorf("released, but now lost or changed: %s", line)
+		}
+	}
+	added := slices.DeleteFunc(now, func(line string) bool { return slices.Contains(released, line) })
+	if len(added) > 0 && !t.Failed() {
+		testutil.WantFile(t, path, list+strings.Join(added, "\n")+"\n")
+	}
+}
