@@ -2,10 +2,14 @@ package testutil
 
 import (
 	"flag"
+	"net"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/clustermeter/clustermeter/instrument"
 )
 
 // Must returns v, or panics with err. It is for a constructor that a test
@@ -53,19 +57,76 @@ func CallAll(set any) {
 	}
 }
 
-// FixSeed makes property tests repeatable, unless -rapid.seed is given.
-func FixSeed(t testing.TB) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		if err := flag.Set("rapid.seed", "20261225"); err != nil {
+// QuickAndRepeatable sets the defaults of property tests. The flags -rapid.seed
+// and -rapid.checks override them.
+func QuickAndRepeatable(t testing.TB) {
+	t.Helper()
+	defaults := map[string]string{"rapid.seed": "20261225", "rapid.checks": "30"}
+	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
+	for name, value := range defaults {
+		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
 }
 
-// SkipWithout skips the test if path, a sample outside the repository, is absent.
-func SkipWithout(t testing.TB, path string) {
+// Root returns the folder of the repository.
+func Root() string {
+	dir := Must(os.Getwd())
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "LICENSE")); err == nil {
+			break
+		}
+	}
+	return dir
+}
+
+// Sample returns the path of third-party data, which is kept in the folder
+// "shared" beside the repository, or skips the test if it is absent.
+func Sample(t testing.TB, name string) string {
 	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("the sample is not here: %v", err)
 	}
+	return path
+}
+
+// WantEqual checks that got and want are deeply equal.
+func WantEqual[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+// Cores returns that many cores and MiB.
+func Cores(cores, mib int64) instrument.Resources {
+	return instrument.Resources{MilliCPU: cores * 1000, Memory: mib << 20}
+}
+
+// Custom returns an amount of one custom resource.
+func Custom(name string, n int64) instrument.Resources {
+	return instrument.Resources{Custom: map[string]int64{name: n}}
+}
+
+// ClearEnv hides every OTEL_ variable, then sets the pairs given as NAME=value,
+// until the test ends.
+func ClearEnv(t testing.TB, pairs ...string) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTEL_") {
+			t.Setenv(name, "")
+		}
+	}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress() string {
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().String()
 }

@@ -3,10 +3,12 @@ package testutil
 import (
 	"context"
 	"log"
+	"maps"
 	"math"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -22,6 +24,7 @@ import (
 type Rig struct {
 	Registry *instrument.Registry
 	Provider *sdkmetric.MeterProvider
+	Prefix   string // of the queries of WantAll
 
 	t       testing.TB
 	readers [2]*reader // cumulative and delta
@@ -50,6 +53,45 @@ func (r *Rig) CollectDelta() Export { return r.readers[1].collect(r.t) }
 func (r *Rig) Want(query string, want float64) {
 	r.t.Helper()
 	r.Collect().Want(query, want)
+}
+
+// WantAll collects, and checks each query.
+func (r *Rig) WantAll(want map[string]float64) {
+	r.t.Helper()
+	r.Collect().WantUnder(r.Prefix, want)
+}
+
+// WantIgnored checks that each call is counted as ignored, once and for the
+// cause, and changes no other figure. Ages must not move: use it in a bubble.
+func (r *Rig) WantIgnored(cause string, calls ...func()) {
+	r.t.Helper()
+	const name = "cluster.instrumentation.ignored"
+	others := func(e Export) map[string]float64 {
+		values := map[string]float64{}
+		for _, p := range e.Points {
+			if p.Name != name {
+				values[p.ID()] = p.Value
+			}
+		}
+		return values
+	}
+	for i, call := range calls {
+		before, total := r.Collect(), r.Registry.Ignored()
+		call()
+		after, query := r.Collect(), name+" cause="+cause
+		if after.Sum(query) != before.Sum(query)+1 || r.Registry.Ignored() != total+1 {
+			r.t.Errorf("call %d was not counted once as %s", i, cause)
+		}
+		if !maps.Equal(others(before), others(after)) {
+			r.t.Errorf("call %d, to be ignored as %s, changed a figure", i, cause)
+		}
+	}
+}
+
+// Run runs test with a new Rig, in a synctest bubble.
+func Run(t *testing.T, test func(*testing.T, *Rig), options ...instrument.Option) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(t, NewRig(t, options...)) })
 }
 
 type reader struct {

@@ -95,8 +95,14 @@ func (e Export) Want(query string, want float64) {
 // WantAll is Want for each query.
 func (e Export) WantAll(want map[string]float64) {
 	e.t.Helper()
+	e.WantUnder("", want)
+}
+
+// WantUnder is WantAll for queries that lack a common prefix.
+func (e Export) WantUnder(prefix string, want map[string]float64) {
+	e.t.Helper()
 	for _, query := range slices.Sorted(maps.Keys(want)) {
-		e.Want(query, want[query])
+		e.Want(prefix+query, want[query])
 	}
 }
 
