@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/internal/testutil/otlptest"
+	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
+	"github.com/clustermeter/clustermeter/router"
+)
+
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+func execute(ctx context.Context, stdin string, args ...string) result {
+	var stdout, stderr strings.Builder
+	status := console{strings.NewReader(stdin), &stdout, &stderr}.run(ctx, args)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+func (r result) want(t *testing.T, status int, stdout, stderr string) {
+	t.Helper()
+	if r.status != status || !regexp.MustCompile(stdout).MatchString(r.stdout) || !regexp.MustCompile(stderr).MatchString(r.stderr) {
+		t.Errorf("got status %d and\n%s%s\nwant %d, %q and %q", r.status, r.stdout, r.stderr, status, stdout, stderr)
+	}
+}
+
+func TestSourcesOfEveryKind(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testutil.WantEqual(t, os.WriteFile("day=1.json", []byte(yarntest.Body(20)), 0o600), nil)
+	active := yarntest.Serve(t, yarntest.Active(1))
+	pair := yarntest.Serve(t, yarntest.Standbys(active)[3]) + "," + active
+	bare := yarntest.Serve(t, yarntest.Active(4000))
+
+	r := execute(t.Context(), yarntest.Body(300), "yarn", "east="+pair, "day=1.json", "-", strings.Replace(bare, "//", "//u:hunter2@", 1))
+	r.want(t, exitOK, `^ +east +day=1.json +stdin +127.0.0.1:\d+ +Federation\nApps submitted +1 +20 +300 +4000 +4321\n`, `^$`)
+	lines := strings.Split(r.stdout, "\n")
+	testutil.WantEqual(t, strings.Index(lines[1], "4321"), strings.Index(lines[0], "Federation"))
+
+	execute(t.Context(), "", "yarn", "west=day=1.json").want(t, exitOK, `^ +west\nApps submitted +20\n`, `^$`)
+}
+
+func TestUnreadableSubClusterFailsAfterTheOthersArePrinted(t *testing.T) {
+	args := []string{"yarn", "good=-", "bad=" + yarntest.Serve(t, yarntest.Answer(http.StatusBadGateway, ""))}
+	execute(t.Context(), yarntest.Body(3), args...).want(t, exitFailed, `(?s)Apps submitted +3 +N/A +3\n.*lack bad`, `^clustermeter: bad: .*HTTP 502`)
+	execute(t.Context(), "", "yarn", "missing.json").want(t, exitFailed, `^$`, `open missing.json`)
+
+	r := execute(t.Context(), yarntest.Body(3), append(args, "-json")...)
+	r.want(t, exitFailed, `"error": ".*HTTP 502`, `HTTP 502`)
+	var report struct {
+		Federation struct{ Cluster router.Cluster }
+	}
+	testutil.WantEqual(t, json.Unmarshal([]byte(r.stdout), &report), nil)
+	c := report.Federation.Cluster
+	testutil.WantEqual(t, append(c.Missing, c.AppsSubmitted.String(), c.AppsFailed.String()), []string{"bad", "3", "N/A"})
+}
+
+func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
+	const evil = `\u001b[2J\u009b\u202e\u007f\n`
+	server := yarntest.Serve(t, yarntest.Answer(http.StatusForbidden, `{"RemoteException":{"message":"`+evil+`"}}`))
+	body := `{"totalMB":1,"totalClusterResourcesAcrossPartition":{"resourceInformations":{"resourceInformation":[{"name":"` + evil + `","value":1}]}}}`
+	for _, format := range []string{"-json=false", "-json"} {
+		r := execute(t.Context(), body, "yarn", format, "\x1b=-", server)
+		r.want(t, exitFailed, `\[2J`, `\[2J`)
+		if strings.ContainsAny(r.stdout+r.stderr, "\x1b\u009b\u202e\x7f") {
+			t.Errorf("%s: a control character got through: %q", format, r.stdout+r.stderr)
+		}
+	}
+}
+
+func TestUsage(t *testing.T) {
+	execute(t.Context(), "", "-h").want(t, exitOK, `yarn`, `^$`)
+	execute(t.Context(), "", "yarn", "-h").want(t, exitOK, `(?s)HA pair.*-watch interval`, `^$`)
+	execute(t.Context(), "", "version").want(t, exitOK, `^clustermeter \S+\n$`, `^$`)
+	for args, want := range map[string]string{
+		"": "command is missing", "mesos": "yarn or version", "yarn": "name a ResourceManager", "yarn -x a": "not defined",
+		"yarn -watch 30 a": "invalid value", "yarn -watch 0s a": "at least", "yarn -watch 1s -json a": "does not go with",
+		"yarn -timeout 0s a": "must be positive", "yarn - -": "only one", "yarn a=x a=y": "used twice", "yarn =x": "no name", "yarn a=": "is empty",
+		"yarn rm1:8088": "http://", "yarn user:hunter2@rm1": "http://", "yarn ftp://user:hunter2@rm1": "not a URL", "yarn http://user:hunter2,x@rm1": "not a URL",
+	} {
+		r := execute(t.Context(), "", strings.Fields(args)...)
+		if r.want(t, exitUsage, `^$`, want); strings.Contains(r.stderr, "hunter2") {
+			t.Errorf("the error holds the password: %s", r.stderr)
+		}
+	}
+}
+
+func TestWatchExportsUntilItIsStopped(t *testing.T) {
+	receiver := otlptest.Start(t)
+	testutil.ClearEnv(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.GRPC)
+	testutil.Errors(t) // restores the handler that the command sets
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var polls atomic.Int64
+	answers := []http.HandlerFunc{yarntest.Active(100), yarntest.Answer(500, ""), yarntest.Answer(500, ""), yarntest.Active(3), yarntest.Active(5)}
+	server := yarntest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if n := polls.Add(1); n <= int64(len(answers)) {
+			answers[n-1](w, r)
+		} else {
+			stop()
+		}
+	})
+	execute(ctx, yarntest.Body(1), "yarn", "-watch", "100ms", "east="+server, "-").
+		want(t, exitOK, `^$`, `^clustermeter: east is down: .*HTTP 500.*\nclustermeter: east is up again\n$`)
+	export := receiver.Latest()
+	export.WantAll(map[string]float64{"cluster.router.application.submitted subcluster=east": 102, "cluster.router.up": 2})
+	testutil.WantEqual(t, export.Points[0].Resource["service.name"], "clustermeter")
+}

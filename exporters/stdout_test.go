@@ -1,0 +1,60 @@
+package exporters_test
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/clustermeter/clustermeter/exporters"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+)
+
+func TestTable(t *testing.T) {
+	testutil.ClearEnv(t, "OTEL_SERVICE_NAME=shop")
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		p, ctx := start(t, exporters.WithStdout(&out)), t.Context()
+		meter := p.Meter("other")
+		with := func(value string) metric.MeasurementOption {
+			return metric.WithAttributes(attribute.String("k", value))
+		}
+
+		memory := testutil.Must(meter.Int64UpDownCounter("memory", metric.WithUnit("By")))
+		for value, n := range map[string]int64{"a": 3 << 29, "b": -512, "zero": 0, "\x1b[2J\t": 1, "two words": 1 << 40} {
+			memory.Add(ctx, n, with(value))
+		}
+		idle := testutil.Must(meter.Int64Counter("idle", metric.WithUnit("{task}")))
+		idle.Add(ctx, 0, with("a"))
+		idle.Add(ctx, 0, with("b"))
+		testutil.Must(meter.Int64Counter("large")).Add(ctx, 1<<53+1)
+		testutil.Must(meter.Float64Gauge("share", metric.WithUnit("1"))).Record(ctx, 0.425)
+		testutil.Must(meter.Float64Gauge("tiny", metric.WithUnit("W"))).Record(ctx, 0.00001)
+		testutil.Must(meter.Float64Gauge("age", metric.WithUnit("s"))).Record(ctx, 5400)
+		waits := testutil.Must(meter.Float64Histogram("wait", metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(0.01, 0.05)))
+		for ms := range 100 {
+			waits.Record(ctx, float64(ms+1)/1000)
+		}
+		testutil.WantEqual(t, p.Shutdown(ctx), nil)
+
+		testutil.WantEqual(t, out.String(), "Metrics of shop at "+time.Now().Format(time.DateTime)+`. Series at 0 are left out, unless a metric has no other.
+
+age                     1.5 h
+idle    (all 2 series)  0
+large                   9007199254740993
+memory  k="two words"   1 TiB
+memory  k=\x1b[2J\t     1 B
+memory  k=a             1.5 GiB
+memory  k=b             -512 B
+share                   42.5%
+tiny                    1e-05 W
+wait                    count 100, mean 50.5 ms, p50 ~50 ms, p99 ~99 ms
+
+jobs    3
+
+`)
+	})
+}
