@@ -21,6 +21,7 @@ linters:
       require-specific: true
     thelper:
       test: {begin: false}
+      tb: {name: false}
       benchmark: {begin: false}
   exclusions:
     presets:

@@ -120,7 +120,7 @@ type state struct {
 	length    *hostcall.Func[int64]
 	hasLength bool
 	waits     metricset.Timer
-	dropped   bound.Counters
+	dropped   *bound.Counters
 
 	families   bound.Map[family]
 	typeBudget *bound.Budget

@@ -45,7 +45,7 @@ func (s *state) snapshot() Snapshot {
 		}
 	}
 	for reason, n := range s.dropped.All() {
-		snapshot.Dropped[reason] = *n
+		snapshot.Dropped[reason] = n.Load()
 	}
 	for name, f := range s.families.All() {
 		family := FamilySnapshot{InFlight: f.flights.len, Types: make(map[string]TypeSnapshot, f.types.Len())}

@@ -78,7 +78,7 @@ func TestClosedSetLingersAndThenVanishes(t *testing.T) {
 		e.WantAbsent("cluster.master.cpu.utilization")
 		testutil.WantEqual(t, m.Snapshot().Messages[master.MessageKillTask], 1)
 
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		rig.Collect().WantAbsent("cluster.master.messages")
 		testutil.Must(master.New(rig.Registry))
 		rig.Want("cluster.master.messages", 0)
@@ -89,7 +89,7 @@ func TestReopenedSetResumesAndTheOldHandleStaysDead(t *testing.T) {
 	// Also past the retention, if no collection has left the set out: a reader
 	// would take a fresh start for a negative delta.
 	for _, pause := range []time.Duration{time.Second, time.Hour} {
-		testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
+		testutil.Run(t, func(_ *testing.T, rig *testutil.Rig) {
 			old := testutil.Must(master.New(rig.Registry))
 			old.MessageDropped()
 			old.MessageDropped()

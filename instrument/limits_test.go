@@ -59,7 +59,7 @@ func TestValuesAreMadeValidAndCutOnARuneBoundary(t *testing.T) {
 }
 
 func TestAnEntryKeepsTheSeriesThatItWasGiven(t *testing.T) {
-	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
+	testutil.Run(t, func(_ *testing.T, rig *testutil.Rig) {
 		m := testutil.Must(master.New(rig.Registry))
 		send(m, "first")
 		send(m, "folded")

@@ -214,13 +214,14 @@ type agentCounts struct {
 func (s *state) agentRules() ledger.Rules[Agent, agent] {
 	return ledger.Rules[Agent, agent]{
 		Valid: func(a Agent) bool {
-			return agentStateNames.Allows(a.State) && ledger.Valid(a.Resources) && ledger.Valid(a.Revocable)
+			return agentStateNames.Allows(a.State) && ledger.Valid(&a.Resources) && ledger.Valid(&a.Revocable)
 		},
 		Enter: func(e *agent, a Agent, prev *agent) {
 			if prev != nil {
 				a.State = cmp.Or(a.State, prev.state)
 			}
-			*e = agent{s.hold(a.Resources, a.Revocable), cmp.Or(a.State, AgentActive)}
+			e.state = cmp.Or(a.State, AgentActive)
+			s.hold(&e.held, &a.Resources, &a.Revocable)
 			s.countAgent(e, +1)
 		},
 		Leave: func(e *agent) {

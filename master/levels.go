@@ -43,8 +43,8 @@ type held struct{ regular, revocable ledger.Held }
 
 type totals struct{ regular, revocable ledger.Totals }
 
-func (s *state) hold(regular, revocable instrument.Resources) held {
-	return held{s.book.Hold(regular), s.book.Hold(revocable)}
+func (s *state) hold(h *held, regular, revocable *instrument.Resources) {
+	h.regular, h.revocable = s.book.Hold(regular), s.book.Hold(revocable)
 }
 
 func (h *held) free() {
@@ -54,7 +54,9 @@ func (h *held) free() {
 
 func (t *totals) add(h *held, sign int64) {
 	t.regular.Add(&h.regular, sign)
-	t.revocable.Add(&h.revocable, sign)
+	if h.revocable != (ledger.Held{}) {
+		t.revocable.Add(&h.revocable, sign)
+	}
 }
 
 // readLevels returns the host's levels if it supplies them, else the ledgers'.
@@ -120,7 +122,7 @@ func checkLevels(l Levels, err error) (Levels, error) {
 		errs = append(errs, fmt.Errorf("the field Offers is %d", l.Offers))
 	}
 	for _, r := range []*instrument.Resources{&l.Regular.Capacity, &l.Regular.Allocated, &l.Revocable.Capacity, &l.Revocable.Allocated} {
-		if *r = r.Clone(); !ledger.Valid(*r) {
+		if *r = r.Clone(); !ledger.Valid(r) {
 			errs = append(errs, errors.New("a resource is negative or has no name"))
 		}
 	}

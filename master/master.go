@@ -129,7 +129,7 @@ type state struct {
 
 	agentCounts     agentCounts
 	principals      *bound.Group[int64] // with the number of frameworks
-	terminations    [taskStates][sources]bound.Counters
+	terminations    [taskStates][sources]*bound.Counters
 	operationsEnded [operationTypes][operationStates]int64
 	messageCounts
 }

@@ -1,11 +1,9 @@
 package master
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/internal/enum"
 	"github.com/clustermeter/clustermeter/internal/metricset"
 )
 
@@ -118,12 +116,8 @@ var taskMetrics = metrics{{
 		metricset.Enum("state", terminalTaskStates), metricset.Enum("source", append(sourceNames.All(), 0)), {Key: "reason"},
 	},
 	Observe: func(s *Snapshot, o *observer) {
-		for state, bySource := range s.Terminations {
-			for source, byReason := range bySource {
-				for reason, n := range byReason {
-					o.Int(n, state.String(), source.String(), cmp.Or(string(reason), enum.Unspecified))
-				}
-			}
+		for _, t := range s.Terminations {
+			o.Int(t.Count, t.State.String(), t.Source.String(), t.reason())
 		}
 	},
 }, {

@@ -19,7 +19,7 @@ type Snapshot struct {
 	Subscribers  int64
 
 	TasksEnded      map[TaskState]int64
-	Terminations    map[TaskState]map[Source]map[Reason]int64 // TasksEnded in detail; no reason is ""
+	Terminations    []Termination // TasksEnded in detail
 	OperationsEnded map[OperationType]map[OperationState]int64
 
 	Messages, ValidMessages, InvalidMessages map[MessageType]int64
@@ -34,6 +34,12 @@ type Snapshot struct {
 	AgentsMissedRecovery int64 // a part of AgentsRemoved
 	ShutdownsScheduled   int64
 	ShutdownsResolved    map[ShutdownOutcome]int64
+}
+
+// A Termination is the number of tasks that ended with one status.
+type Termination struct {
+	Status
+	Count int64
 }
 
 // A PrincipalSnapshot is the figures of the frameworks of one principal.
@@ -94,25 +100,24 @@ func (s *state) readPrincipals() map[string]PrincipalSnapshot {
 	return principals
 }
 
-func (s *state) readTerminations() (map[TaskState]int64, map[TaskState]map[Source]map[Reason]int64) {
-	ended, detail := map[TaskState]int64{}, map[TaskState]map[Source]map[Reason]int64{}
+func (s *state) readTerminations() (map[TaskState]int64, []Termination) {
+	size := 0
 	for _, state := range terminalTaskStates {
-		ended[state], detail[state] = 0, map[Source]map[Reason]int64{}
-		for source := range Source(sources) {
-			counts := &s.terminations[state][source]
-			if counts.Len() == 0 {
-				continue
-			}
-			reasons := make(map[Reason]int64, counts.Len())
-			for reason, n := range counts.All() {
+		for _, counts := range s.terminations[state] {
+			size += counts.Len()
+		}
+	}
+	ended, detail := [taskStates]int64{}, make([]Termination, 0, size)
+	for _, state := range terminalTaskStates {
+		for source, counts := range s.terminations[state] {
+			for reason, count := range counts.All() {
 				if reason == enum.Unspecified {
 					reason = ""
 				}
-				reasons[Reason(reason)] = *n
-				ended[state] += *n
+				n := count.Load()
+				ended[state], detail = ended[state]+n, append(detail, Termination{Status{state, Source(source), Reason(reason)}, n})
 			}
-			detail[state][source] = reasons
 		}
 	}
-	return ended, detail
+	return enum.Counts(terminalTaskStates, ended[:]), detail
 }

@@ -11,7 +11,15 @@ type Status struct {
 }
 
 func (s *Status) valid() bool {
-	return taskStateNames.Has(s.State) && sourceNames.Allows(s.Source)
+	return s.State > 0 && s.State < taskStates && s.Source >= 0 && s.Source < sources
+}
+
+// reason returns the reason as it is exported.
+func (s *Status) reason() string {
+	if s.Reason == "" {
+		return enum.Unspecified
+	}
+	return string(s.Reason)
 }
 
 // TaskState is one of Mesos' task states. The numbers are not those of Mesos.

@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/internal/enum"
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
@@ -42,6 +41,10 @@ func (m *Master) TaskUpdated(id string, status Status) {
 	case status.State.Terminal():
 		s.tasks.Remove(id, e)
 		s.countTerminal(status)
+	case e.state != TaskUnreachable && status.State != TaskUnreachable: // it holds the same
+		s.levels.tasks[e.state]--
+		e.state = status.State
+		s.levels.tasks[e.state]++
 	default:
 		s.countTask(e, -1)
 		e.state = status.State
@@ -59,13 +62,18 @@ func (m *Master) TaskResized(id string, t Task) {
 }
 
 // CountTerminal counts the ending of a task that is not in the ledger, such as
-// one whose launch was refused.
+// one whose launch was refused. For a reason that is in use it takes no lock.
 func (m *Master) CountTerminal(status Status) {
+	s := m.live()
+	if s == nil || !s.elected.Load() || !s.Check(status.State.Terminal() && status.valid()) {
+		return
+	}
+	if s.terminations[status.State][status.Source].TryAdd(status.reason(), 1) {
+		return
+	}
 	if s := m.leading(); s != nil {
 		defer s.Unlock()
-		if s.Check(status.valid() && status.State.Terminal()) {
-			s.countTerminal(status)
-		}
+		s.countTerminal(status)
 	}
 }
 
@@ -99,14 +107,15 @@ type task struct {
 func (s *state) taskRules() ledger.Rules[Task, task] {
 	return ledger.Rules[Task, task]{
 		Valid: func(t Task) bool {
-			return taskStateNames.Allows(t.State) && ledger.Valid(t.Resources) && ledger.Valid(t.Revocable)
+			return taskStateNames.Allows(t.State) && ledger.Valid(&t.Resources) && ledger.Valid(&t.Revocable)
 		},
 		Ended: func(t Task) bool { return t.State.Terminal() },
 		Enter: func(e *task, t Task, prev *task) {
 			if prev != nil {
 				t.State = cmp.Or(t.State, prev.state)
 			}
-			*e = task{s.hold(t.Resources, t.Revocable), cmp.Or(t.State, TaskStaging)}
+			e.state = max(t.State, TaskStaging)
+			s.hold(&e.held, &t.Resources, &t.Revocable)
 			s.countTask(e, +1)
 		},
 		Leave: func(e *task) {
@@ -124,5 +133,5 @@ func (s *state) countTask(e *task, sign int64) {
 }
 
 func (s *state) countTerminal(status Status) {
-	s.terminations[status.State][status.Source].Add(cmp.Or(string(status.Reason), enum.Unspecified), 1)
+	s.terminations[status.State][status.Source].Add(status.reason(), 1)
 }

@@ -141,14 +141,14 @@ type class struct {
 
 func (s *state) containerRules() ledger.Rules[Container, container] {
 	return ledger.Rules[Container, container]{
-		Valid: func(c Container) bool { return stateNames.Allows(c.State) && ledger.Valid(c.Resources) },
+		Valid: func(c Container) bool { return stateNames.Allows(c.State) && ledger.Valid(&c.Resources) },
 		Enter: func(e *container, c Container, prev *container) {
 			if prev != nil {
 				c.State = cmp.Or(c.State, prev.state)
 			} else {
 				s.entered++
 			}
-			*e = container{s.book.Hold(c.Resources), &s.guaranteed, cmp.Or(c.State, StateInitializing)}
+			*e = container{s.book.Hold(&c.Resources), &s.guaranteed, cmp.Or(c.State, StateInitializing)}
 			if c.Opportunistic {
 				e.class = &s.opportunistic
 			}

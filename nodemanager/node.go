@@ -37,7 +37,7 @@ func New(reg *instrument.Registry, name string, options ...Option) (*Node, error
 func (n *Node) SetCapacity(capacity instrument.Resources) {
 	if s := n.lock(); s != nil {
 		defer s.Unlock()
-		if s.Check(ledger.Valid(capacity)) {
+		if s.Check(ledger.Valid(&capacity)) {
 			s.book.Set(&s.capacity, capacity)
 		}
 	}

@@ -21,7 +21,7 @@ func readings(bodies ...string) (all []router.Reading) {
 
 func TestMergeAddsEveryFlatField(t *testing.T) {
 	random, records := rand.New(rand.NewPCG(1, 2)), [3]map[string]int{{}, {}, {}}
-	for _, name := range strings.Fields(`appsSubmitted appsCompleted appsPending appsRunning appsFailed appsKilled
+	for name := range strings.FieldsSeq(`appsSubmitted appsCompleted appsPending appsRunning appsFailed appsKilled
 		reservedMB availableMB allocatedMB totalMB pendingMB
 		reservedVirtualCores availableVirtualCores allocatedVirtualCores totalVirtualCores pendingVirtualCores
 		containersAllocated containersReserved containersPending

@@ -57,13 +57,13 @@ func (sc *Scheduler[S]) SetJobState(id string, state S) {
 func (sc *Scheduler[S]) SetJobResources(id string, r instrument.Resources) {
 	if s := sc.lock(); s != nil {
 		defer s.Unlock()
-		if !s.Check(ledger.Valid(r)) {
+		if !s.Check(ledger.Valid(&r)) {
 			return
 		}
 		if e := s.jobs.Find(id); e != nil {
 			s.count(e, -1)
 			e.held.Free()
-			e.held = e.levels().book.Hold(r)
+			e.held = e.levels().book.Hold(&r)
 			s.count(e, +1)
 		}
 	}
@@ -153,7 +153,7 @@ func (e *job) levels() *levels { return &e.queue.member.Levels }
 
 func (s *state) jobRules() ledger.Rules[submission, job] {
 	return ledger.Rules[submission, job]{
-		Valid: func(j submission) bool { return j.state != undeclared && ledger.Valid(j.resources) },
+		Valid: func(j submission) bool { return j.state != undeclared && ledger.Valid(&j.resources) },
 		Ended: func(j submission) bool { return s.ended(j.state) },
 		Enter: func(e *job, j submission, prev *job) {
 			if prev != nil && j.state == unspecified {
@@ -162,7 +162,7 @@ func (s *state) jobRules() ledger.Rules[submission, job] {
 			e.id, e.state, e.since = j.id, max(j.state, 0), s.waitStart(j.submitted, prev)
 			e.wasPlaced = !s.waiting(e.state) || prev != nil && prev.wasPlaced
 			q := s.openQueue(j.queue)
-			e.held = q.member.Levels.book.Hold(j.resources)
+			e.held = q.member.Levels.book.Hold(&j.resources)
 			s.attach(e, q)
 		},
 		Leave: func(e *job) {

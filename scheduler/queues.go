@@ -34,7 +34,7 @@ func (sc *Scheduler[S]) QueueAdded(queue string) {
 func (sc *Scheduler[S]) SetQueueQuota(queue string, quota Quota) {
 	if s := sc.lock(); s != nil {
 		defer s.Unlock()
-		if s.Check(queue != "" && ledger.Valid(quota.Guaranteed) && ledger.Valid(quota.Limit)) {
+		if s.Check(queue != "" && ledger.Valid(&quota.Guaranteed) && ledger.Valid(&quota.Limit)) {
 			q := s.openQueue(queue)
 			q.guarantee(quota.Guaranteed)
 			if !q.folded() { // a sum of limits, some of them missing, is no limit
@@ -122,7 +122,7 @@ func (q *queue) guarantee(r instrument.Resources) {
 	l := &q.member.Levels
 	l.guaranteed.Add(&q.guaranteed, -1)
 	q.guaranteed.Free()
-	q.guaranteed = l.book.Hold(r)
+	q.guaranteed = l.book.Hold(&r)
 	l.guaranteed.Add(&q.guaranteed, +1)
 }
 

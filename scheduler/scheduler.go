@@ -45,7 +45,7 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 	err = sc.handle.Open(&definition, reg, nil, func(s *state) error {
 		if s.members == nil {
 			s.declare(declared)
-		} else if !s.layout.equal(&declared) {
+		} else if !declared.equal(&s.layout) {
 			return errors.New("a closed set with these attributes and other states is still exported; its counters cannot resume")
 		}
 		s.config = c

@@ -128,13 +128,9 @@ func taskRows() (rows []masterRow) {
 		"master/task_<state>/source_<source>/reason_<reason>", "cluster.master.task.terminations",
 		"The key is absent without a reason, and says master without a source. The series says unspecified, and agent for slave.",
 		func(s *master.Snapshot, put put) {
-			for state, bySource := range s.Terminations {
-				for source, byReason := range bySource {
-					for reason, n := range byReason {
-						if reason != "" {
-							put(float64(n), state.String(), slave(cmp.Or(source, master.SourceMaster).String()), slave(string(reason)))
-						}
-					}
+			for _, t := range s.Terminations {
+				if t.Reason != "" {
+					put(float64(t.Count), t.State.String(), slave(cmp.Or(t.Source, master.SourceMaster).String()), slave(string(t.Reason)))
 				}
 			}
 		},

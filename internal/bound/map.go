@@ -1,9 +1,9 @@
 package bound
 
-import (
-	"iter"
-	"maps"
-)
+import "iter"
+
+// few is how many values are quicker to search than to hash.
+const few = 4
 
 // A Map holds a V for each value that has a series of its own, and one for
 // [Other]. Values are never dropped. The caller provides the locking.
@@ -11,6 +11,12 @@ type Map[V any] struct {
 	budget *Budget
 	cost   int
 	values map[string]*V
+	order  []entry[V]
+}
+
+type entry[V any] struct {
+	name  string
+	value *V
 }
 
 // NewMap returns a Map in which a value costs that many series of budget.
@@ -21,7 +27,13 @@ func NewMap[V any](budget *Budget, cost int) Map[V] {
 // Get returns the V that counts for value, which need not be clean. It
 // allocates only when it adds a V; added is then the name of the new one.
 func (m *Map[V]) Get(value string) (v *V, added string) {
-	if len(value) <= maxBytes {
+	if len(m.order) <= few {
+		for _, e := range m.order {
+			if e.name == value {
+				return e.value, ""
+			}
+		}
+	} else if len(value) <= maxBytes {
 		if v := m.values[value]; v != nil {
 			return v, ""
 		}
@@ -45,26 +57,20 @@ func (m *Map[V]) add(value string) (*V, string) {
 		m.values = make(map[string]*V)
 	}
 	v := new(V)
-	m.values[name] = v
+	m.values[name], m.order = v, append(m.order, entry[V]{name, v})
 	return v, name
 }
 
 // Len returns the number of values, [Other] included.
-func (m *Map[V]) Len() int { return len(m.values) }
+func (m *Map[V]) Len() int { return len(m.order) }
 
-// All yields each clean value with its V.
-func (m *Map[V]) All() iter.Seq2[string, *V] { return maps.All(m.values) }
-
-// Counters is a [Map] of counts.
-type Counters struct{ Map[int64] }
-
-// NewCounters returns Counters in which a value costs one series of budget.
-func NewCounters(budget *Budget) Counters {
-	return Counters{NewMap[int64](budget, 1)}
-}
-
-// Add adds n to the count of value.
-func (c *Counters) Add(value string, n int64) {
-	count, _ := c.Get(value)
-	*count += n
+// All yields each clean value with its V, in the order of their arrival.
+func (m *Map[V]) All() iter.Seq2[string, *V] {
+	return func(yield func(string, *V) bool) {
+		for _, e := range m.order {
+			if !yield(e.name, e.value) {
+				return
+			}
+		}
+	}
 }

@@ -3,6 +3,7 @@ package collect
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -78,8 +79,8 @@ func shared[T any](k *kind, name string, create func() T) T {
 
 // free runs in reverse, since a Group's members may draw on an earlier Budget.
 func (in *Instance) free() {
-	for i := len(in.owned) - 1; i >= 0; i-- {
-		in.owned[i]()
+	for _, release := range slices.Backward(in.owned) {
+		release()
 	}
 	in.owned, in.freed = nil, true
 }

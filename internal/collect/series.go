@@ -1,6 +1,8 @@
 package collect
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 )
@@ -12,33 +14,47 @@ import (
 type seriesSet struct {
 	byKey map[string]*series
 	order []*series
+	first *series // as series.next, for the first point
 }
 
 type series struct {
-	key    string
+	values []string
 	option [1]metric.ObserveOption
 	number Number
 	seen   bool // in this collection
+
+	// next is the series of the point that came after this one last time. Points
+	// mostly come in the same order, and then need no key and no lookup.
+	next *series
 }
 
 // tally adds each point to its series.
 func (ss *seriesSet) tally(d *Desc, base []attribute.KeyValue, points *Points) {
-	var buf [256]byte
+	guess := &ss.first
 	for values, n := range points.All() {
-		key := appendKey(buf[:0], values)
-		s := ss.byKey[string(key)]
-		if s == nil {
-			s = &series{key: string(key)}
-			s.option[0] = metric.WithAttributeSet(d.attributes(base, values))
-			if ss.byKey == nil {
-				ss.byKey = map[string]*series{}
-			}
-			ss.byKey[s.key] = s
-			ss.order = append(ss.order, s)
+		if *guess == nil || !slices.Equal((*guess).values, values) {
+			*guess = ss.find(d, base, values)
 		}
+		s := *guess
 		s.number.Add(n)
-		s.seen = true
+		s.seen, guess = true, &s.next
 	}
+	*guess = nil // every guess is now a series that stays
+}
+
+func (ss *seriesSet) find(d *Desc, base []attribute.KeyValue, values []string) *series {
+	var buf [256]byte
+	key := appendKey(buf[:0], values)
+	s := ss.byKey[string(key)]
+	if s == nil {
+		s = &series{values: slices.Clone(values)}
+		s.option[0] = metric.WithAttributeSet(d.attributes(base, values))
+		if ss.byKey == nil {
+			ss.byKey = map[string]*series{}
+		}
+		ss.byKey[string(key)], ss.order = s, append(ss.order, s)
+	}
+	return s
 }
 
 // observe reports the series that tally saw and forgets the others.
@@ -46,7 +62,7 @@ func (ss *seriesSet) observe(o metric.Observer, inst instrument, asZero bool) {
 	kept := ss.order[:0]
 	for _, s := range ss.order {
 		if !s.seen {
-			delete(ss.byKey, s.key)
+			delete(ss.byKey, string(appendKey(nil, s.values)))
 			continue
 		}
 		if asZero {

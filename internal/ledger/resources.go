@@ -10,7 +10,7 @@ import (
 )
 
 // Valid reports whether r may be held.
-func Valid(r instrument.Resources) bool {
+func Valid(r *instrument.Resources) bool {
 	if len(r.Custom) > 0 {
 		for name, n := range r.Custom {
 			if n < 0 || name == "" {
@@ -56,7 +56,7 @@ type amount struct {
 var amounts = sync.Pool{New: func() any { return new(amount) }}
 
 // Hold copies r. The result is to be freed.
-func (b *Book) Hold(r instrument.Resources) Held {
+func (b *Book) Hold(r *instrument.Resources) Held {
 	h := Held{milliCPU: r.MilliCPU, memory: r.Memory}
 	if r.Disk != 0 {
 		b.hold(&h, "", r.Disk)
@@ -132,7 +132,7 @@ func (t *Totals) Add(h *Held, sign int64) {
 // Set makes t hold r alone.
 func (b *Book) Set(t *Totals, r instrument.Resources) {
 	*t = Totals{rest: t.rest[:0]}
-	h := b.Hold(r)
+	h := b.Hold(&r)
 	t.Add(&h, 1)
 	h.Free()
 }

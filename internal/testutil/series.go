@@ -28,11 +28,11 @@ type Point struct {
 
 // ID names the point's series.
 func (p Point) ID() string {
-	id := p.Name
+	id := []byte(p.Name)
 	for _, key := range slices.Sorted(maps.Keys(p.Attributes)) {
-		id += fmt.Sprintf(" %s=%q", key, p.Attributes[key])
+		id = fmt.Appendf(id, " %s=%q", key, p.Attributes[key])
 	}
-	return id
+	return string(id)
 }
 
 // An Export is the points of one collection. Its methods take a query: the
