@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	vm "github.com/VictoriaMetrics/metrics"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/master"
+)
+
+var (
+	task     = master.Task{Resources: instrument.Resources{MilliCPU: 500, Memory: 1 << 30}}
+	finished = master.Status{State: master.TaskFinished, Source: master.SourceExecutor}
+)
+
+// lives keeps that many tasks live. Each turn launches and runs a new task and
+// ends the oldest, whose entry has long left the processor's cache.
+func lives(live int) func() loop {
+	return func() loop {
+		m, _ := newMaster()
+		workers := runtime.GOMAXPROCS(0)
+		ids, next := make([][]string, workers), make([]int, workers)
+		for worker := range ids {
+			ids[worker] = newIDs(worker, live/workers+1)
+			for _, id := range ids[worker][1:] {
+				m.TaskLaunched(id, task)
+			}
+		}
+		return func(worker, n int) {
+			ring, i := ids[worker], next[worker]
+			for range n {
+				m.TaskLaunched(ring[i], task)
+				m.TaskUpdated(ring[i], master.Status{State: master.TaskRunning})
+				i = (i + 1) % len(ring)
+				m.TaskUpdated(ring[i], finished)
+			}
+			next[worker] = i
+		}
+	}
+}
+
+// An update is one of the ten that a host makes by hand over a task's life.
+type update struct {
+	metric       string
+	keys, values []string
+	by           float64
+}
+
+var updates = func() (all []update) {
+	state := func(name string, by float64) update { return update{"active", []string{"state"}, []string{name}, by} }
+	held := func(by float64) []update {
+		return []update{{"cpu", []string{"revocable"}, []string{"false"}, by / 2}, {"memory", []string{"revocable"}, []string{"false"}, by * (1 << 30)}}
+	}
+	all = append(held(+1), state("staging", +1), state("staging", -1), state("running", +1), state("running", -1))
+	return append(append(all, held(-1)...),
+		update{"ended", []string{"state"}, []string{"finished"}, 1},
+		update{"terminations", []string{"state", "source", "reason"}, []string{"finished", "executor", "unspecified"}, 1})
+}()
+
+// byHand makes the ten updates, each through what bind returns for it.
+func byHand(newBinder func() (bind func(update) func())) func() loop {
+	return func() loop {
+		var calls []func()
+		bind := newBinder()
+		for _, u := range updates {
+			calls = append(calls, bind(u))
+		}
+		return func(_, n int) {
+			for range n {
+				for _, call := range calls {
+					call()
+				}
+			}
+		}
+	}
+}
+
+func promByHand(bound bool) func() loop {
+	return byHand(func() func(update) func() {
+		vecs := map[string]*prometheus.GaugeVec{}
+		return func(u update) func() {
+			if vecs[u.metric] == nil {
+				vecs[u.metric] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: u.metric}, u.keys)
+			}
+			vec := vecs[u.metric]
+			if gauge := vec.WithLabelValues(u.values...); bound {
+				return func() { gauge.Add(u.by) }
+			}
+			return func() { vec.WithLabelValues(u.values...).Add(u.by) }
+		}
+	})
+}
+
+func otelByHand(built bool) func() loop {
+	return byHand(func() func(update) func() {
+		meter := newMeter()
+		return func(u update) func() {
+			level := must(meter.Float64UpDownCounter(u.metric))
+			var attrs []attribute.KeyValue
+			for i, key := range u.keys {
+				attrs = append(attrs, attribute.String(key, u.values[i]))
+			}
+			if options := prebuilt(attrs...); built {
+				return func() { level.Add(ctx, u.by, options...) }
+			}
+			return func() { level.Add(ctx, u.by, metric.WithAttributes(attrs...)) }
+		}
+	})
+}
+
+var taskLife = work{name: "A task's life, 10,000 live", contenders: []contender{
+	{ours, lives(10_000)},
+	{promBound, promByHand(true)},
+	{promLabels, promByHand(false)},
+	{victoria, byHand(func() func(update) func() {
+		set := vm.NewSet()
+		return func(u update) func() {
+			name := fmt.Sprintf("%s{%s=%q}", u.metric, u.keys[0], u.values[0])
+			return func() { set.GetOrCreateGauge(name, nil).Add(u.by) }
+		}
+	})},
+	{otelBuilt, otelByHand(true)},
+	{otelPlain, otelByHand(false)},
+}}
+
+var manyTasks = work{name: "A task's life, by live tasks", contenders: []contender{
+	{ours + ", 10,000", lives(10_000)},
+	{ours + ", 1,000,000", lives(1_000_000)},
+}}
+
+func heap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+func reportMemory() {
+	ids := newIDs(0, 1_000_000)
+	m, _ := newMaster()
+	empty := heap()
+	for _, id := range ids {
+		m.TaskLaunched(id, task)
+	}
+	peak := heap()
+	for _, id := range ids[1000:] {
+		m.TaskUpdated(id, finished)
+	}
+	fmt.Printf("\n1,000,000 live tasks take %.0f bytes each beside their ids. With 1,000 left, the ledger holds %.2f MB.\n",
+		(peak-empty)/float64(len(ids)), (heap()-empty)/1e6)
+	runtime.KeepAlive(m)
+	runtime.KeepAlive(ids)
+}
