@@ -2,11 +2,13 @@ package testutil
 
 import (
 	"flag"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -124,9 +126,20 @@ func ClearEnv(t testing.TB, pairs ...string) {
 	}
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
+var ports atomic.Int64
+
+// FreeAddress returns a loopback address that nothing listens on. Its port is
+// below those that the system hands to clients, so it stays free for a server
+// that starts later or restarts.
 func FreeAddress() string {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	var err error
+	for range 1000 {
+		var listener net.Listener
+		port := 20_000 + (int64(os.Getpid())*200+ports.Add(1))%10_000
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			_ = listener.Close()
+			return listener.Addr().String()
+		}
+	}
+	panic(err)
 }

@@ -1,0 +1,51 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/exporters"
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/test/internal/peer"
+)
+
+type figures = map[string]float64
+
+func TestMain(m *testing.M) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTEL_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	m.Run()
+}
+
+func overGRPC(c *peer.Collector) exporters.Option {
+	return exporters.WithOTLP(exporters.OTLP{Endpoint: "http://" + c.GRPC})
+}
+
+func overHTTP(c *peer.Collector) exporters.Option {
+	return exporters.WithOTLP(exporters.OTLP{Endpoint: "http://" + c.HTTP, Protocol: exporters.ProtocolHTTP})
+}
+
+// connect returns a Registry that pushes to c over gRPC, and a function that flushes it.
+func connect(t *testing.T, c *peer.Collector, options ...instrument.Option) (*instrument.Registry, func()) {
+	t.Helper()
+	provider := testutil.Must(exporters.Start(t.Context(), overGRPC(c)))
+	t.Cleanup(func() { testutil.WantEqual(t, provider.Shutdown(t.Context()), nil) })
+	return instrument.NewRegistry(append(options, instrument.WithMeterProvider(provider))...), func() {
+		t.Helper()
+		testutil.WantEqual(t, provider.ForceFlush(t.Context()), nil)
+	}
+}
+
+// tell gives a command to a process of internal/host, and waits until it is done.
+func tell(t *testing.T, host *peer.Process, command string) {
+	t.Helper()
+	before := strings.Count(host.Output(), "done")
+	testutil.Must(fmt.Fprintln(host.Stdin, command))
+	peer.Eventually(t, peer.Patience, command, func() bool { return strings.Count(host.Output(), "done") > before })
+}
