@@ -25,22 +25,24 @@ type Family[T comparable] struct {
 }
 
 // A FamilyOption configures a [Family]. There are none yet.
-type FamilyOption func(*family)
+type FamilyOption func(*familyConfig)
+
+type familyConfig struct{}
 
 // NewFamily adds a family to d, with the declared types at 0. A type that was
 // not declared is counted too, from its first event.
 //
 // T is a string type, an integer type with a String method, or [GoType]. Any
 // other is refused. Names keep the host's spelling.
-func NewFamily[T comparable](d *Dispatcher, name string, declared []T, options ...FamilyOption) (*Family[T], error) {
+func NewFamily[T comparable](d *Dispatcher, name string, declared []T, _ ...FamilyOption) (*Family[T], error) {
 	f := &Family[T]{dispatcher: d, named: map[T]*eventType{}}
-	if err := f.open(name, declared, options); err != nil {
+	if err := f.open(name, declared); err != nil {
 		return nil, fmt.Errorf("dispatcher: family %.64q: %w", name, err)
 	}
 	return f, nil
 }
 
-func (f *Family[T]) open(name string, declared []T, options []FamilyOption) (err error) {
+func (f *Family[T]) open(name string, declared []T) (err error) {
 	if name == "" {
 		return errors.New("the name is empty")
 	}
@@ -65,9 +67,6 @@ func (f *Family[T]) open(name string, declared []T, options []FamilyOption) (err
 		return errors.New("the dispatcher already has a family of that name")
 	}
 	f.family.open = true
-	for _, option := range options {
-		option(f.family)
-	}
 	for i, t := range declared {
 		f.resolve(t, names[i])
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -55,7 +54,6 @@ func (t table) Encode(v any) error {
 	fmt.Fprintf(&out, "Metrics of %s at %s. Series at 0 are left out, unless a metric has no other.\n\n",
 		printable.Escape(service.AsString()), time.Now().Format(time.DateTime))
 
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	scopes := slices.SortedFunc(slices.Values(rm.ScopeMetrics), func(a, b metricdata.ScopeMetrics) int {
 		return cmp.Compare(a.Scope.Name, b.Scope.Name)
 	})
@@ -68,12 +66,7 @@ func (t table) Encode(v any) error {
 		}
 		lines.WriteByte('\n')
 	}
-	if _, err := io.WriteString(columns, lines.String()); err != nil {
-		return err
-	}
-	if err := columns.Flush(); err != nil {
-		return err
-	}
+	out.WriteString(printable.Align(lines.String()))
 	_, err := t.w.Write(out.Bytes()) // at once, so that the host's log lines do not cut into it
 	return err
 }

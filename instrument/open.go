@@ -10,7 +10,9 @@ import (
 )
 
 // An OpenOption configures [Set.Open]. There are none yet.
-type OpenOption func(*Handle)
+type OpenOption func(*openConfig)
+
+type openConfig struct{}
 
 // A Handle is an open [Set] of the host's own.
 type Handle struct {
@@ -24,14 +26,11 @@ type Handle struct {
 // A counter should count from 0 at Open. If it falls, the exported count holds
 // and goes on from there. A series that a snapshot no longer has reads 0 if it
 // is a level, holds if it is a counter, and is left out if it is a gauge.
-func (s *Set[S]) Open(reg *Registry, snapshot func(context.Context) (S, error), options ...OpenOption) (*Handle, error) {
+func (s *Set[S]) Open(reg *Registry, snapshot func(context.Context) (S, error), _ ...OpenOption) (*Handle, error) {
 	if s == nil || snapshot == nil {
 		return nil, errors.New("instrument: Open needs a set and a snapshot function")
 	}
 	h := &Handle{}
-	for _, option := range options {
-		option(h)
-	}
 	var err error
 	h.in, err = (*collect.Registry)(reg).Open(declaration[S]{s}, nil, func(in *collect.Instance) error {
 		h.feed = collect.NewFeed(in, func(ctx context.Context) ([]collect.Points, error) { return s.observe(ctx, snapshot) })

@@ -14,14 +14,13 @@ type Node struct {
 }
 
 // An Option configures a [Node]. There are none yet.
-type Option func(*Node)
+type Option func(*config)
+
+type config struct{}
 
 // New opens the set on reg, for the node of that name.
-func New(reg *instrument.Registry, name string, options ...Option) (*Node, error) {
+func New(reg *instrument.Registry, name string, _ ...Option) (*Node, error) {
 	n := &Node{}
-	for _, option := range options {
-		option(n)
-	}
 	err := n.handle.Open(&definition, reg, []string{name}, func(s *state) error {
 		s.name, s.usage, s.cache.HasCleanup = bound.Clean(name), map[Measure]float64{}, false
 		return nil

@@ -28,10 +28,14 @@ type SubCluster struct {
 // A Poller reads sub-clusters. It is safe for concurrent use. Its errors name a
 // server by its host alone, so that they hold no password.
 type Poller struct {
+	pollerConfig
+	sources []source
+}
+
+type pollerConfig struct {
 	client  *http.Client
 	timeout time.Duration
 	user    string
-	sources []source
 }
 
 type source struct {
@@ -40,30 +44,30 @@ type source struct {
 }
 
 // A PollerOption configures a [Poller].
-type PollerOption func(*Poller)
+type PollerOption func(*pollerConfig)
 
 // WithClient sets the client, for TLS or Kerberos. The default is
 // [http.DefaultClient].
 func WithClient(client *http.Client) PollerOption {
-	return func(p *Poller) { p.client = client }
+	return func(c *pollerConfig) { c.client = client }
 }
 
 // WithTimeout sets how long one reading of a sub-cluster may take. The default
 // is 10 seconds.
 func WithTimeout(d time.Duration) PollerOption {
-	return func(p *Poller) { p.timeout = d }
+	return func(c *pollerConfig) { c.timeout = d }
 }
 
 // WithUser sends user.name, for Hadoop's simple authentication.
 func WithUser(name string) PollerOption {
-	return func(p *Poller) { p.user = name }
+	return func(c *pollerConfig) { c.user = name }
 }
 
 // NewPoller checks the sub-clusters. It sends no request.
 func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, error) {
-	p := &Poller{client: http.DefaultClient, timeout: 10 * time.Second}
+	p := &Poller{pollerConfig: pollerConfig{client: http.DefaultClient, timeout: 10 * time.Second}}
 	for _, option := range options {
-		option(p)
+		option(&p.pollerConfig)
 	}
 	switch {
 	case len(subClusters) == 0:

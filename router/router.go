@@ -16,14 +16,13 @@ type Router struct {
 }
 
 // An Option configures a [Router]. There are none yet.
-type Option func(*Router)
+type Option func(*config)
+
+type config struct{}
 
 // New opens the set on reg.
-func New(reg *instrument.Registry, options ...Option) (*Router, error) {
+func New(reg *instrument.Registry, _ ...Option) (*Router, error) {
 	r := &Router{}
-	for _, option := range options {
-		option(r)
-	}
 	if err := r.handle.Open(&definition, reg, nil, nil); err != nil {
 		return nil, err
 	}

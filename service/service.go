@@ -16,15 +16,14 @@ type Service struct {
 }
 
 // An Option configures a [Service]. There are none yet.
-type Option func(*Service)
+type Option func(*config)
+
+type config struct{}
 
 // New opens the set on reg, for the service of that name. [instrument.Registry.With]
 // adds what YARN calls tags.
-func New(reg *instrument.Registry, name string, options ...Option) (*Service, error) {
+func New(reg *instrument.Registry, name string, _ ...Option) (*Service, error) {
 	svc := &Service{}
-	for _, option := range options {
-		option(svc)
-	}
 	err := svc.handle.Open(&definition, reg, []string{name}, func(s *state) error {
 		s.name = bound.Clean(name)
 		return nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
 
@@ -36,13 +35,7 @@ func formatTable(readings []router.Reading) (string, error) {
 		}
 		lines.WriteByte('\n')
 	}
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	if _, err := table.Write([]byte(lines.String())); err != nil {
-		return "", err
-	}
-	if err := table.Flush(); err != nil {
-		return "", err
-	}
+	out.WriteString(printable.Align(lines.String()))
 	out.WriteString("\n* Of the default partition: nodes with a label are not included.\n")
 	if missing := federation.Missing; len(missing) > 0 {
 		fmt.Fprintf(&out, "The federation's figures lack %s, which could not be read.\n", printable.Escape(strings.Join(missing, ", ")))

@@ -1,9 +1,10 @@
-// Package printable keeps outside text from steering a terminal.
+// Package printable prepares text for a terminal.
 package printable
 
 import (
 	"strconv"
 	"strings"
+	"text/tabwriter"
 )
 
 // Escape returns s with Go's escapes for control and formatting characters,
@@ -17,5 +18,14 @@ func Escape(s string) string {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
+	return b.String()
+}
+
+// Align turns the tabs in lines into columns. An empty line starts a new table.
+func Align(lines string) string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	_, _ = w.Write([]byte(lines)) // a Builder does not fail
+	_ = w.Flush()
 	return b.String()
 }
