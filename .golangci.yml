@@ -21,7 +21,7 @@ linters:
       require-specific: true
     thelper:
       test: {begin: false}
-      tb: {name: false}
+      tb: {name: false, begin: false}
       benchmark: {begin: false}
   exclusions:
     presets:

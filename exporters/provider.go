@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/metric/embedded"
 	"go.opentelemetry.io/otel/metric/noop"
@@ -113,6 +114,9 @@ func (p *Provider) ForceFlush(ctx context.Context) error {
 // It returns within the shutdown timeout, or by a sooner deadline of ctx that
 // is still ahead. Each destination has all of that time, so a dead one costs
 // the others nothing. Later calls return the result of the first.
+//
+// A failure also goes to otel.Handle, like that of any other export, so that a
+// deferred call does not hide it.
 func (p *Provider) Shutdown(ctx context.Context) error {
 	if p == nil {
 		return nil
@@ -125,6 +129,9 @@ func (p *Provider) Shutdown(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		p.err = p.each(ctx, func(out output) error { return out.shutdown(ctx, timeout) })
+		if p.err != nil {
+			otel.Handle(p.err)
+		}
 	})
 	return p.err
 }

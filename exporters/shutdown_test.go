@@ -90,7 +90,9 @@ func TestDeadOutputsNeitherHangNorStarveAHealthyOne(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), callers)
 			defer cancel()
 
+			reported := testutil.Errors(t)
 			err := p.Shutdown(ctx)
+			testutil.WantEqual(t, reported(), []string{err.Error()})
 			testutil.WantError(t, err, "the collector is dead")
 			testutil.WantError(t, err, "stdout: context deadline exceeded")
 			testutil.WantEqual(t, time.Since(began), want)

@@ -107,9 +107,9 @@ var rows = []struct {
 // The file is made here; run with -update after a change.
 func TestDashboardIsCurrent(t *testing.T) {
 	source := common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
-	board := dashboard.NewDashboardBuilder("clustermeter"). //nolint:staticcheck // the newer schema needs Grafana 12
-								Uid("clustermeter").Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-								WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"))
+	board := dashboard.NewDashboardBuilder("clustermeter") //nolint:staticcheck // older Grafanas import only this schema
+	board.Uid("clustermeter").Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"))
 	variable := func(label, selector string) {
 		board.WithVariable(dashboard.NewQueryVariableBuilder(label).Datasource(source).
 			Query(dashboard.StringOrMap{String: new(fmt.Sprintf("label_values(%s, %s)", selector, label))}).
@@ -133,7 +133,8 @@ func TestDashboardIsCurrent(t *testing.T) {
 				Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 			for i := 0; i < len(p.queries); i += 2 {
 				query, filters := p.queries[i+1], `{job=~"$job", instance=~"$instance", `
-				if row.filter != "" && !(row.filter == "queue" && strings.Contains(query, "_bucket")) { // its histograms have no queue
+				lacksLabel := row.filter == "queue" && strings.Contains(query, "_bucket")
+				if row.filter != "" && !lacksLabel {
 					filters += fmt.Sprintf(`%s=~"$%[1]s", `, row.filter)
 				}
 				query = strings.ReplaceAll(strings.ReplaceAll(query, "{", filters), ", }", "}")

@@ -138,8 +138,10 @@ func (c console) watch(ctx context.Context, poller *router.Poller, interval time
 			down[reading.Name] = reading.Err != nil
 		})
 	}
-	if err := errors.Join(err, provider.Shutdown(ctx)); err != nil {
+	if shutdownErr := provider.Shutdown(ctx); err != nil {
 		return c.fail(exitFailed, "%v", err)
+	} else if shutdownErr != nil {
+		return exitFailed // the handler has logged it
 	}
 	return exitOK
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"log"
 	"os"
@@ -24,7 +23,7 @@ func main() {
 	}
 }
 
-func run(duration time.Duration) (err error) {
+func run(duration time.Duration) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -32,7 +31,7 @@ func run(duration time.Duration) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, provider.Shutdown(ctx)) }() // flushes, also after Ctrl-C
+	defer provider.Shutdown(ctx) //nolint:errcheck // it flushes, also after Ctrl-C, and logs a failure
 
 	return simulate(ctx, instrument.NewRegistry(instrument.WithMeterProvider(provider)), duration)
 }

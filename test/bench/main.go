@@ -60,7 +60,7 @@ func main() {
 			w.report()
 		}
 	}
-	if strings.Contains("memory", *only) {
+	if *only == "" {
 		reportMemory()
 	}
 }
