@@ -100,7 +100,7 @@ func (m *Master) SetOperationState(id string, state OperationState) {
 	case e == nil:
 	case state.Terminal():
 		s.operationsEnded[e.Type][state]++
-		s.operations.Remove(id, e)
+		s.operations.End(id)
 	default:
 		s.operations.Update(id, Operation{e.Type, state})
 	}

@@ -36,11 +36,14 @@ func (m *Master) TaskUpdated(id string, status Status) {
 	if !s.Check(status.valid()) {
 		return
 	}
+	if status.State.Terminal() {
+		if s.tasks.End(id) {
+			s.countTerminal(status)
+		}
+		return
+	}
 	switch e := s.tasks.Find(id); {
 	case e == nil:
-	case status.State.Terminal():
-		s.tasks.Remove(id, e)
-		s.countTerminal(status)
 	case e.state != TaskUnreachable && status.State != TaskUnreachable: // it holds the same
 		s.levels.tasks[e.state]--
 		e.state = status.State

@@ -190,7 +190,7 @@ func (s *state) waitStart(submitted time.Time, prev *job) time.Duration {
 func (s *state) move(e *job, to index) (placed bool) {
 	if s.ended(to) {
 		e.queue.member.Counts[to-s.terminal]++
-		s.jobs.Remove(e.id, e)
+		s.jobs.End(e.id)
 		return false
 	}
 	waited := s.waiting(e.state)

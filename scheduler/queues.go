@@ -56,7 +56,7 @@ func (sc *Scheduler[S]) QueueRemoved(queue string) {
 			if q.first == nil {
 				s.removeQueue(q)
 			} else {
-				s.jobs.Remove(q.first.id, q.first)
+				s.jobs.End(q.first.id)
 			}
 		}
 	}

@@ -40,6 +40,7 @@ func TestJobLife(t *testing.T) {
 		s.JobSubmitted("j", job{Resources: demand})
 		r.WantAll(figures{"job.active queue= state=queued": 1, "cpu.pending queue=": 2})
 
+		s.SetQueueQuota("a", scheduler.Quota{Guaranteed: testutil.Custom("fpga", 1)}) // so the queues number their resources differently
 		s.SetJobQueue("j", "a")
 		r.WantAll(figures{"job.active queue=": 0, "resource.pending queue=": 0, "resource.pending queue=a resource=gpu": 1, "job.ended queue=a": 0})
 		s.SetJobState("j", "running")

@@ -7,20 +7,12 @@ package ledger
 
 import (
 	"iter"
-	"maps"
 
 	"github.com/clustermeter/clustermeter/internal/collect"
 )
 
-const (
-	// A Go map never shrinks, so one that has fallen to a fraction of its peak
-	// is copied. Below minPeak that would free too little.
-	minPeak    = 4096
-	shrinkFrom = 8
-
-	// maxSpare bounds the entries that are kept for reuse.
-	maxSpare = 1024
-)
+// maxSpare bounds the entries that are kept for reuse.
+const maxSpare = 1024
 
 // Rules ties the host's values, of type V, and their entries, of type E, to the
 // owner's totals.
@@ -44,9 +36,8 @@ type Rules[V, E any] struct {
 type Ledger[V, E any] struct {
 	in      *collect.Instance
 	rules   Rules[V, E]
-	entries map[string]*E
-	peak    int // the largest len(entries)
-	spare   []*E
+	entries index[E]
+	spare   []*node[E]
 }
 
 // New returns an empty Ledger.
@@ -54,7 +45,7 @@ func New[V, E any](in *collect.Instance, rules Rules[V, E]) *Ledger[V, E] {
 	if rules.Ended == nil {
 		rules.Ended = func(V) bool { return false }
 	}
-	return &Ledger[V, E]{in: in, rules: rules, entries: map[string]*E{}}
+	return &Ledger[V, E]{in: in, rules: rules, entries: newIndex[E]()}
 }
 
 // NewIDs returns a Ledger of bare ids.
@@ -67,18 +58,22 @@ func NewIDs(in *collect.Instance) *Ledger[struct{}, struct{}] {
 }
 
 // Len returns the number of entries.
-func (l *Ledger[V, E]) Len() int { return len(l.entries) }
+func (l *Ledger[V, E]) Len() int { return l.entries.len }
 
 // Peek returns the entry of id, or nil.
-func (l *Ledger[V, E]) Peek(id string) *E { return l.entries[id] }
+func (l *Ledger[V, E]) Peek(id string) *E {
+	if n, _ := l.entries.find(id); n != nil {
+		return &n.entry
+	}
+	return nil
+}
 
 // Find is Peek for an id that ought to be known.
 func (l *Ledger[V, E]) Find(id string) *E {
-	e := l.entries[id]
-	if e == nil {
-		l.in.Ignore(collect.UnknownID)
+	if n, _ := l.known(id); n != nil {
+		return &n.entry
 	}
-	return e
+	return nil
 }
 
 // Start enters a new id and returns its entry, or nil.
@@ -86,11 +81,12 @@ func (l *Ledger[V, E]) Start(id string, v V) *E {
 	if !l.in.Check(id != "" && l.rules.Valid(v) && !l.rules.Ended(v)) {
 		return nil
 	}
-	if l.entries[id] != nil {
+	prev, at := l.entries.find(id)
+	if prev != nil {
 		l.in.Ignore(collect.DuplicateID)
 		return nil
 	}
-	return l.put(id, v, nil)
+	return l.put(id, v, nil, at)
 }
 
 // Update replaces the entry of a known id and returns the new one, or nil.
@@ -98,8 +94,8 @@ func (l *Ledger[V, E]) Update(id string, v V) *E {
 	if !l.in.Check(l.rules.Valid(v) && !l.rules.Ended(v)) {
 		return nil
 	}
-	if prev := l.Find(id); prev != nil {
-		return l.put(id, v, prev)
+	if prev, at := l.known(id); prev != nil {
+		return l.put(id, v, prev, at)
 	}
 	return nil
 }
@@ -109,41 +105,32 @@ func (l *Ledger[V, E]) Recover(id string, v V) *E {
 	if !l.in.Check(id != "" && l.rules.Valid(v)) {
 		return nil
 	}
-	prev := l.entries[id]
+	prev, at := l.entries.find(id)
 	if !l.rules.Ended(v) {
-		return l.put(id, v, prev)
+		return l.put(id, v, prev, at)
 	}
 	if prev != nil {
-		l.Remove(id, prev)
+		l.remove(prev, at)
 	}
 	return nil
 }
 
 // End removes the entry of an id that ought to be known, and reports whether
-// there was one.
+// there was one. That entry must not be used again.
 func (l *Ledger[V, E]) End(id string) bool {
-	e := l.Find(id)
-	if e != nil {
-		l.Remove(id, e)
+	n, at := l.known(id)
+	if n != nil {
+		l.remove(n, at)
 	}
-	return e != nil
-}
-
-// Remove removes e, the entry of id. e must not be used again.
-func (l *Ledger[V, E]) Remove(id string, e *E) {
-	l.leave(e)
-	delete(l.entries, id)
-	if l.peak >= minPeak && len(l.entries) <= l.peak/shrinkFrom {
-		l.shrink()
-	}
+	return n != nil
 }
 
 // Clear removes every entry.
 func (l *Ledger[V, E]) Clear() {
-	for _, e := range l.entries {
-		l.leave(e)
+	for n := range l.entries.all() {
+		l.leave(n)
 	}
-	l.entries, l.peak, l.spare = map[string]*E{}, 0, nil
+	l.entries, l.spare = newIndex[E](), nil
 }
 
 // Sync makes the batch the whole content of the Ledger. An id with an invalid
@@ -153,55 +140,62 @@ func (l *Ledger[V, E]) Sync(b *Batch[V]) {
 		return
 	}
 	// Remove first, so that the series given back can go to the newcomers.
-	for id, e := range l.entries {
-		if _, ok := b.index[id]; !ok {
-			l.leave(e)
-			delete(l.entries, id)
+	var gone []string
+	for n := range l.entries.all() {
+		if _, ok := b.ids[n.id]; !ok {
+			gone = append(gone, n.id)
 		}
 	}
-	if l.peak >= minPeak && len(b.items) <= l.peak/shrinkFrom {
-		l.shrink()
+	for _, id := range gone {
+		l.End(id)
 	}
 	for _, item := range b.items {
 		l.Recover(item.id, item.value)
 	}
 }
 
-func (l *Ledger[V, E]) put(id string, v V, prev *E) *E {
-	var e *E
-	if last := len(l.spare) - 1; last >= 0 {
-		e, l.spare = l.spare[last], l.spare[:last]
-	} else {
-		e = new(E)
+func (l *Ledger[V, E]) known(id string) (*node[E], place) {
+	n, at := l.entries.find(id)
+	if n == nil {
+		l.in.Ignore(collect.UnknownID)
 	}
-	l.rules.Enter(e, v, prev)
-	if prev != nil {
+	return n, at
+}
+
+func (l *Ledger[V, E]) put(id string, v V, prev *node[E], at place) *E {
+	var n *node[E]
+	if last := len(l.spare) - 1; last >= 0 {
+		n, l.spare = l.spare[last], l.spare[:last]
+	} else {
+		n = new(node[E])
+	}
+	if n.id = id; prev == nil {
+		l.rules.Enter(&n.entry, v, nil)
+	} else {
+		l.rules.Enter(&n.entry, v, &prev.entry)
 		l.leave(prev)
 	}
-	l.entries[id] = e
-	l.peak = max(l.peak, len(l.entries))
-	return e
+	l.entries.put(at, n)
+	return &n.entry
 }
 
-func (l *Ledger[V, E]) leave(e *E) {
-	l.rules.Leave(e)
+func (l *Ledger[V, E]) remove(n *node[E], at place) {
+	l.entries.delete(at)
+	l.leave(n)
+}
+
+func (l *Ledger[V, E]) leave(n *node[E]) {
+	l.rules.Leave(&n.entry)
 	if len(l.spare) < maxSpare {
-		var zero E
-		*e = zero
-		l.spare = append(l.spare, e)
+		*n = node[E]{}
+		l.spare = append(l.spare, n)
 	}
-}
-
-func (l *Ledger[V, E]) shrink() {
-	entries := make(map[string]*E, len(l.entries))
-	maps.Copy(entries, l.entries)
-	l.entries, l.peak = entries, len(entries)
 }
 
 // A Batch is a copy of a host's entries, for [Ledger.Sync].
 type Batch[V any] struct {
 	items []item[V]
-	index map[string]struct{}
+	ids   map[string]struct{}
 }
 
 type item[V any] struct {
@@ -215,12 +209,12 @@ func Gather[V any](all iter.Seq2[string, V], clone func(V) V) *Batch[V] {
 	if all == nil {
 		return nil
 	}
-	b := &Batch[V]{index: map[string]struct{}{}}
+	b := &Batch[V]{ids: map[string]struct{}{}}
 	for id, v := range all {
 		if clone != nil {
 			v = clone(v)
 		}
-		b.items, b.index[id] = append(b.items, item[V]{id, v}), struct{}{}
+		b.items, b.ids[id] = append(b.items, item[V]{id, v}), struct{}{}
 	}
 	return b
 }

@@ -1,7 +1,6 @@
 package ledger_test
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
-	"github.com/clustermeter/clustermeter/master"
 )
 
 // An entry is what the naive model knows of an id. What its numbers mean is up
@@ -195,16 +193,4 @@ func TestLedgersFollowANaiveModel(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestLedgerShrinksAndKeepsItsEntries(t *testing.T) {
-	m := testutil.Must(master.New(testutil.NewRig(t).Registry))
-	for i := range 20_000 {
-		m.TaskLaunched(fmt.Sprint(i), master.Task{Resources: instrument.Resources{Memory: int64(i)}})
-	}
-	for i := range 19_999 {
-		m.TaskUpdated(fmt.Sprint(i), master.Status{State: master.TaskFinished})
-	}
-	s := m.Snapshot()
-	testutil.WantEqual(t, [2]int64{s.TasksEnded[master.TaskFinished], s.Regular.Allocated.Memory}, [2]int64{19_999, 19_999})
 }

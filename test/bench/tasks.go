@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"runtime"
+	"time"
 
 	vm "github.com/VictoriaMetrics/metrics"
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,26 +19,30 @@ var (
 	finished = master.Status{State: master.TaskFinished, Source: master.SourceExecutor}
 )
 
-// lives keeps that many tasks live. Each turn launches and runs a new task and
-// ends the oldest, whose entry has long left the processor's cache.
-func lives(live int) func() loop {
+// lives keeps that many tasks live. Each turn launches and runs a task whose id
+// was not used lately. Then it ends that task, or else the oldest, which is a
+// second id that the processor's cache does not hold.
+func lives(live int, endOldest bool) func() loop {
 	return func() loop {
 		m, _ := newMaster()
 		workers := runtime.GOMAXPROCS(0)
 		ids, next := make([][]string, workers), make([]int, workers)
 		for worker := range ids {
-			ids[worker] = newIDs(worker, live/workers+1)
-			for _, id := range ids[worker][1:] {
+			ids[worker] = newIDs(worker, 2*live/workers) // a ring, of which half is live
+			for _, id := range ids[worker][live/workers:] {
 				m.TaskLaunched(id, task)
 			}
 		}
 		return func(worker, n int) {
-			ring, i := ids[worker], next[worker]
+			ring, i, lag := ids[worker], next[worker], len(ids[worker])/2
+			if !endOldest {
+				ring, lag = ring[:lag], 0
+			}
 			for range n {
 				m.TaskLaunched(ring[i], task)
 				m.TaskUpdated(ring[i], master.Status{State: master.TaskRunning})
+				m.TaskUpdated(ring[(i+lag)%len(ring)], finished)
 				i = (i + 1) % len(ring)
-				m.TaskUpdated(ring[i], finished)
 			}
 			next[worker] = i
 		}
@@ -114,7 +119,8 @@ func otelByHand(built bool) func() loop {
 }
 
 var taskLife = work{name: "A task's life, 10,000 live", contenders: []contender{
-	{ours, lives(10_000)},
+	{ours, lives(10_000, false)},
+	{ours + ", ending the oldest", lives(10_000, true)},
 	{promBound, promByHand(true)},
 	{promLabels, promByHand(false)},
 	{victoria, byHand(func() func(update) func() {
@@ -129,8 +135,9 @@ var taskLife = work{name: "A task's life, 10,000 live", contenders: []contender{
 }}
 
 var manyTasks = work{name: "A task's life, by live tasks", contenders: []contender{
-	{ours + ", 10,000", lives(10_000)},
-	{ours + ", 1,000,000", lives(1_000_000)},
+	{ours + ", 10,000", lives(10_000, false)},
+	{ours + ", 1,000,000", lives(1_000_000, false)},
+	{ours + ", 1,000,000, ending the oldest", lives(1_000_000, true)},
 }}
 
 func heap() float64 {
@@ -145,8 +152,11 @@ func reportMemory() {
 	ids := newIDs(0, 1_000_000)
 	m, _ := newMaster()
 	empty := heap()
+	var slowest time.Duration
 	for _, id := range ids {
+		start := time.Now()
 		m.TaskLaunched(id, task)
+		slowest = max(slowest, time.Since(start))
 	}
 	peak := heap()
 	for _, id := range ids[1000:] {
@@ -154,6 +164,7 @@ func reportMemory() {
 	}
 	fmt.Printf("\n1,000,000 live tasks take %.0f bytes each beside their ids. With 1,000 left, the ledger holds %.2f MB.\n",
 		(peak-empty)/float64(len(ids)), (heap()-empty)/1e6)
+	fmt.Printf("The slowest of the launches, which doubled the ledger's index, took %v.\n", slowest.Round(time.Millisecond))
 	runtime.KeepAlive(m)
 	runtime.KeepAlive(ids)
 }
