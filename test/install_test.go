@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ import (
 	"context"
 	"log"
 	"os"
+	"os/exec"
 
 	"github.com/clustermeter/clustermeter/exporters"
 	"github.com/clustermeter/clustermeter/instrument"
@@ -44,6 +46,9 @@ func main() {
 // and Git may only read files, so no published copy of the module can stand in.
 func TestInstallation(t *testing.T) {
 	root, repository, proxy := testutil.Root(), t.TempDir(), t.TempDir()
+	if err := exec.CommandContext(t.Context(), "git", "-C", root, "rev-parse", "--git-dir").Run(); err != nil {
+		t.Skipf("this test needs Git and a checkout: %v", err)
+	}
 	for name := range strings.SplitSeq(peer.Run(t, root, nil, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"), "\x00") {
 		if data, err := os.ReadFile(filepath.Join(root, name)); err == nil { // it may be deleted and not yet committed
 			peer.WriteFile(t, repository, name, string(data))

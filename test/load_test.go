@@ -96,7 +96,7 @@ func TestFaultyHostFunctionsCostOnlyTheirOwnValues(t *testing.T) {
 func TestDeltasSumToTheTruthAcrossClosingAndReopening(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta")
 	c := peer.NewCollector(t).Start()
-	const retention = 300 * time.Millisecond
+	const retention = time.Second
 	reg, flush := connect(t, c, instrument.WithRetention(retention), instrument.WithSeriesLimit(3))
 	for round := range 30 {
 		m := testutil.Must(master.New(reg))
