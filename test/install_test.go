@@ -23,7 +23,6 @@ import (
 	"context"
 	"log"
 	"os"
-	"os/exec"
 
 	"github.com/clustermeter/clustermeter/exporters"
 	"github.com/clustermeter/clustermeter/instrument"
