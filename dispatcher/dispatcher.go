@@ -110,7 +110,7 @@ func (d *Dispatcher) Close() {
 	}
 }
 
-// state holds the figures, under the Instance's lock.
+// state holds the figures, under the Instance's lock but for what is in lanes.
 type state struct {
 	*collect.Instance
 	epoch     time.Time // constant; time.Since reads one clock where time.Now reads two
@@ -142,7 +142,8 @@ func newState(in *collect.Instance) *state {
 func (s *state) empty() {
 	s.length = nil
 	for _, f := range s.families.All() {
-		f.open, f.flights = false, flights{}
+		f.open = false
+		f.lanes.dropFlights()
 	}
 }
 

@@ -271,6 +271,47 @@ func TestConcurrentEventsAreExactWhileTwoReadersCollect(t *testing.T) {
 	testutil.WantEqual(t, deltas, 800_000)
 }
 
+func TestAPoolOfHandlersReadsAsOne(t *testing.T) {
+	const workers, each = 8, 5000
+	run(t, func(r *testutil.Rig, d *dispatcher.Dispatcher, f *dispatcher.Family[kind]) {
+		// Snapshots take every lock, which makes the workers collide and spread out.
+		inPool := func(work func(worker, i int)) {
+			var pool sync.WaitGroup
+			for worker := range workers {
+				pool.Go(func() {
+					for i := range each {
+						if work(worker, i); i%10 == 0 {
+							d.Snapshot()
+						}
+					}
+				})
+			}
+			pool.Wait()
+		}
+		var timers [workers][each]dispatcher.Timer
+		oldest := f.Start(t.Context(), launch)
+		time.Sleep(time.Second)
+		inPool(func(worker, i int) { timers[worker][i] = f.Start(t.Context(), launch) })
+		time.Sleep(time.Second)
+		got := d.Snapshot().Families["task"]
+		testutil.WantEqual(t, got.InFlight, workers*each+1)
+		testutil.WantEqual(t, got.OldestAge, 2*time.Second)
+
+		inPool(func(worker, i int) { timers[workers-1-worker][i].End(io.EOF) })
+		time.Sleep(time.Second)
+		oldest.End(nil)
+		testutil.WantEqual(t, d.Snapshot().Families["task"].Types["Launch"], dispatcher.TypeSnapshot{
+			Timing: instrument.Timing{Count: workers*each + 1, Total: (workers*each + 3) * time.Second, Last: 3 * time.Second},
+			Failed: workers * each,
+		})
+
+		inPool(func(int, int) { f.Start(t.Context(), kill) })
+		d.Close()
+		testutil.Must(dispatcher.NewFamily(testutil.Must(dispatcher.New(r.Registry, "main")), "task", []kind{kill}))
+		r.WantAll(figures{"events": workers*each + 1, "event.duration": workers*each + 1, "handler.active": 0})
+	})
+}
+
 func TestRecordingDoesNotAllocate(t *testing.T) {
 	d, ctx := testutil.Must(dispatcher.New(testutil.NewRig(t, instrument.WithSeriesLimit(3)).Registry, "d")), t.Context()
 	byKind := testutil.Must(dispatcher.NewFamily(d, "kind", []kind{launch}))

@@ -8,9 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/bound"
-	"github.com/clustermeter/clustermeter/internal/collect"
 	"github.com/clustermeter/clustermeter/internal/enum"
 	"github.com/clustermeter/clustermeter/internal/naming"
 )
@@ -21,7 +19,7 @@ type Family[T comparable] struct {
 	dispatcher *Dispatcher
 	family     *family
 	namer      naming.Namer[T]
-	named      map[T]*eventType // saves calling String; guarded by the dispatcher's lock
+	named      [laneCount]map[T]*eventType // saves calling String and taking the set's lock
 }
 
 // A FamilyOption configures a [Family]. There are none yet.
@@ -35,7 +33,7 @@ type familyConfig struct{}
 // T is a string type, an integer type with a String method, or [GoType]. Any
 // other is refused. Names keep the host's spelling.
 func NewFamily[T comparable](d *Dispatcher, name string, declared []T, _ ...FamilyOption) (*Family[T], error) {
-	f := &Family[T]{dispatcher: d, named: map[T]*eventType{}}
+	f := &Family[T]{dispatcher: d}
 	if err := f.open(name, declared); err != nil {
 		return nil, fmt.Errorf("dispatcher: family %.64q: %w", name, err)
 	}
@@ -67,8 +65,8 @@ func (f *Family[T]) open(name string, declared []T) (err error) {
 		return errors.New("the dispatcher already has a family of that name")
 	}
 	f.family.open = true
-	for i, t := range declared {
-		f.resolve(t, names[i])
+	for _, name := range names {
+		f.resolve(name)
 	}
 	return nil
 }
@@ -76,63 +74,67 @@ func (f *Family[T]) open(name string, declared []T) (err error) {
 // Start begins an event of type t. Call [Timer.End] when its handler returns;
 // until then it is in flight. ctx supplies the exemplar's trace.
 func (f *Family[T]) Start(ctx context.Context, t T) Timer {
-	if f == nil {
+	if f == nil || f.family == nil {
 		return Timer{}
 	}
-	s, e := f.lock(t)
-	if s == nil {
-		return Timer{}
+	i := f.family.lanes.lock()
+	l := &f.family.lanes.all[i]
+	s, e := f.dispatcher.handle.State(), f.named[i][t]
+	if s == nil || e == nil {
+		l.Unlock()
+		if s, e = f.learn(i, t); s == nil {
+			return Timer{}
+		}
 	}
-	flight := f.family.flights.add(e, time.Since(s.epoch))
-	timer := Timer{ctx, f.dispatcher, flight, flight.serial}
-	s.Unlock()
-	return timer
+	flight := l.flights.add(e, time.Since(s.epoch))
+	flight.lane = i
+	serial := flight.serial
+	l.Unlock()
+	return Timer{ctx, f.dispatcher, l, flight, serial}
 }
 
-// lock returns the state, locked, and the figures of t, or nil if closed.
-func (f *Family[T]) lock(t T) (*state, *eventType) {
-	if f.namer.Stringer {
-		s := f.dispatcher.lock()
-		if s == nil {
-			return nil, nil
-		}
-		if e := f.named[t]; e != nil {
-			return s, e
-		}
-		s.Unlock() // String is the host's code
+// learn finds a type that lane i does not know, and locks the lane. It returns
+// nil if the dispatcher is closed.
+func (f *Family[T]) learn(i uint8, t T) (*state, *eventType) {
+	if f.dispatcher.handle.State() == nil {
+		return nil, nil
 	}
-	name := f.namer.Name(t)
+	name := f.namer.Name(t) // may be the host's code
 	s := f.dispatcher.lock()
 	if s == nil {
 		return nil, nil
 	}
-	return s, f.resolve(t, name)
+	defer s.Unlock()
+	e := f.resolve(name)
+	f.family.lanes.all[i].Lock()
+	// Bounded, since endless values may have one name.
+	if e.name != bound.Other && (f.namer.Stringer || name == e.name) && len(f.named[i]) < 2*f.family.types.Len() {
+		if f.named[i] == nil {
+			f.named[i] = map[T]*eventType{}
+		}
+		f.named[i][t] = e
+	}
+	return s, e
 }
 
-func (f *Family[T]) resolve(t T, name string) *eventType {
+func (f *Family[T]) resolve(name string) *eventType {
 	e, added := f.family.types.Get(cmp.Or(name, enum.Unspecified))
 	if added != "" {
 		e.name, e.family = added, f.family
-	}
-	// Bounded, since a String method may give one name to endless values.
-	if f.namer.Stringer && e.name != bound.Other && len(f.named) < 2*f.family.types.Len() {
-		f.named[t] = e
 	}
 	return e
 }
 
 // A family outlives its Family, so that its counts resume on reopening.
 type family struct {
-	name    string
-	open    bool
-	types   bound.Map[eventType]
-	flights flights
+	name  string
+	open  bool
+	types bound.Map[eventType]
+	lanes lanes
 }
 
 type eventType struct {
-	name      string
-	family    *family
-	timing    instrument.Timing
-	failed    int64
-	succeeded *collect.Recorder // from the first success, since a histogram's series last for ever
+	name    string
+	family  *family
+	tallies [laneCount]*tally // nil until an event ends in the lane
 }

@@ -47,15 +47,36 @@ func (s *state) snapshot() Snapshot {
 	for reason, n := range s.dropped.All() {
 		snapshot.Dropped[reason] = n.Load()
 	}
+	for _, f := range s.families.All() {
+		for i := range f.lanes.all {
+			f.lanes.all[i].Lock()
+			defer f.lanes.all[i].Unlock()
+		}
+	}
+	now := time.Since(s.epoch)
 	for name, f := range s.families.All() {
-		family := FamilySnapshot{InFlight: f.flights.len, Types: make(map[string]TypeSnapshot, f.types.Len())}
-		if oldest := f.flights.oldest; oldest != nil {
-			family.OldestAge = time.Since(s.epoch) - oldest.started
+		snapshot.Families[name] = f.snapshot(now)
+	}
+	return snapshot
+}
+
+// snapshot sums the lanes, whose locks the caller holds.
+func (f *family) snapshot(now time.Duration) FamilySnapshot {
+	snapshot := FamilySnapshot{Types: make(map[string]TypeSnapshot, f.types.Len())}
+	for i := range f.lanes.all {
+		if flights := &f.lanes.all[i].flights; flights.oldest != nil {
+			snapshot.InFlight += flights.len
+			snapshot.OldestAge = max(snapshot.OldestAge, now-flights.oldest.started)
 		}
-		for name, e := range f.types.All() {
-			family.Types[name] = TypeSnapshot{e.timing, e.failed}
+	}
+	for name, e := range f.types.All() {
+		var sum tally
+		for _, t := range e.tallies {
+			if t != nil {
+				sum.merge(t)
+			}
 		}
-		snapshot.Families[name] = family
+		snapshot.Types[name] = sum.TypeSnapshot
 	}
 	return snapshot
 }

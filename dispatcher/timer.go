@@ -14,6 +14,7 @@ import (
 type Timer struct {
 	ctx        context.Context
 	dispatcher *Dispatcher
+	lane       *lane
 	flight     *flight
 	serial     uint64
 }
@@ -47,28 +48,37 @@ func Wrap[T comparable, E any](f *Family[T], typeOf func(E) T, handle func(conte
 	}
 }
 
-func (t Timer) end(errorType string) {
-	s := t.dispatcher.lock()
-	if s == nil {
+func (t *Timer) end(errorType string) {
+	if t.lane == nil {
 		return
 	}
-	if t.flight.serial != t.serial {
-		s.Unlock()
-		s.Ignore(collect.UnknownID)
+	t.lane.Lock()
+	s := t.dispatcher.handle.State()
+	if s == nil || t.flight.serial != t.serial {
+		t.lane.Unlock()
+		if s != nil {
+			s.Ignore(collect.UnknownID)
+		}
 		return
 	}
-	e, took := t.flight.event, time.Since(s.epoch)-t.flight.started
-	e.family.flights.remove(t.flight)
-	metricset.AddSample(&e.timing, took)
-	series := e.succeeded
+	e, now := t.flight.event, time.Since(s.epoch)
+	took, sum := now-t.flight.started, e.tallies[t.flight.lane]
+	if sum == nil {
+		sum = new(tally)
+		e.tallies[t.flight.lane] = sum
+	}
+	t.lane.flights.remove(t.flight)
+	metricset.AddSample(&sum.Timing, took)
+	sum.ended = now
+	series := sum.succeeded
 	if errorType != "" {
-		e.failed++
+		sum.Failed++
 		series = s.durations.Series(e.family.name, e.name, errorType)
 	} else if series == nil {
 		series = s.durations.Series(e.family.name, e.name, "")
-		e.succeeded = series
+		sum.succeeded = series
 	}
-	s.Unlock()
+	t.lane.Unlock()
 	series.Record(t.ctx, took)
 }
 

@@ -1,0 +1,71 @@
+package dispatcher
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/collect"
+)
+
+const laneCount = 8
+
+// lanes spreads a family's events over several locks, so that a pool of
+// handlers does not queue for one. A lane's lock is taken after the set's, and
+// a snapshot holds them all.
+type lanes struct {
+	all       [laneCount]lane
+	contended atomic.Bool // until then, the first lane serves alone
+	last      sync.Pool   // the index of the lane that each processor last took
+}
+
+type lane struct {
+	sync.Mutex // guards flights, and each tally and Family.named at the lane's index
+	flights    flights
+	_          [64]byte // keeps the next lane off this one's cache line
+}
+
+// A tally is the events of one type that have ended in one lane.
+type tally struct {
+	TypeSnapshot
+	ended     time.Duration     // the latest, since state.epoch
+	succeeded *collect.Recorder // from the first success, since a histogram's series last for ever
+}
+
+func (t *tally) merge(other *tally) {
+	t.Count += other.Count
+	t.Failed += other.Failed
+	t.Total += min(other.Total, math.MaxInt64-t.Total)
+	if other.ended >= t.ended {
+		t.Last, t.ended = other.Last, other.ended
+	}
+}
+
+// lock locks a lane and returns its index. A processor keeps to its lane, whose
+// memory its cache holds, until it finds it taken.
+func (ls *lanes) lock() uint8 {
+	if !ls.contended.Load() {
+		if ls.all[0].TryLock() {
+			return 0
+		}
+		ls.contended.Store(true)
+	}
+	i, _ := ls.last.Get().(uint8)
+	if !ls.all[i].TryLock() {
+		i = rand.N[uint8](laneCount)
+		ls.all[i].Lock()
+	}
+	ls.last.Put(i) //nolint:staticcheck // SA6002: one byte goes into an interface without allocating
+	return i
+}
+
+func (ls *lanes) dropFlights() {
+	for i := range ls.all {
+		l := &ls.all[i]
+		l.Lock()
+		l.flights = flights{}
+		l.Unlock()
+	}
+}
