@@ -80,25 +80,25 @@ func (f *Family[T]) Start(ctx context.Context, t T) Timer {
 	i := f.family.lanes.lock()
 	l := &f.family.lanes.all[i]
 	s, e := f.dispatcher.handle.State(), f.named[i][t]
-	if s == nil || e == nil {
+	if s == nil {
+		l.Unlock()
+		return Timer{}
+	}
+	if e == nil {
 		l.Unlock()
 		if s, e = f.learn(i, t); s == nil {
 			return Timer{}
 		}
 	}
 	flight := l.flights.add(e, time.Since(s.epoch))
-	flight.lane = i
 	serial := flight.serial
 	l.Unlock()
-	return Timer{ctx, f.dispatcher, l, flight, serial}
+	return Timer{ctx, f.dispatcher, f.family, flight, serial, i}
 }
 
 // learn finds a type that lane i does not know, and locks the lane. It returns
 // nil if the dispatcher is closed.
 func (f *Family[T]) learn(i uint8, t T) (*state, *eventType) {
-	if f.dispatcher.handle.State() == nil {
-		return nil, nil
-	}
 	name := f.namer.Name(t) // may be the host's code
 	s := f.dispatcher.lock()
 	if s == nil {
@@ -120,7 +120,7 @@ func (f *Family[T]) learn(i uint8, t T) (*state, *eventType) {
 func (f *Family[T]) resolve(name string) *eventType {
 	e, added := f.family.types.Get(cmp.Or(name, enum.Unspecified))
 	if added != "" {
-		e.name, e.family = added, f.family
+		e.name = added
 	}
 	return e
 }
@@ -135,6 +135,5 @@ type family struct {
 
 type eventType struct {
 	name    string
-	family  *family
 	tallies [laneCount]*tally // nil until an event ends in the lane
 }

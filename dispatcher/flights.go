@@ -11,7 +11,6 @@ type flight struct {
 	started    time.Duration // since state.epoch
 	serial     uint64        // rises on removal, which makes every copy of the Timer stale
 	prev, next *flight
-	lane       uint8 // the index of the lane that holds it
 }
 
 // flights is a list in the order of starting, so the oldest is at hand.

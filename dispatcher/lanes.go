@@ -1,13 +1,13 @@
 package dispatcher
 
 import (
-	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/collect"
+	"github.com/clustermeter/clustermeter/internal/metricset"
 )
 
 const laneCount = 8
@@ -35,9 +35,8 @@ type tally struct {
 }
 
 func (t *tally) merge(other *tally) {
-	t.Count += other.Count
+	metricset.AddTiming(&t.Timing, other.Timing)
 	t.Failed += other.Failed
-	t.Total += min(other.Total, math.MaxInt64-t.Total)
 	if other.ended >= t.ended {
 		t.Last, t.ended = other.Last, other.ended
 	}

@@ -14,9 +14,10 @@ import (
 type Timer struct {
 	ctx        context.Context
 	dispatcher *Dispatcher
-	lane       *lane
+	family     *family
 	flight     *flight
 	serial     uint64
+	lane       uint8
 }
 
 // End counts the event and records its duration, as a failure if err is not
@@ -49,36 +50,37 @@ func Wrap[T comparable, E any](f *Family[T], typeOf func(E) T, handle func(conte
 }
 
 func (t *Timer) end(errorType string) {
-	if t.lane == nil {
+	if t.family == nil {
 		return
 	}
-	t.lane.Lock()
+	l := &t.family.lanes.all[t.lane]
+	l.Lock()
 	s := t.dispatcher.handle.State()
 	if s == nil || t.flight.serial != t.serial {
-		t.lane.Unlock()
+		l.Unlock()
 		if s != nil {
 			s.Ignore(collect.UnknownID)
 		}
 		return
 	}
 	e, now := t.flight.event, time.Since(s.epoch)
-	took, sum := now-t.flight.started, e.tallies[t.flight.lane]
+	took, sum := now-t.flight.started, e.tallies[t.lane]
 	if sum == nil {
 		sum = new(tally)
-		e.tallies[t.flight.lane] = sum
+		e.tallies[t.lane] = sum
 	}
-	t.lane.flights.remove(t.flight)
+	l.flights.remove(t.flight)
 	metricset.AddSample(&sum.Timing, took)
 	sum.ended = now
 	series := sum.succeeded
 	if errorType != "" {
 		sum.Failed++
-		series = s.durations.Series(e.family.name, e.name, errorType)
+		series = s.durations.Series(t.family.name, e.name, errorType)
 	} else if series == nil {
-		series = s.durations.Series(e.family.name, e.name, "")
+		series = s.durations.Series(t.family.name, e.name, "")
 		sum.succeeded = series
 	}
-	t.lane.Unlock()
+	l.Unlock()
 	series.Record(t.ctx, took)
 }
 

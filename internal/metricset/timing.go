@@ -18,9 +18,14 @@ var (
 
 // AddSample adds d, which is not negative, to t.
 func AddSample(t *instrument.Timing, d time.Duration) {
-	t.Count++
-	t.Total += min(d, math.MaxInt64-t.Total)
+	AddTiming(t, instrument.Timing{Count: 1, Total: d})
 	t.Last = d
+}
+
+// AddTiming adds the count and the total of other to t, and leaves t.Last.
+func AddTiming(t *instrument.Timing, other instrument.Timing) {
+	t.Count += other.Count
+	t.Total += min(other.Total, math.MaxInt64-t.Total)
 }
 
 // A Timer is a histogram with the Timing that a snapshot shows of it.
