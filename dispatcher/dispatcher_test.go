@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
+	"weak"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -220,6 +224,18 @@ func TestUndeclaredTypesAreBounded(t *testing.T) {
 		e.WantSeries(name, 11)
 		e.WantAll(figures{name: 1000, name + " type=_OTHER": 990})
 	}
+}
+
+func TestATypeDoesNotKeepTheBufferThatItWasCutFrom(t *testing.T) {
+	f := testutil.Must(dispatcher.NewFamily[string](testutil.Must(dispatcher.New(testutil.NewRig(t).Registry, "d")), "f", nil))
+	message := strings.Repeat("x", 1<<20)
+	buffer := weak.Make(unsafe.StringData(message))
+	handle(f, message[:4], 0, nil)
+	runtime.GC()
+	if buffer.Value() != nil {
+		t.Error("the family keeps the message alive")
+	}
+	runtime.KeepAlive(f)
 }
 
 func TestCloseAndReopen(t *testing.T) {

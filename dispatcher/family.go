@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/bound"
@@ -107,14 +108,23 @@ func (f *Family[T]) learn(i uint8, t T) (*state, *eventType) {
 	defer s.Unlock()
 	e := f.resolve(name)
 	f.family.lanes.all[i].Lock()
-	// Bounded, since endless values may have one name.
+	// Bounded, since endless values may have one name. A string that had to be
+	// cleaned may be huge, and is not kept.
 	if e.name != bound.Other && (f.namer.Stringer || name == e.name) && len(f.named[i]) < 2*f.family.types.Len() {
 		if f.named[i] == nil {
 			f.named[i] = map[T]*eventType{}
 		}
-		f.named[i][t] = e
+		f.named[i][detach(t)] = e
 	}
 	return s, e
+}
+
+// detach copies a string, which may be part of a large buffer of the host's.
+func detach[T comparable](t T) T {
+	if v := reflect.ValueOf(&t).Elem(); v.Kind() == reflect.String {
+		v.SetString(strings.Clone(v.String()))
+	}
+	return t
 }
 
 func (f *Family[T]) resolve(name string) *eventType {
