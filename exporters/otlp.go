@@ -141,5 +141,6 @@ func (o OTLP) newHTTP(ctx context.Context) (sdkmetric.Exporter, error) {
 	if o.Headers != nil {
 		options = append(options, otlpmetrichttp.WithHeaders(o.Headers))
 	}
-	return otlpmetrichttp.New(ctx, options...)
+	exporter, err := otlpmetrichttp.New(ctx, options...)
+	return tlsHint{exporter}, err
 }
