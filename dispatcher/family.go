@@ -67,7 +67,7 @@ func (f *Family[T]) open(name string, declared []T) (err error) {
 	}
 	f.family.open = true
 	for _, name := range names {
-		f.resolve(name)
+		f.family.resolve(name)
 	}
 	return nil
 }
@@ -106,7 +106,7 @@ func (f *Family[T]) learn(i uint8, t T) (*state, *eventType) {
 		return nil, nil
 	}
 	defer s.Unlock()
-	e := f.resolve(name)
+	e := f.family.resolve(name)
 	f.family.lanes.all[i].Lock()
 	// Bounded, since endless values may have one name. A string that had to be
 	// cleaned may be huge, and is not kept.
@@ -127,20 +127,20 @@ func detach[T comparable](t T) T {
 	return t
 }
 
-func (f *Family[T]) resolve(name string) *eventType {
-	e, added := f.family.types.Get(cmp.Or(name, enum.Unspecified))
-	if added != "" {
-		e.name = added
-	}
-	return e
-}
-
 // A family outlives its Family, so that its counts resume on reopening.
 type family struct {
 	name  string
 	open  bool
 	types bound.Map[eventType]
 	lanes lanes
+}
+
+func (f *family) resolve(name string) *eventType {
+	e, added := f.types.Get(cmp.Or(name, enum.Unspecified))
+	if added != "" {
+		e.name = added
+	}
+	return e
 }
 
 type eventType struct {
