@@ -10,13 +10,13 @@ import (
 // ScopeName is the instrumentation scope of the set's metrics.
 const ScopeName = "github.com/clustermeter/clustermeter/scheduler"
 
-var definition = metricset.Definition[Snapshot, state]{
-	Set: instrument.Set[Snapshot]{Name: "scheduler", Scope: ScopeName, Metrics: slices.Concat(jobMetrics, resourceMetrics)},
-	New: newState, Snapshot: (*state).snapshot, Empty: (*state).empty,
+var definition = metricset.Definition[reading, state]{
+	Set: instrument.Set[reading]{Name: "scheduler", Scope: ScopeName, Metrics: slices.Concat(jobMetrics, resourceMetrics)},
+	New: newState, Snapshot: (*state).read, Empty: (*state).empty,
 }
 
 type (
-	metrics    = []instrument.Metric[Snapshot]
+	metrics    = []instrument.Metric[reading]
 	attributes = []instrument.Attribute
 	observer   = instrument.Observer
 )
@@ -30,20 +30,20 @@ var jobMetrics = metrics{{
 	Name: "cluster.scheduler.job.active", Kind: instrument.KindUpDownCounter, Unit: "{job}",
 	Help:       "Jobs that have not ended, in the host's waiting and active states. Those without a queue lack the attribute.",
 	Attributes: attributes{{Key: "queue"}, {Key: "state"}},
-	Observe:    byState(func(q QueueSnapshot) map[string]int64 { return q.Jobs }),
+	Observe:    func(r *reading, o *observer) { r.observeCounts(o, 0, int(r.terminal)) },
 }, {
 	Name: "cluster.scheduler.job.ended", Kind: instrument.KindCounter, Unit: "{job}",
 	Help:       "Jobs that ended, in the host's terminal states.",
 	Attributes: attributes{{Key: "queue"}, {Key: "state"}},
-	Observe:    byState(func(q QueueSnapshot) map[string]int64 { return q.Ended }),
+	Observe:    func(r *reading, o *observer) { r.observeCounts(o, int(r.terminal), len(r.names)) },
 }, {
 	Name: "cluster.scheduler.job.oldest_wait", Kind: instrument.KindGauge, Unit: "s",
 	Help:       "How long the oldest job that still waits has waited; 0 without one. It shows starvation.",
 	Attributes: attributes{{Key: "queue"}},
-	Observe: func(s *Snapshot, o *observer) {
-		for name, q := range s.Queues {
-			if !q.Closed {
-				o.Float(q.OldestWait.Seconds(), name)
+	Observe: func(r *reading, o *observer) {
+		for i := range r.queues {
+			if q := &r.queues[i]; !q.Closed {
+				o.Float(q.OldestWait.Seconds(), q.name)
 			}
 		}
 	},
@@ -58,38 +58,37 @@ var jobMetrics = metrics{{
 }}
 
 var resourceMetrics = slices.Concat(
-	byQueue("pending", "%s asked for by waiting jobs.", func(q QueueSnapshot) metricset.Amounts {
+	byQueue("pending", "%s asked for by waiting jobs.", func(q *queueReading) metricset.Amounts {
 		return metricset.Amounts{Resources: q.Pending, NoDisk: !q.HasDisk}
 	}),
-	byQueue("allocated", "%s held by active jobs.", func(q QueueSnapshot) metricset.Amounts {
+	byQueue("allocated", "%s held by active jobs.", func(q *queueReading) metricset.Amounts {
 		return metricset.Amounts{Resources: q.Allocated, NoDisk: !q.HasDisk}
 	}),
-	byQueue("guaranteed", "%s promised to the queue.", func(q QueueSnapshot) metricset.Amounts {
+	byQueue("guaranteed", "%s promised to the queue.", func(q *queueReading) metricset.Amounts {
 		return metricset.Amounts{Resources: q.Guaranteed, NoDisk: !q.HasDisk}
 	}),
-	byQueue("limit", "%s that the queue may hold at most. Left out where there is no limit.", func(q QueueSnapshot) metricset.Amounts {
+	byQueue("limit", "%s that the queue may hold at most. Left out where there is no limit.", func(q *queueReading) metricset.Amounts {
 		cpu, memory, disk := q.unlimited()
 		return metricset.Amounts{Resources: q.Limit, NoCPU: cpu, NoMemory: memory, NoDisk: disk}
 	}),
 )
 
-func byState(counts func(QueueSnapshot) map[string]int64) func(*Snapshot, *observer) {
-	return func(s *Snapshot, o *observer) {
-		for name, q := range s.Queues {
-			for state, n := range counts(q) {
-				o.Int(n, name, state)
-			}
+// observeCounts reports each queue's counts for a range of the states.
+func (r *reading) observeCounts(o *observer, from, to int) {
+	for i := range r.queues {
+		for q, state := &r.queues[i], from; state < to; state++ {
+			o.Int(q.counts[state], q.name, r.names[state])
 		}
 	}
 }
 
-func byQueue(suffix, help string, of func(QueueSnapshot) metricset.Amounts) metrics {
-	return metricset.ResourceRow[Snapshot]{
+func byQueue(suffix, help string, of func(*queueReading) metricset.Amounts) metrics {
+	return metricset.ResourceRow[reading]{
 		Prefix: "cluster.scheduler", Suffix: suffix, Help: help, Attribute: instrument.Attribute{Key: "queue"},
-		Each: func(s *Snapshot, yield func(metricset.Amounts)) {
-			for name, q := range s.Queues {
-				amounts := of(q)
-				amounts.Value = name
+		Each: func(r *reading, yield func(metricset.Amounts)) {
+			for i := range r.queues {
+				amounts := of(&r.queues[i])
+				amounts.Value = r.queues[i].name
 				yield(amounts)
 			}
 		},

@@ -15,7 +15,7 @@ import (
 // A Scheduler records the jobs and queues of one scheduler, or of one of its
 // partitions. S is the type of the host's states.
 type Scheduler[S comparable] struct {
-	handle  metricset.Handle[Snapshot, state]
+	handle  metricset.Handle[reading, state]
 	indices map[S]index // constant
 }
 
@@ -62,7 +62,7 @@ func (sc *Scheduler[S]) Snapshot() Snapshot {
 	if sc == nil {
 		return Snapshot{}
 	}
-	return sc.handle.Snapshot()
+	return sc.handle.Snapshot().snapshot()
 }
 
 // Close ends the set and its queues. A scheduler that loses its leadership

@@ -25,17 +25,30 @@ type QueueSnapshot struct {
 	HasDisk bool // disk has been other than 0, so it is exported
 }
 
-func (s *state) snapshot() Snapshot {
-	snapshot := Snapshot{
-		Queues: make(map[string]QueueSnapshot, s.members.Len()),
-		Waits:  s.waits.Timing, Attempts: map[Result]instrument.Timing{},
-	}
-	now := s.now()
+// A reading is a [Snapshot] in slices, which are quicker than maps both to fill
+// under the lock and to collect.
+type reading struct {
+	layout
+	queues   []queueReading
+	waits    instrument.Timing
+	attempts [results]instrument.Timing
+}
+
+type queueReading struct {
+	QueueSnapshot // without Jobs and Ended
+	name          string
+	counts        []int64 // of both, by index
+}
+
+func (s *state) read() reading {
+	size, now := s.members.Len(), s.now()
+	r := reading{layout: s.layout, queues: make([]queueReading, 0, size), waits: s.waits.Timing}
+	counts := make([]int64, 0, size*len(s.names))
 	for m, live := range s.members.All(s.Collecting()) {
 		l := &m.Levels
 		q := QueueSnapshot{
-			Closed: !live, Jobs: byName(s.names, l.jobs), Ended: byName(s.names[s.terminal:], m.Counts),
-			Pending: l.book.Read(&l.pending), Allocated: l.book.Read(&l.allocated), Quota: l.limit, HasDisk: l.book.HasDisk(),
+			Closed: !live, Quota: l.limit, HasDisk: l.book.HasDisk(),
+			Pending: l.book.Read(&l.pending), Allocated: l.book.Read(&l.allocated),
 		}
 		q.Guaranteed, q.Limit = l.book.Read(&l.guaranteed), q.Limit.Clone()
 		if !live {
@@ -44,10 +57,23 @@ func (s *state) snapshot() Snapshot {
 		if len(l.waiting) > 0 {
 			q.OldestWait = now - l.waiting[0].since
 		}
-		snapshot.Queues[m.Name] = q
+		counts = append(append(counts, l.jobs...), m.Counts...)
+		r.queues = append(r.queues, queueReading{q, m.Name, counts[len(counts)-len(s.names):]})
+	}
+	for result := range s.attempts {
+		r.attempts[result] = s.attempts[result].Timing
+	}
+	return r
+}
+
+func (r reading) snapshot() Snapshot {
+	snapshot := Snapshot{Queues: make(map[string]QueueSnapshot, len(r.queues)), Waits: r.waits, Attempts: map[Result]instrument.Timing{}}
+	for _, q := range r.queues {
+		q.Jobs, q.Ended = byName(r.names, q.counts[:r.terminal]), byName(r.names[r.terminal:], q.counts[r.terminal:])
+		snapshot.Queues[q.name] = q.QueueSnapshot
 	}
 	for _, result := range resultNames.All() {
-		snapshot.Attempts[result] = s.attempts[result].Timing
+		snapshot.Attempts[result] = r.attempts[result]
 	}
 	return snapshot
 }

@@ -2,6 +2,7 @@ package bound
 
 import (
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,7 @@ type Member[T any] struct {
 	Levels T
 
 	group      *Group[T]
+	position   int // in Group.order
 	refs       int
 	collected  []int64 // Counts at the last collection; nil before the first
 	inherited  []int64 // what evicted members left to Other, not yet in Counts
@@ -34,6 +36,7 @@ type Group[T any] struct {
 	pool    *Pool[T]
 	shape   Shape[T]
 	members map[string]*Member[T]
+	order   []*Member[T] // a collection is quicker if its points come in the order of the last
 
 	// graves holds the exported counts of the members forgotten since the last
 	// collection. One that returns before the next collection goes on from
@@ -97,7 +100,7 @@ func (g *Group[T]) All(collecting bool) iter.Seq2[*Member[T], bool] {
 		if collecting {
 			clear(g.graves)
 		}
-		for _, m := range g.members {
+		for _, m := range g.order {
 			for i, n := range m.inherited {
 				m.Counts[i] += n
 			}
@@ -128,7 +131,7 @@ func (g *Group[T]) add(name string) *Member[T] {
 	if g.shape.Init != nil {
 		g.shape.Init(&m.Levels)
 	}
-	g.members[name] = m
+	g.members[name], m.position, g.order = m, len(g.order), append(g.order, m)
 	return m
 }
 
@@ -164,6 +167,9 @@ func (g *Group[T]) evict(m *Member[T]) {
 func (g *Group[T]) forget(m *Member[T]) {
 	m.unlink()
 	delete(g.members, m.Name)
+	last := len(g.order) - 1
+	g.order[m.position], g.order[last].position = g.order[last], m.position
+	g.order = slices.Delete(g.order, last, last+1)
 	if m.collected != nil {
 		g.graves[m.Name] = m.collected
 	}
