@@ -11,23 +11,25 @@ type flight struct {
 	started    time.Duration // since state.epoch
 	serial     uint64        // rises on removal, which makes every copy of the Timer stale
 	prev, next *flight
+	_          [cacheLine - 40]byte
 }
 
 // flights is a list in the order of starting, so the oldest is at hand.
 type flights struct {
 	oldest, newest *flight
 	len            int64
-	spare          []*flight
+	spare          *flight // linked by next
+	spares         int
 }
 
 func (fs *flights) add(e *eventType, now time.Duration) *flight {
-	var f *flight
-	if last := len(fs.spare) - 1; last >= 0 {
-		f, fs.spare = fs.spare[last], fs.spare[:last]
-	} else {
+	f := fs.spare
+	if f == nil {
 		f = new(flight)
+	} else {
+		fs.spare, fs.spares = f.next, fs.spares-1
 	}
-	f.event, f.started, f.prev = e, now, fs.newest
+	f.event, f.started, f.prev, f.next = e, now, fs.newest, nil
 	if fs.newest == nil {
 		fs.oldest = f
 	} else {
@@ -50,8 +52,8 @@ func (fs *flights) remove(f *flight) {
 		f.next.prev = f.prev
 	}
 	fs.len--
-	*f = flight{serial: f.serial + 1}
-	if len(fs.spare) < maxSpare {
-		fs.spare = append(fs.spare, f)
+	f.serial, f.prev, f.next = f.serial+1, nil, nil
+	if fs.spares < maxSpare {
+		f.next, fs.spare, fs.spares = fs.spare, f, fs.spares+1
 	}
 }

@@ -12,6 +12,10 @@ import (
 
 const laneCount = 8
 
+// What a lane writes to is padded to a cacheLine, so that it shares none with
+// another lane, which another processor may be writing to.
+const cacheLine = 64
+
 // lanes spreads a family's events over several locks, so that a pool of
 // handlers does not queue for one. A lane's lock is taken after the set's, and
 // a snapshot holds them all.
@@ -24,7 +28,7 @@ type lanes struct {
 type lane struct {
 	sync.Mutex // guards flights, and each tally and Family.named at the lane's index
 	flights    flights
-	_          [64]byte // keeps the next lane off this one's cache line
+	_          [cacheLine]byte
 }
 
 // A tally is the events of one type that have ended in one lane.
@@ -32,6 +36,7 @@ type tally struct {
 	TypeSnapshot
 	ended     time.Duration     // the latest, since state.epoch
 	succeeded *collect.Recorder // from the first success, since a histogram's series last for ever
+	_         [cacheLine - 48]byte
 }
 
 func (t *tally) merge(other *tally) {
