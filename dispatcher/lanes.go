@@ -12,6 +12,10 @@ import (
 
 const laneCount = 8
 
+// After so many turns in one lane, the first is tried alone again: a single loop
+// that once met a snapshot need not choose a lane for ever after.
+const retryAfter = 1 << 12
+
 // What a lane writes to is padded to a cacheLine, so that it shares none with
 // another lane, which another processor may be writing to.
 const cacheLine = 64
@@ -21,13 +25,14 @@ const cacheLine = 64
 // a snapshot holds them all.
 type lanes struct {
 	all       [laneCount]lane
-	contended atomic.Bool // until then, the first lane serves alone
+	contended atomic.Bool // otherwise the first lane serves alone
 	last      sync.Pool   // the index of the lane that each processor last took
 }
 
 type lane struct {
-	sync.Mutex // guards flights, and each tally and Family.named at the lane's index
+	sync.Mutex // guards the fields below, and each tally and Family.named at the lane's index
 	flights    flights
+	turns      uint
 	_          [cacheLine]byte
 }
 
@@ -62,6 +67,9 @@ func (ls *lanes) lock() uint8 {
 		ls.all[i].Lock()
 	}
 	ls.last.Put(i) //nolint:staticcheck // SA6002: one byte goes into an interface without allocating
+	if ls.all[i].turns++; ls.all[i].turns%retryAfter == 0 {
+		ls.contended.Store(false)
+	}
 	return i
 }
 
