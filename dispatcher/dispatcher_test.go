@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -140,6 +141,31 @@ func TestStuckHandlerShowsBeforeItReturns(t *testing.T) {
 		}
 		f.Start(t.Context(), kill) // reuses what a stale Timer points to
 		r.WantIgnored("unknown_id", func() { timers[2].End(nil) })
+	})
+}
+
+func TestOverlappingHandlersEndInAnyOrder(t *testing.T) {
+	run(t, func(r *testutil.Rig, _ *dispatcher.Dispatcher, f *dispatcher.Family[kind]) {
+		type handler struct {
+			timer   dispatcher.Timer
+			started time.Time
+		}
+		var running []handler // oldest first
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 300 {
+			if i := random.IntN(6); i < len(running) {
+				running[i].timer.End(nil)
+				running = slices.Delete(running, i, i+1)
+			} else {
+				running = append(running, handler{f.Start(t.Context(), launch), time.Now()})
+			}
+			time.Sleep(time.Second)
+			var age time.Duration
+			if len(running) > 0 {
+				age = time.Since(running[0].started)
+			}
+			r.WantAll(figures{"handler.active": float64(len(running)), "handler.oldest_age": age.Seconds()})
+		}
 	})
 }
 
