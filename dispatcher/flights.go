@@ -11,7 +11,7 @@ type flight struct {
 	started    time.Duration // since state.epoch
 	serial     uint64        // rises on removal, which makes every copy of the Timer stale
 	prev, next *flight
-	_          [cacheLine - 40]byte
+	_          [cacheLine]byte
 }
 
 // flights is a list in the order of starting, so the oldest is at hand.

@@ -16,8 +16,8 @@ const laneCount = 8
 // that once met a snapshot need not choose a lane for ever after.
 const retryAfter = 1 << 12
 
-// What a lane writes to is padded to a cacheLine, so that it shares none with
-// another lane, which another processor may be writing to.
+// What a lane writes to ends in a cacheLine of padding, so that it shares none
+// with another lane, which another processor may be writing to.
 const cacheLine = 64
 
 // lanes spreads a family's events over several locks, so that a pool of
@@ -41,7 +41,7 @@ type tally struct {
 	TypeSnapshot
 	ended     time.Duration     // the latest, since state.epoch
 	succeeded *collect.Recorder // from the first success, since a histogram's series last for ever
-	_         [cacheLine - 48]byte
+	_         [cacheLine]byte
 }
 
 func (t *tally) merge(other *tally) {
