@@ -76,7 +76,8 @@ var resourceMetrics = slices.Concat(
 // observeCounts reports each queue's counts for a range of the states.
 func (r *reading) observeCounts(o *observer, from, to int) {
 	for i := range r.queues {
-		for q, state := &r.queues[i], from; state < to; state++ {
+		q := &r.queues[i]
+		for state := from; state < to; state++ {
 			o.Int(q.counts[state], q.name, r.names[state])
 		}
 	}
