@@ -98,11 +98,14 @@ func accepts(attributes []Attribute, values []string) bool {
 	return true
 }
 
-// openEnded marks the open-ended attributes of m, and joins their keys.
-func (m *Metric[S]) openEnded() (open core.OpenEnded, keys string) {
+// openEnded marks the open-ended attributes of m, but for those with one of the
+// given keys, and joins their keys.
+func (m *Metric[S]) openEnded(except ...string) (open core.OpenEnded, keys string) {
 	var list []string
-	for _, a := range m.Attributes {
-		if open = append(open, a.openEnded()); a.openEnded() {
+	open = make(core.OpenEnded, len(m.Attributes))
+	for i, a := range m.Attributes {
+		if a.openEnded() && !slices.Contains(except, a.Key) {
+			open[i] = true
 			list = append(list, a.Key)
 		}
 	}

@@ -55,6 +55,7 @@ type exporter[S any] struct {
 	observables []metric.Observable // by metric; nil for a histogram
 
 	mu        sync.Mutex                     // serializes readers; taken before any lock of package core
+	ceilings  []ceiling                      // by metric
 	observers map[*core.Instance][]*Observer // by metric; nil for one that the set goes without
 }
 
@@ -64,6 +65,8 @@ func (e *exporter[S]) register(provider metric.MeterProvider) (metric.Registrati
 	for i := range e.set.Metrics {
 		m := &e.set.Metrics[i]
 		unit, help := metric.WithUnit(m.Unit), metric.WithDescription(m.Help)
+		open, keys := m.openEnded(e.kind.Spec.DeclaredKeys...)
+		e.ceilings = append(e.ceilings, ceiling{kind: m.Kind, open: open, keys: keys})
 		var err error
 		switch {
 		case m.Kind == KindHistogram:
@@ -86,59 +89,92 @@ func (e *exporter[S]) register(provider metric.MeterProvider) (metric.Registrati
 			return nil, fmt.Errorf("metric %q: %w", m.Name, err)
 		}
 	}
+	e.kind.Rehearse = func(instances []*core.Instance) { e.gather(instances, func(*core.Instance, int, *point) {}) }
 	return meter.RegisterCallback(e.collect, slices.DeleteFunc(slices.Clone(e.observables), func(o metric.Observable) bool { return o == nil })...)
 }
 
 // collect always returns nil: on an error the periodic reader would drop the
 // whole export, the host's other metrics included.
 func (e *exporter[S]) collect(ctx context.Context, sdk metric.Observer) error {
-	instances := e.registry.Collect(ctx, e.kind)
+	e.gather(e.registry.Collect(ctx, e.kind), func(in *core.Instance, i int, p *point) {
+		m := &e.set.Metrics[i]
+		if p.option[0] == nil {
+			p.option[0] = metric.WithAttributeSet(m.attributes(in, p.values))
+		}
+		if m.Float || m.Kind == KindGauge {
+			sdk.ObserveFloat64(e.observables[i].(metric.Float64Observable), p.number.float(), p.option[:]...)
+		} else {
+			sdk.ObserveInt64(e.observables[i].(metric.Int64Observable), p.number.int(), p.option[:]...)
+		}
+	})
+	return nil
+}
 
+// gather reads each set, and calls export for each series, with the index of its metric.
+func (e *exporter[S]) gather(instances []*core.Instance, export func(*core.Instance, int, *point)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	before := e.observers
 	e.observers = make(map[*core.Instance][]*Observer, len(instances))
-	for _, in := range instances {
-		if e.observers[in] = before[in]; before[in] == nil {
-			e.observers[in] = e.newObservers(in)
+	bySet := make([][]*Observer, len(instances))
+	for n, in := range instances {
+		bySet[n] = before[in]
+		if bySet[n] == nil {
+			bySet[n] = e.newObservers(in)
 		}
-		snapshot, closed := in.Read()
-		for i, o := range e.observers[in] {
-			m := &e.set.Metrics[i]
-			if o == nil || closed && m.Kind == KindGauge {
-				continue
+		e.observers[in] = bySet[n]
+		e.observe(in, bySet[n])
+	}
+
+	ofMetric := make([]*Observer, 0, len(instances))
+	for i := range e.set.Metrics {
+		ofMetric = ofMetric[:0]
+		for _, observers := range bySet {
+			if observers[i] != nil {
+				ofMetric = append(ofMetric, observers[i])
 			}
-			switch snapshot := snapshot.(type) {
-			case *S:
-				m.Observe(snapshot, o)
-			case *ownSnapshot:
-				snapshot.observe(i, o)
+		}
+		c := &e.ceilings[i]
+		folded := c.fit(ofMetric, e.registry.Limits.Ceiling)
+		if c.reached {
+			e.kind.Table(c.keys, "ceiling of "+e.set.Metrics[i].Name).SetFolded(folded)
+		}
+		for n, observers := range bySet {
+			if observers[i] != nil {
+				observers[i].drain(func(p *point) { export(instances[n], i, p) })
 			}
-			o.drain(func(p *point) {
-				if p.option[0] == nil {
-					p.option[0] = metric.WithAttributeSet(m.attributes(in, p.values))
-				}
-				if closed && m.Kind == KindUpDownCounter {
-					p.number = number{}
-				}
-				if m.Float || m.Kind == KindGauge {
-					sdk.ObserveFloat64(e.observables[i].(metric.Float64Observable), p.number.float(), p.option[:]...)
-				} else {
-					sdk.ObserveInt64(e.observables[i].(metric.Int64Observable), p.number.int(), p.option[:]...)
-				}
-			})
 		}
 	}
-	return nil
+}
+
+// observe reports one snapshot of a set to its observers.
+func (e *exporter[S]) observe(in *core.Instance, observers []*Observer) {
+	snapshot, closed := in.Read()
+	for i, o := range observers {
+		m := &e.set.Metrics[i]
+		if o == nil || closed && m.Kind == KindGauge {
+			continue
+		}
+		switch snapshot := snapshot.(type) {
+		case *S:
+			m.Observe(snapshot, o)
+		case *ownSnapshot:
+			snapshot.observe(i, o)
+		}
+		if closed && m.Kind == KindUpDownCounter {
+			for _, p := range o.order {
+				p.number = number{}
+			}
+		}
+	}
 }
 
 // newObservers leaves out the histograms, and the metrics with a key that the
 // host has taken.
 func (e *exporter[S]) newObservers(in *core.Instance) []*Observer {
-	taken := takenKeys(e.kind.Spec.LaterKeys, in.Attributes)
 	observers := make([]*Observer, len(e.set.Metrics))
 	for i, m := range e.set.Metrics {
-		if m.Kind != KindHistogram && !slices.ContainsFunc(m.Attributes, func(a Attribute) bool { return slices.Contains(taken, a.Key) }) {
+		if m.Kind != KindHistogram && !slices.ContainsFunc(m.Attributes, func(a Attribute) bool { return slices.Contains(in.TakenKeys, a.Key) }) {
 			observers[i] = new(Observer)
 		}
 	}

@@ -19,6 +19,8 @@ type Observer struct {
 	// maps: past its cardinality limit the SDK keeps the series that come first.
 	order []*point
 	next  int
+
+	foldedCounters map[string]ownCount // what the ceiling has moved under Other, by key
 }
 
 // A point is one series of an Observer.
@@ -28,7 +30,11 @@ type point struct {
 	number number
 	index  int                     // in order
 	seen   bool                    // in this collection
-	option [1]metric.ObserveOption // its attributes, once it has been exported
+	option [1]metric.ObserveOption // its attributes, once the SDK has been given it
+
+	exported   bool   // it has had a series of its own
+	folded     bool   // by the ceiling, in this collection
+	underOther number // what a counter counted while it was folded
 }
 
 // A number is the sum of its fields. Keeping them apart keeps integers exact.
@@ -39,6 +45,9 @@ type number struct {
 
 func (n number) int() int64     { return n.whole + int64(math.Round(n.fraction)) }
 func (n number) float() float64 { return float64(n.whole) + n.fraction }
+
+func (n number) plus(m number) number  { return number{n.whole + m.whole, n.fraction + m.fraction} }
+func (n number) minus(m number) number { return number{n.whole - m.whole, n.fraction - m.fraction} }
 
 // Int reports a whole number.
 func (o *Observer) Int(n int64, values ...string) { o.add(number{whole: n}, values) }
@@ -57,7 +66,7 @@ func (o *Observer) add(n number, values []string) {
 		o.next = o.find(values).index
 	}
 	p := o.order[o.next]
-	p.number, p.seen, o.next = number{p.number.whole + n.whole, p.number.fraction + n.fraction}, true, o.next+1
+	p.number, p.seen, o.next = p.number.plus(n), true, o.next+1
 }
 
 func (o *Observer) find(values []string) *point {
@@ -74,7 +83,8 @@ func (o *Observer) find(values []string) *point {
 	return p
 }
 
-// drain passes on each point that was reported, and forgets the others.
+// drain passes on each point that was reported and is not folded. It forgets
+// those that were not reported.
 func (o *Observer) drain(export func(*point)) {
 	kept := o.order[:0]
 	for _, p := range o.order {
@@ -82,8 +92,11 @@ func (o *Observer) drain(export func(*point)) {
 			delete(o.byKey, p.key)
 			continue
 		}
-		export(p)
-		p.number, p.seen, p.index, kept = number{}, false, len(kept), append(kept, p)
+		if !p.folded {
+			p.number, p.exported = p.number.minus(p.underOther), true
+			export(p)
+		}
+		p.number, p.seen, p.folded, p.index, kept = number{}, false, false, len(kept), append(kept, p)
 	}
 	clear(o.order[len(kept):])
 	o.order, o.next = kept, 0

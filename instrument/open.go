@@ -32,7 +32,7 @@ func (s *Set[S]) Open(reg *Registry, snapshot func(context.Context) (S, error), 
 		return nil, errors.New("instrument: Open needs a set and a snapshot function")
 	}
 	def := &core.Definition[ownSnapshot, ownState]{
-		Spec: core.Spec{Set: s}, New: s.newState, Snapshot: (*ownState).snapshot, Empty: (*ownState).close,
+		Spec: core.Spec{Set: s}, New: s.newState, Settle: (*ownState).settle, Snapshot: (*ownState).snapshot, Empty: (*ownState).close,
 	}
 	h := &Handle{new(core.Handle[ownSnapshot, ownState])}
 	err := h.handle.Open(reg, def, "", func(state *ownState) error {

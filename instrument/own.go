@@ -162,6 +162,14 @@ func (m *ownMetric) update(series *ownSeries, reading number) {
 	series.reading = reading
 }
 
+func (s *ownState) settle() {
+	for _, m := range s.metrics {
+		for _, group := range m.groups {
+			group.Expire()
+		}
+	}
+}
+
 // An ownSnapshot holds the points of each metric. Equal ones add up.
 type ownSnapshot [][]ownCount
 
@@ -173,7 +181,6 @@ func (s *ownState) snapshot() ownSnapshot {
 	snapshot := make(ownSnapshot, len(s.metrics))
 	for i, m := range s.metrics {
 		for _, group := range m.groups {
-			group.Expire()
 			for name := range group.All {
 				atZero := m.kind == KindUpDownCounter && (levelsKnown || s.opening == nil) && (!name.Folded() || !group.Retired(name))
 				if m.kind == KindCounter || atZero {

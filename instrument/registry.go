@@ -54,7 +54,8 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 //
 // The default is 1,000, which suits the SDK's default limit. A provider that
 // tells its limit through a method CardinalityLimit() int, as that of package
-// exporters does, gets half of that, up to 10,000.
+// exporters does, gets half of that, up to 10,000. With the default, the series
+// that come on top of the limit are folded too before the SDK runs out of room.
 func WithSeriesLimit(n int) Option {
 	return func(c *config) { c.SeriesLimit, c.hasLimit = n, true }
 }
@@ -75,9 +76,11 @@ func (c *config) limits() (core.Limits, error) {
 	}
 	// A twentieth is left for the series of Other, which the limit does not count.
 	l := core.Limits{Live: min(max(cardinality/2, 1), 10_000), Retention: c.Retention}
-	if l.Total = min(2*l.Live, cardinality-cardinality/20); c.hasLimit {
+	l.Total = min(2*l.Live, cardinality-cardinality/20)
+	l.Ceiling = cardinality - 1 // the SDK keeps one series for its overflow
+	if c.hasLimit {
 		l.Live = min(c.SeriesLimit, math.MaxInt/4)
-		l.Total = 2 * l.Live
+		l.Total, l.Ceiling = 2*l.Live, math.MaxInt
 	}
 	switch {
 	case c.Provider == nil:

@@ -62,10 +62,10 @@ func (r *root) open(spec core.Spec, attrs []attribute.KeyValue, name string, ope
 	if err != nil {
 		return err
 	}
-	if taken := takenKeys(spec.LaterKeys, attrs); len(taken) > 0 && !k.toldOfKeys.Swap(true) {
-		r.core.Report(fmt.Errorf("%s: Registry.With has taken the keys %q, so the metrics that need them are left out", k.Name, taken))
+	at.Kind, at.TakenKeys = k.Kind, takenKeys(spec.LaterKeys, attrs)
+	if len(at.TakenKeys) > 0 && !k.toldOfKeys.Swap(true) {
+		r.core.Report(fmt.Errorf("%s: Registry.With has taken the keys %q, so the metrics that need them are left out", k.Name, at.TakenKeys))
 	}
-	at.Kind = k.Kind
 	return open(at)
 }
 

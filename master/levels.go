@@ -60,21 +60,34 @@ func (t *totals) add(h *held, sign int64) {
 	}
 }
 
-// readLevels returns the host's levels if it supplies them, else the ledgers'.
-func (s *state) readLevels() (_ Levels, known bool) {
+// holdHostLevels takes in the levels that the host has supplied, if it does. Their
+// resources go by way of the Book, so that they are bounded and remembered.
+func (s *state) holdHostLevels() {
+	s.latestLevels = nil
 	if s.hostLevels == nil || !s.elected.Load() {
-		return s.export(&s.levels, int64(s.offers.Len())), true
+		return
 	}
 	host, ok := s.hostLevels.Value()
 	if !ok {
-		return Levels{}, false
+		return
 	}
-	// By way of the Book, so that resources are bounded and remembered.
+	s.latestLevels = &host
 	before := s.hostPools
 	s.hold(&s.hostPools[0], &host.Regular.Capacity, &host.Revocable.Capacity)
 	s.hold(&s.hostPools[1], &host.Regular.Allocated, &host.Revocable.Allocated)
 	s.free(&before[0])
 	s.free(&before[1])
+}
+
+// readLevels returns the host's levels if it supplies them, else the ledgers'.
+func (s *state) readLevels() (_ Levels, known bool) {
+	if s.hostLevels == nil || !s.elected.Load() {
+		return s.export(&s.levels, int64(s.offers.Len())), true
+	}
+	host := s.latestLevels
+	if host == nil {
+		return Levels{}, false
+	}
 	var l levels
 	l.capacity.add(&s.hostPools[0], +1)
 	l.allocated.add(&s.hostPools[1], +1)
@@ -88,7 +101,6 @@ func (s *state) readLevels() (_ Levels, known bool) {
 }
 
 func (s *state) export(l *levels, offers int64) Levels {
-	s.book.Unfold()
 	return Levels{
 		Agents:     enum.Counts(agentStateNames.All(), l.agents[:]),
 		Frameworks: enum.Counts(frameworkStateNames.All(), l.frameworks[:]),

@@ -112,9 +112,10 @@ type state struct {
 	hostQueues  map[EventType]*core.Func[int64]
 	subscribers int64
 
-	book      ledger.Book
-	levels    levels
-	hostPools [2]held // the capacity and the allocation that hostLevels gave
+	book         ledger.Book
+	levels       levels
+	latestLevels *Levels // what hostLevels gave for the latest snapshot; nil if it failed
+	hostPools    [2]held // the capacity and the allocation that it gave
 
 	agents     *ledger.Ledger[Agent, agent]
 	frameworks *ledger.Ledger[Framework, framework]

@@ -18,7 +18,7 @@ var set = instrument.Set[Snapshot]{
 
 var definition = core.Definition[Snapshot, state]{
 	Spec: core.Spec{Set: &set},
-	New:  newState, Snapshot: (*state).snapshot, Empty: (*state).empty,
+	New:  newState, Settle: (*state).settle, Snapshot: (*state).snapshot, Empty: (*state).empty,
 }
 
 type (
@@ -191,8 +191,8 @@ func poolMetrics(suffix, help string, ratio bool, of func(*Pool) instrument.Reso
 		Attributes: attributes{{Key: "revocable", Bool: true}},
 		Each: func(s *Snapshot, yield func(rows.Amounts)) {
 			if !s.LevelsUnknown {
-				yield(rows.Amounts{Resources: of(&s.Regular), Of: s.Regular.Capacity, Values: [2]string{"false"}, NoDisk: !s.HasDisk})
-				yield(rows.Amounts{Resources: of(&s.Revocable), Of: s.Revocable.Capacity, Values: [2]string{"true"}, NoDisk: !s.HasDisk})
+				yield(rows.Amounts{Resources: of(&s.Regular), Of: s.Regular.Capacity, Values: [4]string{"false"}, NoDisk: !s.HasDisk})
+				yield(rows.Amounts{Resources: of(&s.Revocable), Of: s.Revocable.Capacity, Values: [4]string{"true"}, NoDisk: !s.HasDisk})
 			}
 		},
 	}.Metrics()

@@ -48,6 +48,12 @@ type PrincipalSnapshot struct {
 	Received, Processed int64 // messages
 }
 
+func (s *state) settle() {
+	s.holdHostLevels()
+	s.book.Unfold()
+	s.principals.Rename(s.principals.Names)
+}
+
 func (s *state) snapshot() Snapshot {
 	levels, known := s.readLevels()
 	snapshot := Snapshot{
@@ -94,7 +100,6 @@ func (s *state) readQueueLengths() map[EventType]int64 {
 
 func (s *state) readPrincipals() map[string]PrincipalSnapshot {
 	names := s.principals.Names
-	s.principals.Rename(names)
 	principals := make(map[string]PrincipalSnapshot, names.Len())
 	for name := range names.All {
 		principals[name.Value] = PrincipalSnapshot{Received: name.Counts[received], Processed: name.Counts[processed]}

@@ -49,8 +49,9 @@ type CacheSnapshot struct {
 // Lookups counts the files that were asked of the cache, and their size.
 type Lookups struct{ Files, Bytes int64 }
 
+func (s *state) settle() { s.book.Unfold() }
+
 func (s *state) snapshot() Snapshot {
-	s.book.Unfold()
 	snapshot := Snapshot{
 		Name:          s.name,
 		Guaranteed:    s.readClass(&s.guaranteed),

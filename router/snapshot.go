@@ -30,17 +30,29 @@ type SubClusterSnapshot struct {
 	countersOnly bool // it is instrument.Other, and nothing was folded for the retention
 }
 
-func (s *state) snapshot() Snapshot {
+func (s *state) settle() {
 	s.names.Expire()
 	s.totals.Expire()
-	open := map[*core.Name[series]][]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.subClusters)) {
 		sc := s.subClusters[name]
 		if sc.exported.Folded() {
 			sc.releaseResources()
 			sc.exported = s.names.Unfold(sc.exported, name)
 		}
-		open[sc.exported] = append(open[sc.exported], name)
+		if sc.up {
+			sc.nameResources()
+		}
+	}
+	for name := range s.names.All {
+		name.Counts.resources.Expire()
+	}
+}
+
+func (s *state) snapshot() Snapshot {
+	open := map[*core.Name[series]][]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.subClusters)) {
+		exported := s.subClusters[name].exported
+		open[exported] = append(open[exported], name)
 	}
 
 	subClusters := make(map[string]SubClusterSnapshot, s.names.Len())
@@ -74,7 +86,7 @@ func (s *state) combine(names []string) (snapshot SubClusterSnapshot) {
 			snapshot.Age, snapshot.HasRead = max(snapshot.Age, time.Since(sc.readAt)), true
 		}
 		if sc.up {
-			snapshot.Up, readings = snapshot.Up+1, append(readings, Reading{Cluster: sc.export()})
+			snapshot.Up, readings = snapshot.Up+1, append(readings, Reading{Cluster: sc.named})
 		} else {
 			readings = append(readings, Reading{Name: name, Err: errors.New("down")})
 		}

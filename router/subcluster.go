@@ -16,7 +16,8 @@ type subCluster struct {
 	up        bool
 	readAt    time.Time            // of the last good reading
 	cluster   Cluster              // that reading
-	resources []*core.Name[listed] // its custom resources, as of the latest snapshot
+	named     Cluster              // the same with exported names, as of the latest snapshot
+	resources []*core.Name[listed] // those names
 }
 
 // series is what is exported under the name of a sub-cluster, or under _OTHER.
@@ -51,12 +52,12 @@ func (sc *subCluster) update(reading *Reading, history bool) {
 	}
 }
 
-// export returns the latest reading with the exported names of its custom
-// resources. A folded one that has a unit is left out, since units differ.
-func (sc *subCluster) export() Cluster {
+// nameResources gives the custom resources of the latest reading their exported
+// names. A folded one that has a unit is left out, since units differ.
+func (sc *subCluster) nameResources() {
 	sc.releaseResources()
-	c := sc.cluster
-	for i, r := range c.resources() {
+	sc.named = sc.cluster
+	for i, r := range sc.named.resources() {
 		byRealName := r.Custom
 		r.Custom = nil
 		for _, resource := range slices.Sorted(maps.Keys(byRealName)) {
@@ -67,7 +68,6 @@ func (sc *subCluster) export() Cluster {
 			}
 		}
 	}
-	return c
 }
 
 func (sc *subCluster) releaseResources() {
@@ -79,7 +79,6 @@ func (sc *subCluster) releaseResources() {
 
 // listResources gives c a 0 for each custom resource that is no longer sent.
 func (s *series) listResources(c *Cluster) {
-	s.resources.Expire()
 	for name := range s.resources.All {
 		for i, r := range c.resources() {
 			if _, sent := r.Custom[name.Value]; !sent && name.Counts[i] != nil {

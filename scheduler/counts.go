@@ -6,52 +6,60 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// queueCounts is what stays with the exported name of a queue, which for the
-// folded ones is _OTHER: its counters, and the values that have series under it.
+// queueCounts is what stays with the exported name of a queue: its counters, and
+// the names that have series under it.
 type queueCounts struct {
-	endings  []tally // by terminal state
-	requeues tally
+	counts
+	endReasons     []*core.Names[int64] // by terminal state
+	requeues       int64
+	requeueReasons *core.Names[int64]
+	waitReasons    *core.Names[struct{}]
+	endedLimit     Quota // the limits that it had when it last ended, at 0
 
-	resources  *ledger.Exported
-	waiting    *core.Names[struct{}] // the reasons
-	endedLimit Quota                 // the limits that it had when it last ended, at 0
-
-	open []*queue // those behind the name, during a snapshot
+	// These are nil until they are used.
+	subnames [breakdownKinds]*core.Names[subcounts]
+	runs     *runCounts
 }
 
-func (s *state) initCounts(name *core.Name[queueCounts]) {
-	reasons := func(purpose string) tally {
-		return tally{reasons: core.NewNames(&name.Owner, s.Kind.Table("reason", purpose), core.Shape[int64]{Series: 1})}
+func (s *state) newCounts(owner *core.Owner, purpose string) counts {
+	return counts{make([]int64, len(s.names[s.terminal:])), ledger.NewExported(owner, s.Kind.Table("resource", purpose), 1)}
+}
+
+func (s *state) initQueueCounts(name *core.Name[queueCounts]) {
+	reasons := func(purpose string) *core.Names[int64] {
+		return core.NewNames(&name.Owner, s.Kind.Table("reason", purpose), core.Shape[int64]{Series: 1})
 	}
 	name.Counts = queueCounts{
-		requeues:  reasons("requeues"),
-		resources: ledger.NewExported(&name.Owner, s.Kind.Table("resource", "queue"), 1),
-		waiting:   core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.Shape[struct{}]{Series: 1, WhileRoom: true}),
+		counts:         s.newCounts(&name.Owner, "queue"),
+		requeueReasons: reasons("requeues"),
+		waitReasons:    core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.Shape[struct{}]{Series: 1, WhileRoom: true}),
 	}
 	for range s.names[s.terminal:] {
-		name.Counts.endings = append(name.Counts.endings, reasons("endings"))
+		name.Counts.endReasons = append(name.Counts.endReasons, reasons("endings"))
 	}
 }
 
-func (c *queueCounts) requeued(reason string)           { c.requeues.add(reason) }
-func (c *queueCounts) ended(state index, reason string) { c.endings[state].add(reason) }
-
-// A tally counts events in all, and by their reason where they have one.
-type tally struct {
-	total   int64
-	reasons *core.Names[int64]
+func (c *queueCounts) requeued(reason string) {
+	c.requeues++
+	countReason(c.requeueReasons, reason)
 }
 
-func (t *tally) add(reason string) {
-	if t.total++; reason != "" {
-		t.reasons.Label(reason).Counts++
+// terminated counts an ending. The state is counted from the first terminal one.
+func (c *queueCounts) terminated(state index, reason string) {
+	c.ended[state]++
+	countReason(c.endReasons[state], reason)
+}
+
+func countReason(reasons *core.Names[int64], reason string) {
+	if reason != "" {
+		reasons.Label(reason).Counts++
 	}
 }
 
-// byReason returns counts that sum to the total.
-func (t *tally) byReason() map[string]int64 {
-	counts := map[string]int64{enum.Unspecified: t.total}
-	for reason := range t.reasons.All {
+// readReasons returns counts by reason that sum to total.
+func readReasons(reasons *core.Names[int64], total int64) map[string]int64 {
+	counts := map[string]int64{enum.Unspecified: total}
+	for reason := range reasons.All {
 		counts[reason.Value] = reason.Counts
 		counts[enum.Unspecified] -= reason.Counts
 	}

@@ -1,40 +1,64 @@
 package scheduler
 
 import (
-	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A job is the ledger's entry for one that has not ended.
+// A job is the ledger's entry for an id. One that is not live is only remembered:
+// it has its timeline and its sums, and is in no queue.
 type job struct {
-	id                 string
-	resources, pending ledger.Held // in the Book of its queue
+	id       string
+	timeline timeline.Timeline
+
+	links[job]         // in its queue, or among the departed
 	queue              *queue
-	prev, next         *job                   // in the queue
+	resources, pending ledger.Held            // in the Book of its queue
 	node               *node                  // nil without one
 	reason             *core.Member[struct{}] // why it waits; nil if unspecified
+	extras             *extras                // nil until it needs them
 
-	reported     times  // as the latest call gave them
-	since        moment // when its wait began
-	placed       moment // when it last became active
-	placedBefore moment // the latest placement that it has returned from
-	meteredAt    moment // when its resources last began or ceased to count as consumed
-
+	position int32 // in its queue's byAge
 	state    index
-	position int32 // in queue.byAge, from 1; 0 if it is not there
-
-	dated     bool // since is a WaitingSince
-	restarted bool // it has been held or placed, so Submitted no longer dates its wait
-	observed  bool // its ending is to be remembered
+	observed bool // its ending is to be remembered until JobForgotten
 }
 
-func (e *job) nodeName() string {
-	if e.node == nil {
-		return ""
+// extras is the part of an entry that most hosts' jobs do without.
+type extras struct {
+	user, priority, pool, stall string
+
+	parts   []part
+	sum     ledger.Held // of the parts
+	inParts bool        // it holds the parts, and not its resources
+
+	stakes   []stake // with accounts, the first is that of its owner
+	position int32   // in its owner's byAge
+
+	run       ledger.Consumption // of the run, until the job last changed what it holds
+	hostSum   ledger.Consumption // the latest Job.Consumed
+	hasSum    bool               // there has been one
+	unmetered bool               // it had one when it took what it holds
+}
+
+// A part is a Placement in the terms of the job's queue.
+type part struct {
+	node      *node // nil without one
+	pool      string
+	resources ledger.Held
+}
+
+func (e *job) live() bool { return e.timeline.Class().Live() }
+
+// amount returns what e holds, or asks for if it waits.
+func (e *job) amount() *ledger.Held {
+	if e.extras != nil && e.extras.inParts {
+		return &e.extras.sum
 	}
-	return e.node.name
+	return &e.resources
 }
+
+func (e *job) hasHostSum() bool { return e.extras != nil && e.extras.hasSum }
 
 func (e *job) reasonName() string {
 	if e.reason == nil {
@@ -43,121 +67,22 @@ func (e *job) reasonName() string {
 	return e.reason.Value
 }
 
-// none reports whether r is 0 of every resource.
-func none(r *instrument.Resources) bool { return new(ledger.Held).Is(r) }
+func (s *state) extrasOf(e *job) *extras {
+	if e.extras == nil {
+		e.extras = s.spareExtras.Get()
+	}
+	return e.extras
+}
 
-// count adds e, in a state of class c, to the totals of its queue and node if
-// sign is 1, and takes it out again if sign is -1.
-func (s *state) count(e *job, c class, sign int64) {
-	if !c.live() {
+// freeExtras takes the extras from an entry that is in no queue.
+func (s *state) freeExtras(e *job) {
+	x := e.extras
+	if x == nil {
 		return
 	}
-	q := e.queue
-	if q.jobs[e.state] += sign; c == held {
-		return
-	}
-	if e.pending != (ledger.Held{}) {
-		q.pending.Add(&e.pending, sign)
-	}
-	if c == waiting {
-		q.pending.Add(&e.resources, sign)
-		return
-	}
-	if q.allocated.Add(&e.resources, sign); e.node != nil {
-		e.node.used.Add(&e.resources, sign)
-	}
-}
-
-// meter starts the consumption of e's resources if sign is 1, and stops it if
-// sign is -1. It may be dated back, but not to before it last started or stopped.
-func (e *job) meter(sign int64, at, now moment) {
-	e.meteredAt = min(max(at, e.meteredAt), now)
-	e.queue.book.Meter(&e.resources, sign, e.meteredAt)
-}
-
-// setContents gives e, which is in no totals, the queue, resources, node and
-// reason of r. metered says whether it goes on consuming.
-func (s *state) setContents(e *job, r *report, metered bool, now moment) {
-	to, has := s.class(r.state), r.has
-	if !to.live() {
-		// A job that ends needs only a queue, and keeps the one that it has by default.
-		if has &= hasQueue; r.queue == "" && e.queue != nil {
-			has = 0
-		}
-	}
-	moves := has&hasQueue != 0 && (e.queue == nil || e.queue.name != r.queue)
-	resizes := has&hasResources != 0 && !e.resources.Is(&r.resources)
-	if metered = metered && (moves || resizes); metered {
-		e.meter(-1, now, now)
-	}
-	if moves {
-		s.setQueue(e, s.openQueue(r.queue, now), now)
-	}
-	book := &e.queue.book
-	if resizes {
-		book.Replace(&e.resources, book.Hold(&r.resources))
-	}
-	if metered {
-		e.meter(+1, now, now)
-	}
-
-	reason := e.reasonName()
-	if has&hasDetails != 0 {
-		if !e.pending.Is(&r.pending) {
-			book.Replace(&e.pending, book.Hold(&r.pending))
-		}
-		s.setNode(e, r.node)
-		reason = r.reason
-	}
-	if !to.waits() || has&hasDetails == 0 && r.state != e.state {
-		reason = ""
-	}
-	e.setReason(reason)
-}
-
-func (e *job) setReason(reason string) {
-	if reason == e.reasonName() {
-		return
-	}
-	before := e.reason
-	if e.reason = nil; reason != "" {
-		e.reason = e.queue.reasons.Acquire(reason)
-	}
-	if before != nil {
-		e.queue.reasons.Release(before)
-	}
-}
-
-// setQueue moves e, which is in no totals, to q. A nil q frees what e holds.
-func (s *state) setQueue(e *job, q *queue, now moment) {
-	from, reason := e.queue, e.reasonName()
-	var resources, pending ledger.Held
-	if q != nil {
-		resources, pending = q.book.Copy(&e.resources), q.book.Copy(&e.pending)
-	}
-	if from != nil {
-		e.setReason("")
-		from.book.Replace(&e.resources, resources)
-		from.book.Replace(&e.pending, pending)
-		from.byAge.remove(e)
-		from.unlink(e)
-		s.tidy(from, now)
-	}
-	if e.queue = q; q != nil {
-		q.link(e)
-		e.setReason(reason)
-	}
-}
-
-// settle files e by its age if it waits, and frees it if it is no longer live.
-func (s *state) settle(e *job, c class, now moment) {
-	switch {
-	case !c.live():
-		s.setNode(e, "")
-		s.setQueue(e, nil, now)
-	case c.waits(), c == active && e.dated && e.pending != (ledger.Held{}):
-		e.queue.byAge.put(e)
-	default:
-		e.queue.byAge.remove(e)
-	}
+	x.run.Reset()
+	x.hostSum.Reset()
+	*x = extras{parts: x.parts, stakes: x.stakes, run: x.run, hostSum: x.hostSum}
+	s.spareExtras.Put(x)
+	e.extras = nil
 }

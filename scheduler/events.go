@@ -1,163 +1,90 @@
 package scheduler
 
 import (
-	"iter"
-
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
-	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
 // JobSubmitted adds a job, in a state that is not terminal, and opens its queue
-// if need be. One that is active already counts as placed. For an id that is
-// live, the call is counted as ignored; [Scheduler.JobObserved] may be repeated.
+// if need be. One that is active already counts as placed. It is a new attempt,
+// whatever is remembered of the id. For an id that is live, the call is counted as
+// ignored; [Scheduler.JobObserved] may be repeated.
 func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 	var r report
+	var out samples
 	sc.report(&r, &j)
-	sc.record(func(s *state) (out samples) {
-		if !s.Check(id != "" && r.valid() && s.class(r.state) != terminal) {
-			return out
+	sc.do(func(s *state) {
+		if !s.Check(id != "" && r.valid() && s.class(r.state) != timeline.Terminal) {
+			return
 		}
 		e, key := s.jobs.Find(id)
-		if e != nil {
+		if e != nil && e.live() {
 			s.Ignore(core.DuplicateID)
-			return out
+			return
 		}
-		s.forgetEnded(id)
-		s.limitSubmitted(&r)
-		return s.apply(s.add(key, id), key, &r)
+		now := sc.now(&r, &j)
+		e = s.recall(id, e, key, now)
+		s.renew(e)
+		r.limitSubmitted(now)
+		s.apply(e, key, &r, now, &out)
 	})
+	out.record()
 }
 
 // SetJobState moves a job to a state, from any other or the same. A change of
-// state clears the job's reason. A job that gives up its resources leaves its node.
+// state clears the job's reason and its stall. A job that gives up its resources
+// leaves its nodes.
 //
-// Becoming active records the wait. Going back to a waiting state starts a new
-// wait. A terminal state counts the ending and forgets the id.
+// Becoming active records the wait. Becoming waiting after being held or active
+// starts a new wait. A terminal state counts the ending, and later events for the
+// id are ignored.
 func (sc *Scheduler[S]) SetJobState(id string, to S) {
-	sc.record(func(s *state) samples {
-		r := partial(sc.index(to))
-		return s.change(id, &r)
-	})
+	if sc != nil {
+		r := event(sc.index(to))
+		sc.change(id, &r)
+	}
 }
 
-// SetJobResources resizes a job.
+// SetJobResources replaces the Resources of a job.
 func (sc *Scheduler[S]) SetJobResources(id string, resources instrument.Resources) {
-	r := partial(unspecified)
+	r := event(unspecified)
 	r.has, r.resources = hasResources, resources
-	sc.do(func(s *state) { s.change(id, &r) })
+	sc.change(id, &r)
 }
 
 // SetJobQueue moves a job to a queue, which it opens if need be. A waiting job
 // keeps its age.
 func (sc *Scheduler[S]) SetJobQueue(id, queue string) {
-	r := partial(unspecified)
+	r := event(unspecified)
 	r.has, r.queue = hasQueue, queue
-	sc.do(func(s *state) { s.change(id, &r) })
+	sc.change(id, &r)
 }
 
-// JobRemoved forgets a job and counts nothing. [Scheduler.JobForgotten] counts an
-// ending, and AgentRemoved in package master counts a removal.
+// JobRemoved takes a job out and counts nothing. If the id is reported again
+// within the retention, what it has counted is not counted again.
+// [Scheduler.JobForgotten] counts an ending instead.
 func (sc *Scheduler[S]) JobRemoved(id string) {
 	sc.do(func(s *state) {
-		if !s.forgetEnded(id) {
-			s.remove(id)
+		if !s.remove(id, s.clock.now()) {
+			s.Ignore(core.UnknownID)
 		}
 	})
 }
 
-// JobRecovered adds or replaces a job, and counts no ending, requeue or wait. A
-// job in a terminal state is history, and is left out or removed. A known job
-// keeps its age if Submitted is zero or if it has gone back to waiting.
-func (sc *Scheduler[S]) JobRecovered(id string, j Job[S]) {
-	var r report
-	sc.report(&r, &j)
-	sc.do(func(s *state) { s.recover(id, &r, s.observing) })
-}
-
-// SyncJobs replaces all jobs, each as [Scheduler.JobRecovered] does. A job that
-// the sequence lacks is forgotten without an ending. Call it under the lock that
-// orders the host's other calls, so that none falls between reading the jobs and
-// replacing them.
-func (sc *Scheduler[S]) SyncJobs(jobs iter.Seq2[string, Job[S]]) {
-	var batch *ledger.Batch[report]
-	if jobs != nil {
-		batch = ledger.Gather(func(yield func(string, report) bool) {
-			jobs(func(id string, j Job[S]) bool {
-				var r report
-				j.Resources, j.Pending = j.Resources.Clone(), j.Pending.Clone()
-				sc.report(&r, &j)
-				return yield(id, r)
-			})
-		}, nil)
-	}
+// change applies an event to a job that ought to be live.
+func (sc *Scheduler[S]) change(id string, r *report) {
+	var out samples
 	sc.do(func(s *state) {
-		if !s.Check(batch != nil) {
+		if !s.Check(r.valid()) {
 			return
 		}
-		s.jobs.BeginSync()
-		s.ended.BeginSync()
-		for id, r := range batch.All {
-			s.recover(id, r, true)
+		e, key := s.jobs.Find(id)
+		if e == nil || !e.live() {
+			s.Ignore(core.UnknownID)
+			return
 		}
-		for _, id := range s.jobs.Stale() {
-			s.remove(id)
-		}
-		for _, id := range s.ended.Stale() {
-			s.forgetEnded(id)
-		}
+		s.apply(e, key, r, s.clock.now(), &out)
 	})
-}
-
-// change applies a report to a job that ought to be known.
-func (s *state) change(id string, r *report) (out samples) {
-	if !s.Check(r.valid()) {
-		return out
-	}
-	e, key := s.jobs.Find(id)
-	if e == nil {
-		s.Ignore(core.UnknownID)
-		return out
-	}
-	return s.apply(e, key, r)
-}
-
-func (s *state) remove(id string) {
-	r := partial(absent)
-	s.change(id, &r)
-}
-
-// recover applies a report silently. With remember, an ended job is remembered,
-// so that observing it later counts nothing.
-func (s *state) recover(id string, r *report, remember bool) {
-	e, key := s.jobs.Find(id)
-	s.jobs.Mark(key)
-	switch wasEnded := s.forgetEnded(id); {
-	case !s.Check(id != "" && r.valid()), wasEnded && r.state == unspecified:
-		if wasEnded {
-			s.rememberEnded(id)
-		}
-	case s.class(r.state) == terminal:
-		if e != nil {
-			s.remove(id)
-		}
-		if remember {
-			s.rememberEnded(id)
-		}
-	default:
-		if e == nil {
-			e = s.add(key, id)
-		}
-		r.silent = true
-		s.limitSubmitted(r)
-		s.apply(e, key, r)
-	}
-}
-
-// limitSubmitted lets a wait start now at the latest, since another machine's
-// clock may be ahead. If that clock ends the wait too, its offset does no harm.
-func (s *state) limitSubmitted(r *report) {
-	if r.submitted != unknown && r.placed == unknown {
-		r.submitted = min(r.submitted, s.now())
-	}
+	out.record()
 }

@@ -1,18 +1,18 @@
 package scheduler
 
 import (
-	"math"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/internal/enum"
-	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // A Job is one unit of scheduling: an application, a workload or a pod.
 //
 // Its times are the host's own, and keep waits and run times right however late the job is
-// reported. One that is zero means "when the library learns of it".
+// reported. One that is zero, or before 1971, means "when the library learns of it".
+//
+// A report of an ending may leave out the job's queue, user, priority, pool and
+// resources. They then stay as they were.
 type Job[S comparable] struct {
 	Queue string // empty until it has one; its series then lack the attribute
 
@@ -20,8 +20,8 @@ type Job[S comparable] struct {
 	// then stays as it is, or is the first waiting state for a new job.
 	State S
 
-	// Resources count as pending in a waiting state, as allocated in a reserved or
-	// active one, and not at all in a held one.
+	// Resources count as pending in a waiting state, as allocated in a reserved,
+	// active or ending one, and not at all in a held one.
 	Resources instrument.Resources
 
 	// Submitted is where the wait starts, for a job that was never held or placed.
@@ -31,100 +31,52 @@ type Job[S comparable] struct {
 	// words, such as "insufficient_quota", and never a message.
 	Reason string
 
-	// Node is where a reserved or active job uses its Resources.
+	// Node is where the job uses its Resources while they are allocated.
 	Node string
 
 	// Pending is what the job asks for beyond Resources, as an application does
 	// that has one of its three containers placed.
 	Pending instrument.Resources
 
-	// WaitingSince is where the present wait starts. It wins over Submitted. An
-	// active job that has it and has something Pending counts in the oldest wait.
+	// WaitingSince is where the present wait starts. It wins over Submitted. For an
+	// active job with something Pending, it stands in for a missing PendingSince in
+	// the oldest wait.
 	WaitingSince time.Time
 
 	Placed time.Time // when it last became active; zero until it first does
 	Ended  time.Time // when it reached its terminal state
+
+	// User, Priority and Pool say, with Queue, which account the job is in. They
+	// are used only with [WithAccounts]. Pool is that of Resources and Pending.
+	User, Priority, Pool string
+
+	// Placements are the parts of a job that is in several places. While its
+	// resources are allocated, it holds their sum, and Resources and Node are not used.
+	Placements []Placement
+
+	// PendingSince is since when an active job has asked for Pending. From then on
+	// it counts in the oldest wait, and among the waiting jobs under its Reason.
+	PendingSince time.Time
+
+	Started time.Time // when it began its work, after its latest placement
+
+	// Stall is why a job that holds resources makes no progress, or empty if it
+	// does. Use one of a few words, such as "image_pull".
+	Stall string
+
+	// Consumed is the host's own sum of what the job has consumed, in core-seconds,
+	// byte-seconds and seconds of each custom unit. What it has gained since the last
+	// report is counted, in Pool, in place of the job's resources times the time.
+	//
+	// A fall counts nothing. Nor does the first value, if the job is first seen with a
+	// placement from before [New], or has held resources without giving one.
+	Consumed *ByResource[float64]
 }
 
-// A moment is a time, counted from when the set was first opened.
-type moment = time.Duration
-
-const (
-	unknown moment = math.MinInt64
-	maxAge  moment = 100 * 365 * 24 * time.Hour // keeps the difference of two moments within a Duration
-)
-
-// times holds the host's times of a job that has not ended.
-type times struct{ submitted, since, placed moment }
-
-// A report is what one call says of a job, without the host's type.
-type report struct {
-	state index
-	has   parts // the others stay as they are
-
-	queue, reason, node string
-	resources, pending  instrument.Resources
-	times
-	ended moment
-
-	silent     bool // it counts no wait, requeue or ending
-	waitIsOver bool // its wait ended before the set was opened
-}
-
-// parts is a set of the fields of a report.
-type parts uint8
-
-const (
-	hasQueue parts = 1 << iota
-	hasResources
-	hasDetails // pending, reason, node and times
-
-	hasAll = hasQueue | hasResources | hasDetails
-)
-
-// partial returns a report of a state alone.
-func partial(state index) report {
-	return report{state: state, times: times{unknown, unknown, unknown}, ended: unknown}
-}
-
-func (r *report) valid() bool {
-	return r.state != undeclared && ledger.Valid(&r.resources) && ledger.Valid(&r.pending)
-}
-
-// report fills in r from j. A nil Scheduler leaves it empty.
-func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
-	if sc == nil {
-		return
-	}
-	var zero S
-	if r.state = sc.index(j.State); r.state == undeclared && j.State == zero {
-		r.state = unspecified
-	}
-	r.has, r.queue, r.node, r.resources, r.pending = hasAll, j.Queue, j.Node, j.Resources, j.Pending
-	if j.Reason != enum.Unspecified {
-		r.reason = j.Reason
-	}
-	r.times, r.ended = times{sc.moment(j.Submitted), sc.moment(j.WaitingSince), sc.moment(j.Placed)}, sc.moment(j.Ended)
-}
-
-func (sc *Scheduler[S]) index(state S) index {
-	if i, ok := sc.indices[state]; ok {
-		return i
-	}
-	return undeclared
-}
-
-func (sc *Scheduler[S]) moment(t time.Time) moment {
-	if t.IsZero() {
-		return unknown
-	}
-	return min(max(t.Sub(sc.epoch), -maxAge), maxAge)
-}
-
-// known returns m, or otherwise if that is unknown.
-func known(m, otherwise moment) moment {
-	if m == unknown {
-		return otherwise
-	}
-	return m
+// A Placement is the part of a job that is on one node. Each takes one of that
+// node's [Node.MaxJobs].
+type Placement struct {
+	Node      string // may be empty
+	Pool      string // that of its account
+	Resources instrument.Resources
 }

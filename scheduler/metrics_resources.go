@@ -7,30 +7,84 @@ import (
 	"github.com/clustermeter/clustermeter/internal/rows"
 )
 
-// levelRows declares the five rows that a queue has, and a parent too.
-func levelRows(row rows.Resource[reading], help [5]string, each func(*reading, func(string, *QueueSnapshot))) (all metrics) {
-	for i, level := range []struct {
-		suffix string
-		of     func(*QueueSnapshot) rows.Amounts
-	}{
-		{"pending", func(q *QueueSnapshot) rows.Amounts { return rows.Amounts{Resources: q.Pending, NoDisk: !q.HasDisk} }},
-		{"allocated", func(q *QueueSnapshot) rows.Amounts { return rows.Amounts{Resources: q.Allocated, NoDisk: !q.HasDisk} }},
-		{"guaranteed", func(q *QueueSnapshot) rows.Amounts { return rows.Amounts{Resources: q.Guaranteed, NoDisk: !q.HasDisk} }},
-		{"limit", func(q *QueueSnapshot) rows.Amounts {
-			cpu, memory, disk := q.unlimited()
-			return rows.Amounts{Resources: q.Limit, NoCPU: cpu, NoMemory: memory, NoDisk: disk}
-		}},
-		{"fair_share", func(q *QueueSnapshot) rows.Amounts { return rows.Amounts{Resources: q.FairShare, NoDisk: !q.HasDisk} }},
-	} {
-		row.Suffix, row.Help, row.Attributes = level.suffix, help[i], attributes{{Key: "queue"}}
+var queueMetrics = slices.Concat(
+	levelRows(rows.Resource[reading]{Prefix: prefix, Attributes: keys("queue")}, queues,
+		level{"pending", pending, "%s asked for by waiting jobs, and by others beyond what they hold."},
+		level{"allocated", allocated, "%s held by reserved, active and ending jobs."},
+		level{"guaranteed", guaranteed, "%s promised to the queue; 0 for a parent."},
+		level{"limit", limit, "%s that the queue may hold at most. Left out where there is no limit, and for a parent."},
+		level{"fair_share", fairShare, "%s that the scheduler's policy would give the queue; 0 for a parent. Exported once any queue has a fair share."},
+	),
+	levelRows(rows.Resource[reading]{Prefix: prefix, Attributes: keys("queue", "reason")}, stalls,
+		level{"stalled", allocated, "%s held by jobs that make no progress, by why. It is a part of what is allocated."},
+	),
+	consumedRows(prefix, keys("queue"), consumedBy(queues, 1),
+		"%s allocated, multiplied by the seconds of holding: core-seconds, byte-seconds, or seconds of the resource's own unit."),
+	consumedRows(prefix+".run", keys("queue", "state"), consumedByRuns,
+		"%s consumed by runs that are over, from their placement on, by the state that ended them. Exported only with run outcomes."),
+)
+
+var parentMetrics = levelRows(rows.Resource[reading]{Prefix: prefix + ".parent", Gauge: true, Attributes: keys("queue")}, parents,
+	level{"pending", pending, "%s pending in a queue that has children, and in all below it."},
+	level{"allocated", allocated, "%s allocated in a queue that has children, and in all below it."},
+	level{"guaranteed", guaranteed, "%s promised to a queue that has children."},
+	level{"limit", limit, "%s that a queue and all below it may hold at most. Left out where there is no limit."},
+	level{"fair_share", fairShare, "%s that the scheduler's policy would give a queue that has children. Exported once any queue has a fair share."},
+)
+
+var accountKeys = keys("queue", "user", "priority", "pool")
+
+var accountMetrics = slices.Concat(
+	levelRows(rows.Resource[reading]{Prefix: prefix + ".account", Attributes: accountKeys}, accounts,
+		level{"pending", pending, "%s pending, by account. The accounts of a queue add up to it."},
+		level{"allocated", allocated, "%s allocated, by account. The accounts of a queue add up to it."},
+	),
+	consumedRows(prefix+".account", accountKeys, consumedBy(accounts, 4), "%s consumed, by account. What the accounts of a queue gain adds up to what it gains."),
+	levelRows(rows.Resource[reading]{Prefix: prefix + ".account", Gauge: true, Attributes: accountKeys}, accountQuotas,
+		level{"guaranteed", guaranteed, "%s promised to an account. It has just the attributes that the quota was given for."},
+		level{"limit", limit, "%s that an account may hold at most. Left out where there is no limit."},
+	),
+)
+
+// A level is a metric for each resource. Its function returns the amounts of a
+// tally, and whether they are exported.
+type level struct {
+	suffix string
+	of     func(*reading, *tallyReading) (rows.Amounts, bool)
+	help   string
+}
+
+func pending(_ *reading, t *tallyReading) (rows.Amounts, bool) {
+	return rows.Amounts{Resources: t.Pending, NoDisk: !t.HasDisk}, true
+}
+
+func allocated(_ *reading, t *tallyReading) (rows.Amounts, bool) {
+	return rows.Amounts{Resources: t.Allocated, NoDisk: !t.HasDisk}, true
+}
+
+func guaranteed(_ *reading, t *tallyReading) (rows.Amounts, bool) {
+	return rows.Amounts{Resources: t.Guaranteed, NoDisk: !t.HasDisk}, true
+}
+
+func fairShare(s *reading, t *tallyReading) (rows.Amounts, bool) {
+	return rows.Amounts{Resources: t.FairShare, NoDisk: !t.HasDisk}, s.HasFairShare
+}
+
+func limit(_ *reading, t *tallyReading) (rows.Amounts, bool) {
+	cpu, memory, disk := t.unlimited()
+	return rows.Amounts{Resources: t.Limit, NoCPU: cpu, NoMemory: memory, NoDisk: disk}, true
+}
+
+// levelRows declares some levels of some tallies.
+func levelRows(row rows.Resource[reading], each tallies, levels ...level) (all metrics) {
+	for _, level := range levels {
+		row.Suffix, row.Help = level.suffix, level.help
 		row.Each = func(s *reading, yield func(rows.Amounts)) {
-			if level.suffix == "fair_share" && !s.HasFairShare {
-				return
-			}
-			each(s, func(name string, q *QueueSnapshot) {
-				amounts := level.of(q)
-				amounts.Values[0] = name
-				yield(amounts)
+			each(s, func(t *tallyReading) {
+				if amounts, exported := level.of(s, t); exported && !t.CountersOnly {
+					amounts.Values = t.Values
+					yield(amounts)
+				}
 			})
 		}
 		all = append(all, row.Metrics()...)
@@ -38,118 +92,48 @@ func levelRows(row rows.Resource[reading], help [5]string, each func(*reading, f
 	return all
 }
 
-var queueMetrics = slices.Concat(
-	levelRows(rows.Resource[reading]{Prefix: prefix}, [...]string{
-		"%s asked for by waiting jobs, and by others beyond what they hold.",
-		"%s held by reserved and active jobs.",
-		"%s promised to the queue; 0 for a parent.",
-		"%s that the queue may hold at most. Left out where there is no limit, and for a parent.",
-		"%s that the scheduler's policy would give the queue; 0 for a parent. Exported once any queue has a fair share.",
-	}, func(s *reading, yield func(string, *QueueSnapshot)) {
-		for i := range s.queues {
-			q := &s.queues[i]
-			if !q.countersOnly {
-				yield(q.name, &q.QueueSnapshot)
-			}
-		}
-	}),
-	byResource(instrument.Metric[reading]{
-		Name: "consumed", Kind: instrument.KindCounter, Float: true, Attributes: attributes{{Key: "queue"}},
-		Help: "%s allocated, multiplied by the seconds of holding: core-seconds, byte-seconds, or seconds of the resource's own unit.",
-	}, [...]string{"{cpu}.s", "By.s{memory}", "By.s{disk}", "{unit}.s"}, func(s *reading, yield func(string, ByResource[float64], bool)) {
-		for i := range s.queues {
-			q := &s.queues[i]
-			yield(q.name, q.Consumed, q.HasDisk)
-		}
-	}, func(o *observer, seconds float64, values []string) { o.Float(seconds, values...) }),
-)
+func consumedRows(prefix string, attrs attributes, each byResourceRows[float64], help string) metrics {
+	m := instrument.Metric[reading]{Name: "consumed", Kind: instrument.KindCounter, Float: true, Attributes: attrs, Help: help}
+	return byResource(prefix, m, [...]string{"{cpu}.s", "By.s{memory}", "By.s{disk}", "{unit}.s"}, each,
+		func(o *observer, seconds float64, values []string) { o.Float(seconds, values...) })
+}
 
-var parentMetrics = levelRows(rows.Resource[reading]{Prefix: prefix + ".parent", Gauge: true}, [...]string{
-	"%s pending in a queue that has children, and in all below it.",
-	"%s allocated in a queue that has children, and in all below it.",
-	"%s promised to a queue that has children.",
-	"%s that a queue and all below it may hold at most. Left out where there is no limit.",
-	"%s that the scheduler's policy would give a queue that has children. Exported once any queue has a fair share.",
-}, func(s *reading, yield func(string, *QueueSnapshot)) {
-	for name, p := range s.Parents {
-		yield(name, &QueueSnapshot{Pending: p.Pending, Allocated: p.Allocated, Quota: p.Quota, HasDisk: p.HasDisk})
+// consumedBy yields the consumption of each tally, under its first n values.
+func consumedBy(each tallies, n int) byResourceRows[float64] {
+	return func(s *reading, yield func([]string, ByResource[float64], bool)) {
+		each(s, func(t *tallyReading) { yield(t.Values[:n], t.Consumed, t.HasDisk) })
 	}
-})
+}
 
-var (
-	poolKey        = instrument.Attribute{Key: "pool"}
-	schedulableKey = instrument.Attribute{Key: "schedulable", Bool: true}
-	usedKey        = instrument.Attribute{Key: "used", Values: []string{"0_10", "10_20", "20_30", "30_40", "40_50", "50_60", "60_70", "70_80", "80_90", "90_100"}}
-)
-
-var poolMetrics = slices.Concat(
-	metrics{{
-		Name: "cluster.scheduler.node.registered", Kind: instrument.KindUpDownCounter, Unit: "{node}",
-		Help:       "Nodes that the scheduler knows. Those without a pool lack the attribute.",
-		Attributes: attributes{poolKey, schedulableKey},
-		Observe: func(s *reading, o *observer) {
-			for name, p := range s.Pools {
-				o.Int(p.Nodes, name, "true")
-				o.Int(p.UnschedulableNodes, name, "false")
-			}
-		},
-	}},
-	rows.Resource[reading]{
-		Prefix: prefix, Suffix: "capacity", Help: "%s of the pool's nodes.", Attributes: attributes{poolKey, schedulableKey},
-		Each: func(s *reading, yield func(rows.Amounts)) {
-			for name, p := range s.Pools {
-				yield(rows.Amounts{Resources: p.Capacity, Values: [2]string{name, "true"}, NoDisk: !p.HasDisk})
-				yield(rows.Amounts{Resources: p.UnschedulableCapacity, Values: [2]string{name, "false"}, NoDisk: !p.HasDisk})
-			}
-		},
-	}.Metrics(),
-	rows.Resource[reading]{
-		Prefix: prefix, Suffix: "free", Help: "%s not in use on schedulable nodes. An overcommitted node adds 0.", Attributes: attributes{poolKey},
-		Each: func(s *reading, yield func(rows.Amounts)) {
-			for name, p := range s.Pools {
-				yield(rows.Amounts{Resources: p.Free, Values: [2]string{name}, NoDisk: !p.HasDisk})
-			}
-		},
-	}.Metrics(),
-	rows.Resource[reading]{
-		Prefix: prefix, Suffix: "largest_free", Gauge: true, Attributes: attributes{poolKey},
-		Help: "%s free on the schedulable node that has the most. Far below what the pool has free, it shows fragmentation.",
-		Each: func(s *reading, yield func(rows.Amounts)) {
-			for name, p := range s.Pools {
-				if !p.Closed && name != instrument.Other {
-					yield(rows.Amounts{Resources: p.LargestFree, Values: [2]string{name}, NoDisk: !p.HasDisk})
-				}
-			}
-		},
-	}.Metrics(),
-	byResource(instrument.Metric[reading]{
-		Name: "nodes", Kind: instrument.KindUpDownCounter, Attributes: attributes{poolKey, usedKey},
-		Help: "%s: schedulable nodes that have some, by the percentage in use. 90_100 includes the full and the overcommitted.",
-	}, [...]string{"{node}", "{node}", "{node}", "{node}"}, func(s *reading, yield func(string, ByResource[[tenths]int64], bool)) {
-		for name, p := range s.Pools {
-			yield(name, p.NodesByUse, p.HasDisk)
+func consumedByRuns(s *reading, yield func([]string, ByResource[float64], bool)) {
+	values := make([]string, 2)
+	for i := range s.ByQueue {
+		q := &s.ByQueue[i]
+		if q.RunsConsumed == nil {
+			continue
 		}
-	}, func(o *observer, nodes [tenths]int64, values []string) {
-		for tenth, n := range nodes {
-			values[1] = usedKey.Values[tenth]
-			o.Int(n, values...)
+		for _, state := range s.outcomes {
+			values[0], values[1] = q.Values[0], s.names[state]
+			yield(values, q.RunsConsumed[s.names[state]], q.HasDisk)
 		}
-	}),
-)
+	}
+}
 
-// byResource makes four metrics of m, whose Name is their last word. each yields
-// the value of m's first attribute, and whether disk is exported. observe is given
-// a value for each attribute, and fills in any between the first and resource.
-func byResource[T any](m instrument.Metric[reading], units [4]string,
-	each func(*reading, func(string, ByResource[T], bool)), observe func(*observer, T, []string),
-) (all metrics) {
+// byResourceRows yields values for each resource, with those of a metric's first
+// attributes and whether disk is exported.
+type byResourceRows[T any] = func(s *reading, yield func(first []string, by ByResource[T], hasDisk bool))
+
+// byResource makes four metrics of m, whose Name is their last word. observe is
+// given a value for each attribute, and fills in any between the first ones and resource.
+func byResource[T any](prefix string, m instrument.Metric[reading], units [4]string, each byResourceRows[T], observe func(*observer, T, []string)) (all metrics) {
 	for i, unit := range units {
 		one := rows.For(i, prefix, m)
 		one.Unit = unit
 		one.Observe = func(s *reading, o *observer) {
 			values := make([]string, len(one.Attributes))
-			each(s, func(name string, by ByResource[T], hasDisk bool) {
-				switch values[0] = name; {
+			each(s, func(first []string, by ByResource[T], hasDisk bool) {
+				copy(values, first)
+				switch {
 				case i == rows.CPU:
 					observe(o, by.CPU, values)
 				case i == rows.Memory:

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"iter"
+	"math"
 	"strings"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -20,6 +21,14 @@ type Node struct {
 	Allocated instrument.Resources
 
 	Unschedulable bool // it takes no new jobs, so nothing on it counts as free
+
+	// MaxJobs is the most jobs that the node takes, or 0 for no limit. Jobs is how
+	// many are on it besides those that name it. At its limit it has nothing free.
+	MaxJobs, Jobs int
+
+	// Unavailable is what the node has beyond Capacity and cannot offer, such as
+	// broken GPUs. It counts as capacity that is not schedulable.
+	Unavailable instrument.Resources
 }
 
 // NodeObserved takes the whole present state of a node. Repeating it changes
@@ -41,7 +50,7 @@ func (sc *Scheduler[S]) NodeForgotten(name string) {
 // SyncNodes replaces all nodes.
 func (sc *Scheduler[S]) SyncNodes(nodes iter.Seq2[string, Node]) {
 	batch := ledger.Gather(nodes, func(n Node) Node {
-		n.Capacity, n.Allocated = n.Capacity.Clone(), n.Allocated.Clone()
+		n.Capacity, n.Allocated, n.Unavailable = n.Capacity.Clone(), n.Allocated.Clone(), n.Unavailable.Clone()
 		return n
 	})
 	sc.do(func(s *state) {
@@ -63,13 +72,51 @@ func (sc *Scheduler[S]) SyncNodes(nodes iter.Seq2[string, Node]) {
 
 // A node is one that was observed, or that a job names.
 type node struct {
-	name string
-	jobs int          // that name it
-	used ledger.Usage // by those, and allocated
+	name     string
+	mentions int          // by jobs and their placements
+	holders  int64        // those of them that hold resources
+	used     ledger.Usage // by those, and allocated
 
-	pool                *pool // nil unless it was observed
-	capacity, allocated ledger.Held
-	unschedulable       bool
+	pool                             *pool // nil unless it was observed
+	capacity, allocated, unavailable ledger.Held
+	maxJobs, otherJobs               int64
+	unschedulable                    bool
+}
+
+// nameOrNone returns "" for a nil node.
+func (n *node) nameOrNone() string {
+	if n == nil {
+		return ""
+	}
+	return n.name
+}
+
+// freeSlots returns how many more jobs the node's limit allows.
+func (n *node) freeSlots() int64 {
+	if n.maxJobs == 0 {
+		return math.MaxInt64
+	}
+	return max(0, n.maxJobs-plus(n.otherJobs, n.holders))
+}
+
+// post adds what a job holds on n if sign is 1, and takes it out again if sign is -1.
+// A nil node ignores it.
+func (n *node) post(h *ledger.Held, sign int64) {
+	if n != nil {
+		n.holders += sign
+		n.used.Add(h, sign)
+	}
+}
+
+func (e *job) postToNodes(sign int64) {
+	if e.extras == nil || !e.extras.inParts {
+		e.node.post(&e.resources, sign)
+		return
+	}
+	for i := range e.extras.parts {
+		p := &e.extras.parts[i]
+		p.node.post(&p.resources, sign)
+	}
 }
 
 // A pool is one that has nodes, under the host's name for it.
@@ -80,8 +127,12 @@ type pool struct {
 	nodes    int
 }
 
+func (n *Node) valid() bool {
+	return ledger.Valid(&n.Capacity) && ledger.Valid(&n.Allocated) && ledger.Valid(&n.Unavailable) && n.MaxJobs >= 0 && n.Jobs >= 0
+}
+
 func (s *state) observeNode(name string, to *Node) {
-	if !s.Check(name != "" && ledger.Valid(&to.Capacity) && ledger.Valid(&to.Allocated)) {
+	if !s.Check(name != "" && to.valid()) {
 		return
 	}
 	p := s.pools[to.Pool]
@@ -91,11 +142,12 @@ func (s *state) observeNode(name string, to *Node) {
 		s.pools[p.name] = p
 	}
 	p.nodes++
-	capacity, allocated := p.book.Hold(&to.Capacity), p.book.Hold(&to.Allocated)
+	capacity, allocated, unavailable := p.book.HoldListed(&to.Capacity), p.book.Hold(&to.Allocated), p.book.Hold(&to.Unavailable)
 
 	n := s.openNode(name)
 	s.leavePool(n)
-	n.pool, n.capacity, n.allocated, n.unschedulable = p, capacity, allocated, to.Unschedulable
+	n.pool, n.capacity, n.allocated, n.unavailable = p, capacity, allocated, unavailable
+	n.maxJobs, n.otherJobs, n.unschedulable = int64(to.MaxJobs), int64(to.Jobs), to.Unschedulable
 	n.used.Add(&n.allocated, +1)
 }
 
@@ -107,8 +159,10 @@ func (s *state) leavePool(n *node) {
 	n.used.Add(&n.allocated, -1)
 	p.book.Free(&n.capacity)
 	p.book.Free(&n.allocated)
+	p.book.Free(&n.unavailable)
 	n.pool = nil
-	if p.nodes--; p.nodes == 0 {
+	p.nodes--
+	if p.nodes == 0 {
 		s.poolNames.Release(p.exported)
 		delete(s.pools, p.name)
 	}
@@ -125,25 +179,27 @@ func (s *state) openNode(name string) *node {
 
 func (s *state) forgetNode(n *node) {
 	s.leavePool(n)
-	if n.jobs == 0 {
+	if n.mentions == 0 {
 		delete(s.nodes, n.name)
 		n.name = ""
 		s.spareNodes.Put(n)
 	}
 }
 
-// setNode moves e, which is in no totals, to the node of that name or to none.
-func (s *state) setNode(e *job, name string) {
-	if name == e.nodeName() {
+// setNode points the field of a job that is in no level to the node of that name, or to none.
+func (s *state) setNode(field **node, name string) {
+	if name == (*field).nameOrNone() {
 		return
 	}
-	if n := e.node; n != nil {
-		if n.jobs--; n.pool == nil {
+	if n := *field; n != nil {
+		n.mentions--
+		if n.pool == nil {
 			s.forgetNode(n)
 		}
 	}
-	if e.node = nil; name != "" {
-		e.node = s.openNode(name)
-		e.node.jobs++
+	*field = nil
+	if name != "" {
+		*field = s.openNode(name)
+		(*field).mentions++
 	}
 }

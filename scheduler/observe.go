@@ -1,6 +1,6 @@
 package scheduler
 
-import "github.com/clustermeter/clustermeter/internal/ledger"
+import "github.com/clustermeter/clustermeter/internal/timeline"
 
 // JobObserved takes the whole present state of a job, and works out what has
 // changed. Call it whenever the host sees the job: repeating it changes nothing,
@@ -12,44 +12,49 @@ import "github.com/clustermeter/clustermeter/internal/ledger"
 // so a restart counts nothing twice.
 func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 	var r report
+	var out samples
 	sc.report(&r, &j)
-	sc.record(func(s *state) (out samples) {
+	sc.do(func(s *state) {
 		e, key := s.jobs.Find(id)
-		if e != nil && e.observed && s.unchanged(e, &r) || !s.Check(id != "" && r.valid()) {
-			return out
+		if e != nil && e.observed && s.repeats(e, &r) || !s.Check(id != "" && r.valid()) {
+			return
 		}
-		if s.observing = true; e == nil {
-			ends := s.class(r.state) == terminal
-			if (ends || r.state == unspecified) && s.hasEnded(id) {
-				return out
-			}
-			if ends && s.isHistory(r.ended) {
-				s.rememberEnded(id)
-				return out
-			}
-			s.forgetEnded(id)
-			e = s.add(key, id)
+		s.observing = true
+		if e == nil && s.class(r.state) == timeline.Terminal && s.hasEnded(id) {
+			return
 		}
+		now := sc.now(&r, &j)
+		e = s.recall(id, e, key, now)
 		e.observed = true
-		return s.apply(e, key, &r)
+		s.apply(e, key, &r, now, &out)
 	})
+	out.record()
 }
 
 // JobForgotten says that the host's record of a job is gone. A job that had not
 // ended counts as ending now, in the terminal state given. An unknown id is fine.
 // To count no ending, use [Scheduler.JobRemoved].
 func (sc *Scheduler[S]) JobForgotten(id string, ending S) {
-	sc.record(func(s *state) (out samples) {
-		r := partial(sc.index(ending))
-		if !s.Check(s.class(r.state) == terminal) || s.forgetEnded(id) {
-			return out
+	var out samples
+	sc.do(func(s *state) {
+		to := sc.index(ending)
+		if !s.Check(s.class(to) == timeline.Terminal) {
+			return
 		}
-		if e, key := s.jobs.Find(id); e != nil {
+		if _, ok := s.forgetEnded(id); ok {
+			return
+		}
+		switch e, key := s.jobs.Find(id); {
+		case e == nil:
+		case e.live():
+			r := event(to)
 			e.observed = false
-			out = s.apply(e, key, &r)
+			s.apply(e, key, &r, s.clock.now(), &out)
+		default:
+			s.forget(e, key)
 		}
-		return out
 	})
+	out.record()
 }
 
 // CountTerminal counts the ending of a job that is not in the ledger, such as a
@@ -60,67 +65,22 @@ func (sc *Scheduler[S]) JobForgotten(id string, ending S) {
 // if its times show them.
 func (sc *Scheduler[S]) CountTerminal(j Job[S]) {
 	var r report
+	var out samples
 	sc.report(&r, &j)
-	sc.record(func(s *state) (out samples) {
-		if !s.Check(r.valid() && s.class(r.state) == terminal) || s.isHistory(r.ended) {
-			return out
+	sc.do(func(s *state) {
+		if !s.Check(r.valid() && s.class(r.state) == timeline.Terminal) {
+			return
 		}
-		if s.expireIdle(s.now()); s.queues[r.queue] == nil {
+		now := sc.now(&r, &j)
+		s.expireIdle(now)
+		if s.queues[r.queue] == nil {
 			r.queue = ""
 		}
-		s.unlisted = job{state: absent}
-		return s.advance(&s.unlisted, &r)
+		e := &s.unlisted
+		*e = job{state: absent, timeline: timeline.New()}
+		s.advance(e, &r, now, &out)
+		s.clearContents(e, now)
+		s.freeExtras(e)
 	})
-}
-
-// isHistory reports whether m is from before the set was last opened.
-func (s *state) isHistory(m moment) bool { return m != unknown && m < s.opened }
-
-// unchanged reports whether r says just what e holds already. It is then valid.
-func (s *state) unchanged(e *job, r *report) bool {
-	return r.state == e.state && r.times == e.reported && r.queue == e.queue.name && r.node == e.nodeName() &&
-		(r.reason == e.reasonName() || s.hasReasons && !s.class(e.state).waits()) &&
-		e.resources.Is(&r.resources) && e.pending.Is(&r.pending)
-}
-
-func (s *state) add(key ledger.Key, id string) *job {
-	e := s.jobs.Insert(key)
-	e.id, e.state = id, absent
-	return e
-}
-
-// apply takes a job of the ledger to what a valid r says, and deletes it if that
-// is no live state.
-func (s *state) apply(e *job, key ledger.Key, r *report) samples {
-	out := s.advance(e, r)
-	if !s.class(e.state).live() {
-		if e.observed && e.state != absent {
-			s.rememberEnded(e.id)
-		}
-		s.jobs.Delete(key)
-	}
-	return out
-}
-
-func (s *state) hasEnded(id string) bool {
-	e, _ := s.ended.Find(id)
-	return e != nil
-}
-
-func (s *state) rememberEnded(id string) {
-	if e, key := s.ended.Find(id); e == nil {
-		s.ended.Insert(key)
-	}
-}
-
-// forgetEnded reports whether id was remembered.
-func (s *state) forgetEnded(id string) bool {
-	if s.ended.Len() == 0 {
-		return false
-	}
-	e, key := s.ended.Find(id)
-	if e != nil {
-		s.ended.Delete(key)
-	}
-	return e != nil
+	out.record()
 }

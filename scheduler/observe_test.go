@@ -12,7 +12,10 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-const runs = "cluster.scheduler.job.run.duration"
+const (
+	runs      = "cluster.scheduler.job.run.duration"
+	retention = 5 * time.Minute // the default
+)
 
 var allStates = scheduler.States[string]{
 	Held: []string{"suspended"}, Waiting: []string{"queued"}, Reserved: []string{"admitted"},
@@ -248,8 +251,8 @@ func TestEndedJobIsRememberedUntilItIsForgotten(t *testing.T) {
 	ended := job{Queue: "q", State: "done"}
 	for name, forget := range map[string]func(*set){
 		"JobForgotten": func(s *set) { s.JobForgotten("j", "failed") },
-		"JobRemoved":   func(s *set) { s.JobRemoved("j") },
-		"SyncJobs":     func(s *set) { s.SyncJobs(maps.All(map[string]job{})) },
+		"JobRemoved":   func(s *set) { s.JobRemoved("j"); time.Sleep(retention) },
+		"SyncJobs":     func(s *set) { s.SyncJobs(maps.All(map[string]job{})); time.Sleep(retention) },
 		"new attempt":  func(s *set) { s.JobObserved("j", job{Queue: "q", State: "queued"}) },
 		"JobSubmitted": func(s *set) { s.JobSubmitted("j", job{Queue: "q"}) },
 	} {
@@ -261,6 +264,8 @@ func TestEndedJobIsRememberedUntilItIsForgotten(t *testing.T) {
 				s.SyncJobs(maps.All(map[string]job{"j": ended, "listed": ended}))
 				s.JobObserved("j", ended)
 				s.JobObserved("listed", ended)
+				time.Sleep(2 * retention)
+				s.JobObserved("j", ended)
 				r.WantAll(figures{"job.ended": 1})
 				forget(s)
 				s.JobObserved("j", ended)

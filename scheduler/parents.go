@@ -13,16 +13,11 @@ import (
 // that a sum over queues stays a true total.
 func (sc *Scheduler[S]) SetQueueParent(child, parent string) {
 	sc.do(func(s *state) {
-		cycle := child == parent
-		for q := s.queues[parent]; q != nil && !cycle; q = q.parent {
-			cycle = q.name == child
-		}
-		if !s.Check(child != "" && !cycle) {
+		if !s.Check(child != "" && child != parent && !isAbove(s.queues[child], s.queues[parent])) {
 			return
 		}
-		now := s.now()
+		now := s.clock.now()
 		q := s.openQueue(child, now)
-		q.emptySince = now // so that opening the parent does not end it
 		if parent == "" {
 			s.setParent(q, nil, now)
 			s.tidy(q, now)
@@ -32,7 +27,8 @@ func (sc *Scheduler[S]) SetQueueParent(child, parent string) {
 	})
 }
 
-// A ParentSnapshot holds the values of a queue that has children.
+// A ParentSnapshot holds the values of a queue that has children, or whose quota
+// says that it is a parent.
 type ParentSnapshot struct {
 	Pending, Allocated instrument.Resources // of its own jobs and of all below it
 	Quota
@@ -44,9 +40,26 @@ type family struct {
 	parent   *queue
 	children map[*queue]struct{}
 
-	// subtree is what the subtree had pending and allocated at the latest snapshot.
-	// Holding it in the queue's Book gives its resources their series.
-	subtree [2]ledger.Held
+	// What a parent's subtree had at the latest snapshot. Holding it in the queue's
+	// Book gives its resources their series.
+	subtreePending, subtreeAllocated ledger.Held
+}
+
+// A subtree holds the sums of a queue and all below it, under real names.
+type subtree struct{ pending, allocated instrument.Resources }
+
+func (q *queue) isParent() bool { return len(q.children) > 0 || q.ofParent }
+
+// isAbove reports whether q is an ancestor of other. Either may be nil. It walks up
+// the tree only if q has children and is about to get another parent.
+func isAbove(q, other *queue) bool {
+	if q == nil || len(q.children) == 0 || q.parent == other {
+		return false
+	}
+	for other != nil && other != q {
+		other = other.parent
+	}
+	return other != nil
 }
 
 func (s *state) setParent(q, parent *queue, now moment) {
@@ -54,56 +67,70 @@ func (s *state) setParent(q, parent *queue, now moment) {
 	if parent == before {
 		return
 	}
-	if q.parent = parent; parent != nil {
+	q.parent = parent
+	if parent != nil {
 		if parent.children == nil {
 			parent.children = map[*queue]struct{}{}
 		}
 		parent.children[q] = struct{}{}
 	}
 	if before != nil {
-		if delete(before.children, q); len(before.children) == 0 {
-			before.setSubtree(nil)
-		}
+		delete(before.children, q)
 		s.tidy(before, now)
 	}
 }
 
-// setSubtree replaces q.subtree, with nothing if sums is nil.
-func (q *queue) setSubtree(sums *[2]instrument.Resources) {
-	for i := range q.subtree {
-		if sums == nil {
-			q.book.Free(&q.subtree[i])
-		} else {
-			q.book.Replace(&q.subtree[i], q.book.Hold(&sums[i]))
+// leaveFamily detaches q from its parent and its children. It does not tidy q.
+func (s *state) leaveFamily(q *queue, now moment) {
+	for child := range q.children {
+		child.parent = nil
+		s.tidy(child, now)
+	}
+	clear(q.children)
+	s.setParent(q, nil, now)
+}
+
+// sumSubtrees brings each parent's sums up to date. They are worked out only for a
+// snapshot, so the depth of the tree costs a job nothing.
+func (s *state) sumSubtrees() {
+	for _, q := range s.queues {
+		if !q.isParent() {
+			q.setSubtree(&subtree{})
+		} else if q.parent == nil {
+			q.sumSubtree(&subtree{})
 		}
 	}
 }
 
-// sumSubtree updates q.subtree in q and below it, and adds q's to into. Parents
-// are summed only for a snapshot, so the depth of the tree costs a job nothing.
-func (q *queue) sumSubtree(into *[2]instrument.Resources) {
-	if len(q.children) == 0 {
-		q.book.AddRealTo(&into[0], &q.pending)
-		q.book.AddRealTo(&into[1], &q.allocated)
+// sumSubtree sets the sums of q and of each parent below it, and adds q's to into.
+func (q *queue) sumSubtree(into *subtree) {
+	if !q.isParent() {
+		q.addOwnTo(into)
 		return
 	}
-	var sums [2]instrument.Resources
-	q.book.AddRealTo(&sums[0], &q.pending)
-	q.book.AddRealTo(&sums[1], &q.allocated)
+	var sums subtree
+	q.addOwnTo(&sums)
 	for child := range q.children {
 		child.sumSubtree(&sums)
 	}
 	q.setSubtree(&sums)
-	for i := range sums {
-		ledger.Add(&into[i], &sums[i])
-	}
+	ledger.Add(&into.pending, &sums.pending)
+	ledger.Add(&into.allocated, &sums.allocated)
+}
+
+func (q *queue) addOwnTo(sums *subtree) {
+	q.book.AddRealTo(&sums.pending, &q.pending)
+	q.book.AddRealTo(&sums.allocated, &q.allocated)
+}
+
+func (q *queue) setSubtree(sums *subtree) {
+	hold(&q.book, &q.subtreePending, &sums.pending)
+	hold(&q.book, &q.subtreeAllocated, &sums.allocated)
 }
 
 func (q *queue) readParent() ParentSnapshot {
-	p := ParentSnapshot{
-		Pending: q.book.ReadHeld(&q.subtree[0]), Allocated: q.book.ReadHeld(&q.subtree[1]),
-		Quota: q.readLimit(), HasDisk: q.book.Exported().HasDisk,
+	return ParentSnapshot{
+		Pending: q.book.ReadHeld(&q.subtreePending), Allocated: q.book.ReadHeld(&q.subtreeAllocated),
+		Quota: q.readQuota(), HasDisk: q.book.Exported().HasDisk,
 	}
-	p.Guaranteed, p.FairShare = q.book.ReadHeld(&q.guaranteed), q.book.ReadHeld(&q.fairShare)
-	return p
 }

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -10,7 +9,8 @@ import (
 )
 
 // A PoolSnapshot holds the totals of one pool of nodes. Unschedulable nodes count
-// only in UnschedulableNodes and UnschedulableCapacity.
+// only in UnschedulableNodes and UnschedulableCapacity, which also has what the
+// others have unavailable.
 type PoolSnapshot struct {
 	Closed bool // its last node is gone, and it lingers
 
@@ -18,7 +18,8 @@ type PoolSnapshot struct {
 	Capacity, UnschedulableCapacity instrument.Resources
 
 	// LargestFree is the most of each resource that one node has free. Where it is
-	// far below Free, the pool is fragmented. An overcommitted node has 0 free.
+	// far below Free, the pool is fragmented. A node that is overcommitted or at its
+	// limit of jobs has 0 free.
 	Free, LargestFree instrument.Resources
 
 	// NodesByUse counts the nodes that have a resource, by the tenth of it that is
@@ -26,6 +27,8 @@ type PoolSnapshot struct {
 	NodesByUse ByResource[[10]int64]
 
 	HasDisk bool // disk is exported, since it has been above 0
+
+	Fits map[string]int64 // by the names of [WithShape]; nil without one
 }
 
 const tenths = 10
@@ -35,6 +38,8 @@ type poolSum struct {
 	PoolSnapshot
 	cpu, memory, disk room
 	custom            map[string]*room
+	shapes            []shape
+	fits              []int64 // by shape
 }
 
 // room adds up one resource over schedulable nodes.
@@ -43,7 +48,7 @@ type room struct {
 	byUse                       [tenths]int64
 }
 
-func (r *room) add(s ledger.Share) {
+func (r *room) add(s ledger.Share, takesJobs bool) {
 	if s.Capacity == 0 {
 		return
 	}
@@ -52,23 +57,19 @@ func (r *room) add(s ledger.Share) {
 		hi, lo := bits.Mul64(uint64(s.Used), tenths)
 		tenth, _ = bits.Div64(hi, lo, uint64(s.Capacity))
 	}
-	r.capacity += min(s.Capacity, math.MaxInt64-r.capacity)
-	r.free += min(free, math.MaxInt64-r.free)
-	r.largestFree = max(r.largestFree, free)
+	r.capacity = plus(r.capacity, s.Capacity)
 	r.byUse[tenth]++
+	if takesJobs {
+		r.free, r.largestFree = plus(r.free, free), max(r.largestFree, free)
+	}
 }
 
 // readPools walks the nodes, and never the jobs.
 func (s *state) readPools() map[string]PoolSnapshot {
-	s.poolNames.Expire()
-	for _, p := range s.pools {
-		p.exported = s.poolNames.Unfold(p.exported, p.name)
-		p.book.ExportAs(p.exported.Counts)
-	}
 	sums := make(map[*core.Name[*ledger.Exported]]*poolSum, s.poolNames.Len())
 	for name := range s.poolNames.All {
 		if !s.poolNames.Retired(name) {
-			sums[name] = newPoolSum(name)
+			sums[name] = newPoolSum(name, s.shapes)
 		}
 	}
 	for _, n := range s.nodes {
@@ -83,8 +84,8 @@ func (s *state) readPools() map[string]PoolSnapshot {
 	return pools
 }
 
-func newPoolSum(name *core.Name[*ledger.Exported]) *poolSum {
-	sum := &poolSum{custom: map[string]*room{}}
+func newPoolSum(name *core.Name[*ledger.Exported], shapes []shape) *poolSum {
+	sum := &poolSum{custom: map[string]*room{}, shapes: shapes, fits: make([]int64, len(shapes))}
 	sum.Closed, sum.HasDisk, sum.UnschedulableCapacity = name.Ended(), name.Counts.HasDisk, name.Counts.Zero()
 	for resource := range sum.UnschedulableCapacity.Custom {
 		sum.custom[resource] = new(room)
@@ -93,16 +94,21 @@ func newPoolSum(name *core.Name[*ledger.Exported]) *poolSum {
 }
 
 func (sum *poolSum) add(n *node) {
+	n.unavailable.AddTo(&sum.UnschedulableCapacity)
 	if n.unschedulable {
 		sum.UnschedulableNodes++
 		n.capacity.AddTo(&sum.UnschedulableCapacity)
 		return
 	}
 	sum.Nodes++
-	cpu, memory, disk := n.used.Shares(&n.capacity, func(resource string, s ledger.Share) { sum.custom[resource].add(s) })
-	sum.cpu.add(cpu)
-	sum.memory.add(memory)
-	sum.disk.add(disk)
+	takesJobs := n.freeSlots() > 0
+	cpu, memory, disk := n.used.Shares(&n.capacity, func(resource string, s ledger.Share) { sum.custom[resource].add(s, takesJobs) })
+	sum.cpu.add(cpu, takesJobs)
+	sum.memory.add(memory, takesJobs)
+	sum.disk.add(disk, takesJobs)
+	for i := range sum.shapes {
+		sum.fits[i] = plus(sum.fits[i], n.fits(&sum.shapes[i].demand))
+	}
 }
 
 func (sum *poolSum) snapshot() PoolSnapshot {
@@ -123,6 +129,12 @@ func (sum *poolSum) snapshot() PoolSnapshot {
 	p.NodesByUse = ByResource[[tenths]int64]{sum.cpu.byUse, sum.memory.byUse, sum.disk.byUse, map[string][tenths]int64{}}
 	for resource, room := range sum.custom {
 		p.NodesByUse.Custom[resource] = room.byUse
+	}
+	if len(sum.shapes) > 0 {
+		p.Fits = make(map[string]int64, len(sum.shapes))
+	}
+	for i, shape := range sum.shapes {
+		p.Fits[shape.name] = sum.fits[i]
 	}
 	// Neither means anything over several resources.
 	delete(p.LargestFree.Custom, instrument.Other)

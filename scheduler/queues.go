@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"math"
 	"unique"
 
 	"github.com/clustermeter/clustermeter/internal/core"
-	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // QueueAdded opens a queue before its first job, so that its series start at 0
@@ -13,145 +11,136 @@ import (
 func (sc *Scheduler[S]) QueueAdded(queue string) {
 	sc.do(func(s *state) {
 		if s.Check(queue != "") {
-			s.openQueue(queue, s.now()).added = true
+			s.openQueue(queue, s.clock.now()).added = true
 		}
 	})
 }
 
-// QueueRemoved forgets a queue's quota, and its remaining jobs without an
-// ending. Its children are left without a parent. The queue lingers as a closed
-// set does. A late event for one of those jobs is ignored; a new or observed job
-// reopens the queue. If the queue is not open, it does nothing.
+// QueueRemoved forgets the quotas of a queue and its accounts, and takes out its
+// remaining jobs as [Scheduler.JobRemoved] does. Its children are left without a
+// parent. The queue lingers as a closed set does. A late event for one of those jobs
+// is ignored; a new or observed job reopens the queue. If the queue is not open, it
+// does nothing.
 func (sc *Scheduler[S]) QueueRemoved(queue string) {
 	sc.do(func(s *state) {
 		if q := s.queues[queue]; q != nil {
-			s.removeQueue(q, s.now())
+			s.removeQueue(q, s.clock.now())
 		}
 	})
 }
 
-// A queue holds the levels of one that is open, under the host's name for it.
+// A queue is one that is open, under the host's name for it.
 type queue struct {
 	name     string
-	exported *core.Name[queueCounts]
+	exported *core.Name[queueCounts] // nil once it has ended
+	added    bool                    // by QueueAdded
 
-	first      *job
-	emptySince moment // while it has no job
-	added      bool   // by QueueAdded
-
-	jobs               []int64 // by state
-	book               ledger.Book
-	pending, allocated ledger.Totals
-	reasons            core.Members[struct{}] // with a reference for each waiting job
-	byAge              byAge
-
-	quota
+	tally
+	jobs       list[job, *job]
+	waiting    int64                  // jobs that have a reason, given or not
+	reasons    core.Members[struct{}] // with a reference for each that gives one
+	breakdowns [breakdownKinds]breakdown
 	family
+
+	links[queue]        // among the idle queues
+	idleSince    moment // while it is one
 }
 
 func (q *queue) counts() *queueCounts { return &q.exported.Counts }
 
+// openQueue returns a queue that stays open until it is given to tidy.
 func (s *state) openQueue(name string, now moment) *queue {
 	if q := s.queues[name]; q != nil {
+		s.wake(q)
 		return q
 	}
 	s.expireIdle(now)
 	q := s.spareQueues.Get()
-	if q.jobs == nil {
-		q.jobs = make([]int64, s.terminal)
+	if q.byState == nil {
+		q.byState = make([]int64, s.terminal)
 	}
-	q.exportAs(s.queueNames.Acquire(name))
-	if q.name = q.exported.Value; q.name != name {
+	s.exportQueueAs(q, s.queueNames.Acquire(name))
+	q.name = q.exported.Value
+	if q.name != name {
 		q.name = unique.Make(name).Value() // a copy that does not allocate for a recent name
 	}
+	s.debts.resume(debtor{queue: q.name}, &q.meter)
 	s.queues[q.name] = q
 	return q
 }
 
-func (q *queue) exportAs(name *core.Name[queueCounts]) {
+func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
 	q.book.ExportAs(name.Counts.resources)
-	q.reasons.Rename(name.Counts.waiting)
+	q.reasons.Rename(name.Counts.waitReasons)
+	s.renameBreakdowns(q)
 }
 
-// onlyForJobs reports whether nothing but its jobs keeps the queue open.
-func (q *queue) onlyForJobs() bool {
-	return !q.added && !q.hasQuota && q.parent == nil && len(q.children) == 0
+// isIdle reports whether nothing keeps q open.
+func (q *queue) isIdle() bool {
+	return q.jobs.first == nil && !q.added && !q.hasQuota() && q.parent == nil && len(q.children) == 0 &&
+		q.breakdowns[byAccount].members.Len() == 0
 }
 
-// tidy is called when q may have become empty. A folded queue then ends at once,
+// tidy is called when q may have become idle. A folded queue then ends at once,
 // so that names past the series limit cost no memory.
 func (s *state) tidy(q *queue, now moment) {
 	switch {
-	case q.first != nil || !q.onlyForJobs():
+	case !q.isIdle():
 	case q.exported.Folded():
 		s.endQueue(q, now)
 	case s.idleExpiry > 0:
-		q.emptySince, s.nextExpiry = now, min(s.nextExpiry, now+s.idleExpiry)
+		s.wake(q)
+		q.idleSince = now
+		s.idle.pushBack(q)
 	}
 }
 
-// expireIdle ends the queues that have been empty for long enough.
-func (s *state) expireIdle(now moment) {
-	if now < s.nextExpiry {
-		return
+func (s *state) wake(q *queue) {
+	if s.idle.has(q) {
+		s.idle.remove(q)
 	}
-	s.nextExpiry = math.MaxInt64
-	for _, q := range s.queues {
-		switch due := q.emptySince + s.idleExpiry; {
-		case q.first != nil || !q.onlyForJobs():
-		case due <= now:
-			s.endQueue(q, due)
-		default:
-			s.nextExpiry = min(s.nextExpiry, due)
-		}
+}
+
+// expireIdle ends the queues that have been idle for long enough.
+func (s *state) expireIdle(now moment) {
+	for q := s.idle.first; q != nil && q.idleSince+s.idleExpiry <= now; q = s.idle.first {
+		s.endQueue(q, q.idleSince+s.idleExpiry)
 	}
 }
 
 func (s *state) removeQueue(q *queue, now moment) {
-	q.added = true // so that it does not end half-way
-	for q.first != nil {
-		s.remove(q.first.id)
-	}
-	if len(q.children) > 0 {
+	if q.isParent() {
 		q.setQuota(&Quota{}) // a parent has no limit series that would have to linger
 	}
-	for child := range q.children {
-		s.setParent(child, nil, now)
-		s.tidy(child, now)
+	s.leaveFamily(q, now)
+	for account := range q.breakdowns[byAccount].all {
+		s.dropAccountQuota(q, account)
 	}
-	s.setParent(q, nil, now)
-	s.endQueue(q, now)
+	for q.jobs.first != nil {
+		s.depart(q.jobs.first, now)
+	}
+	if q.exported != nil { // a folded one has ended with its last job
+		s.endQueue(q, now)
+	}
 }
 
-// endQueue ends a queue that has no jobs, parent or children, as of a moment.
+// endQueue ends a queue that has no jobs, accounts, parent or children, as of a moment.
 func (s *state) endQueue(q *queue, at moment) {
+	s.wake(q)
+	q.pay(at)
+	s.debts.keep(debtor{queue: q.name}, &q.meter)
 	if !q.exported.Folded() {
-		q.counts().endedLimit = q.readLimit().zeroed()
+		q.counts().endedLimit = new(q.readLimit()).zeroed()
 	}
 	q.setQuota(&Quota{})
-	q.setSubtree(nil)
+	q.setSubtree(&subtree{})
 	q.book.Reset()
-	s.queueNames.ReleaseAt(q.exported, s.epoch.Add(at))
+	for kind := range q.breakdowns {
+		q.breakdowns[kind].members.Names = nil
+	}
+	s.queueNames.ReleaseAt(q.exported, s.clock.systemTime(at))
 	delete(s.queues, q.name)
 	q.name, q.exported, q.added = "", nil, false
 	s.spareQueues.Put(q)
-}
-
-func (q *queue) link(e *job) {
-	e.prev, e.next = nil, q.first
-	if q.first = e; e.next != nil {
-		e.next.prev = e
-	}
-}
-
-func (q *queue) unlink(e *job) {
-	if e.prev == nil {
-		q.first = e.next
-	} else {
-		e.prev.next = e.next
-	}
-	if e.next != nil {
-		e.next.prev = e.prev
-	}
 }

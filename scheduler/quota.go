@@ -5,7 +5,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// A Quota is what a queue is promised and allowed.
+// A Quota is what a queue or an account is promised and allowed.
 type Quota struct {
 	Guaranteed instrument.Resources
 
@@ -15,17 +15,21 @@ type Quota struct {
 	Limit                         instrument.Resources
 	ZeroCPU, ZeroMemory, ZeroDisk bool
 
-	// FairShare is what the scheduler's policy would give the queue now. It is
+	// FairShare is what the scheduler's policy would give a queue now. It is
 	// exported once any queue has had one.
 	FairShare instrument.Resources
+
+	// Parent says that a queue is a parent even while it has no children, so that
+	// its quota is never added to those of the queues that hold jobs.
+	Parent bool
 }
 
 // SetQueueQuota replaces the quota of a queue, which it opens if need be. A queue
 // that has a quota does not end when it is idle; the zero Quota is none.
 func (sc *Scheduler[S]) SetQueueQuota(queue string, quota Quota) {
 	sc.do(func(s *state) {
-		if s.Check(queue != "" && ledger.Valid(&quota.Guaranteed) && ledger.Valid(&quota.Limit) && ledger.Valid(&quota.FairShare)) {
-			now := s.now()
+		if s.Check(queue != "" && quota.valid()) {
+			now := s.clock.now()
 			q := s.openQueue(queue, now)
 			q.setQuota(&quota)
 			s.hasFairShare = s.hasFairShare || q.fairShare != ledger.Held{}
@@ -34,27 +38,39 @@ func (sc *Scheduler[S]) SetQueueQuota(queue string, quota Quota) {
 	})
 }
 
-// quota is a Quota in the terms of its queue's Book.
+func (q *Quota) valid() bool {
+	return ledger.Valid(&q.Guaranteed) && ledger.Valid(&q.Limit) && ledger.Valid(&q.FairShare)
+}
+
+// quota is a Quota in the terms of its tally's Book.
 type quota struct {
 	guaranteed, limit, fairShare  ledger.Held
 	zeroCPU, zeroMemory, zeroDisk bool
-	hasQuota                      bool
+	ofParent                      bool
 }
 
-func (q *queue) setQuota(to *Quota) {
-	q.book.Replace(&q.guaranteed, q.book.Hold(&to.Guaranteed))
-	q.book.Replace(&q.limit, q.book.HoldListed(&to.Limit))
-	q.book.Replace(&q.fairShare, q.book.Hold(&to.FairShare))
-	q.zeroCPU, q.zeroMemory, q.zeroDisk = to.ZeroCPU && to.Limit.MilliCPU == 0, to.ZeroMemory && to.Limit.Memory == 0, to.ZeroDisk && to.Limit.Disk == 0
-	q.hasQuota = false
-	q.hasQuota = q.quota != quota{}
+func (t *tally) hasQuota() bool { return t.quota != quota{} }
+
+func (t *tally) setQuota(to *Quota) {
+	t.book.Replace(&t.guaranteed, t.book.Hold(&to.Guaranteed))
+	t.book.Replace(&t.limit, t.book.HoldListed(&to.Limit))
+	t.book.Replace(&t.fairShare, t.book.Hold(&to.FairShare))
+	t.zeroCPU, t.zeroMemory, t.zeroDisk = to.ZeroCPU && to.Limit.MilliCPU == 0, to.ZeroMemory && to.Limit.Memory == 0, to.ZeroDisk && to.Limit.Disk == 0
+	t.ofParent = to.Parent
+}
+
+// readQuota returns the whole quota of a tally that has its own exported name.
+func (t *tally) readQuota() Quota {
+	quota := t.readLimit()
+	quota.Guaranteed, quota.FairShare = t.book.ReadHeld(&t.guaranteed), t.book.ReadHeld(&t.fairShare)
+	return quota
 }
 
 // readLimit returns a Quota with the limits alone. Those of folded resources are
 // left out: a sum of limits, some of them missing, is no limit.
-func (q *queue) readLimit() Quota {
-	limit := Quota{ZeroCPU: q.zeroCPU, ZeroMemory: q.zeroMemory, ZeroDisk: q.zeroDisk}
-	q.limit.AddTo(&limit.Limit)
+func (t *tally) readLimit() Quota {
+	limit := Quota{ZeroCPU: t.zeroCPU, ZeroMemory: t.zeroMemory, ZeroDisk: t.zeroDisk}
+	t.limit.AddTo(&limit.Limit)
 	delete(limit.Limit.Custom, instrument.Other)
 	return limit
 }
@@ -65,7 +81,7 @@ func (q *Quota) unlimited() (cpu, memory, disk bool) {
 }
 
 // zeroed returns a limit of 0 for each that q has, so that none stays downstream.
-func (q Quota) zeroed() Quota {
+func (q *Quota) zeroed() Quota {
 	cpu, memory, disk := q.unlimited()
 	zero := Quota{Limit: instrument.Resources{Custom: q.Limit.Clone().Custom}, ZeroCPU: !cpu, ZeroMemory: !memory, ZeroDisk: !disk}
 	for name := range zero.Limit.Custom {

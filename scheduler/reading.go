@@ -1,130 +1,141 @@
 package scheduler
 
 import (
-	"slices"
+	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A reading is a [Snapshot] with its queues in slices. Collecting from the maps
-// instead takes a third longer.
+// A reading is a [Snapshot] with its tallies in slices. Collecting from the maps
+// instead takes a third longer. The core copies only the fields that are exported.
 type reading struct {
-	Snapshot // without Queues
+	Snapshot // without Queues and Accounts
 	layout
-	queues []queueReading
+	ByQueue    []queueReading
+	Subtallies [breakdownKinds][]tallyReading
+}
+
+// A tallyReading holds the values under one exported name.
+type tallyReading struct {
+	Values [4]string // of its attributes, from queue on
+
+	Closed       bool // it has ended and lingers
+	CountersOnly bool // it is _OTHER, and nothing was folded for the retention
+	QuotaOnly    bool // it has had no job
+
+	Counts             []int64 // of live and ended jobs, by state
+	OldestWait         time.Duration
+	Pending, Allocated instrument.Resources
+	Consumed           ByResource[float64]
+	HasDisk            bool
+	Quota
+	HasQuota bool // only of an account
 }
 
 type queueReading struct {
-	QueueSnapshot // without Jobs and Ended
-	name          string
-	counts        []int64 // of both, by state
-	countersOnly  bool    // it is _OTHER, and nothing was folded for the retention
+	tallyReading
+	Waiting, Requeues map[string]int64
+	Terminations      map[string]map[string]int64
+	RunsConsumed      map[string]ByResource[float64]
 }
 
+// read takes a snapshot of a state that has just been settled. It changes nothing.
 func (s *state) read() reading {
 	r := reading{layout: s.layout, Snapshot: Snapshot{
-		Waits: s.waits.Timing, Attempts: map[Result]instrument.Timing{}, Runs: map[string]instrument.Timing{},
+		Waits: s.waits.Timing, Starts: s.starts.Timing, Attempts: map[Result]instrument.Timing{}, Runs: map[string]instrument.Timing{},
 		Parents: map[string]ParentSnapshot{}, Pools: s.readPools(), HasFairShare: s.hasFairShare,
 	}}
-	s.readQueues(&r, s.now())
 	for _, result := range resultNames.All() {
 		r.Attempts[result] = s.attempts[result].Timing
 	}
-	for i, name := range s.names[s.terminal:] {
-		r.Runs[name] = s.runs[i].Timing
+	for _, state := range s.outcomes {
+		if s.runOutcomes || s.class(state) == timeline.Terminal {
+			r.Runs[s.names[state]] = s.runs[state].Timing
+		}
+	}
+	s.readQueues(&r)
+	for kind := range breakdownKinds {
+		r.Subtallies[kind] = s.readSubtallies(kind)
 	}
 	return r
 }
 
-func (s *state) readQueues(r *reading, now moment) {
-	s.expireIdle(now)
-	s.queueNames.Expire()
-
-	// Consumption stops for this instant, so that it can be read and so that a
-	// queue that unfolds now leaves its past under _OTHER.
-	for _, q := range s.queues {
-		q.book.MeterTotals(&q.allocated, -1, now)
-		q.exportAs(s.queueNames.Unfold(q.exported, q.name))
-		q.counts().open = append(q.counts().open, q)
-	}
-	for _, q := range s.queues {
-		if q.parent == nil && len(q.children) > 0 {
-			q.sumSubtree(new([2]instrument.Resources))
-		}
-	}
-
-	r.queues = make([]queueReading, s.queueNames.Len())
-	counts, rest := make([]int64, len(r.queues)*len(s.names)), r.queues
+func (s *state) readQueues(r *reading) {
+	r.ByQueue = make([]queueReading, s.queueNames.Len())
+	byName := make(map[*core.Name[queueCounts]]*queueReading, len(r.ByQueue))
+	counts := make([]int64, len(r.ByQueue)*len(s.names))
 	for name := range s.queueNames.All {
-		to, c := &rest[0], &name.Counts
-		to.counts, counts, rest = counts[:len(s.names)], counts[len(s.names):], rest[1:]
-		s.readCounts(to, name)
-		for _, q := range c.open {
-			s.addLevels(to, q, now)
-			q.book.MeterTotals(&q.allocated, +1, now)
-			if len(q.children) > 0 && !name.Folded() {
-				r.Parents[name.Value] = q.readParent()
-			}
+		to := &r.ByQueue[len(byName)]
+		byName[name] = to
+		to.Values[0], to.Closed, to.CountersOnly = name.Value, name.Ended(), s.queueNames.Retired(name)
+		to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
+		s.readCounts(&to.tallyReading, &name.Counts.counts)
+		s.readQueueCounts(to, &name.Counts)
+	}
+	for _, q := range s.queues {
+		s.addQueue(byName[q.exported], q)
+		if q.isParent() && !q.exported.Folded() {
+			r.Parents[q.exported.Value] = q.readParent()
 		}
-		clear(c.open)
-		c.open = c.open[:0]
 	}
 }
 
-// readCounts gives q the counters under a name, and its levels at 0.
-func (s *state) readCounts(q *queueReading, name *core.Name[queueCounts]) {
-	c := &name.Counts
-	q.name, q.Closed, q.HasDisk = name.Value, name.Ended(), c.resources.HasDisk
-	q.Consumed.CPU, q.Consumed.Memory, q.Consumed.Disk, q.Consumed.Custom = c.resources.Consumed()
-	if s.hasReasons {
-		q.Terminations = make(map[string]map[string]int64, len(c.endings))
+// readCounts gives a reading the counters under a name, and its levels at 0.
+func (s *state) readCounts(to *tallyReading, c *counts) {
+	copy(to.Counts[s.terminal:], c.ended)
+	to.Consumed, to.HasDisk = ByResource[float64](c.resources.Consumed()), c.resources.HasDisk
+	if !to.CountersOnly {
+		to.Pending, to.Allocated = c.resources.Zero(), c.resources.Zero()
 	}
-	for i, state := range s.names[s.terminal:] {
-		if q.counts[int(s.terminal)+i] = c.endings[i].total; s.hasReasons {
-			q.Terminations[state] = c.endings[i].byReason()
+}
+
+// readQueueCounts is readCounts for what only a queue has.
+func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
+	if s.hasReasons {
+		to.Terminations = make(map[string]map[string]int64, len(c.ended))
+		for i, state := range s.names[s.terminal:] {
+			to.Terminations[state] = readReasons(c.endReasons[i], c.ended[i])
 		}
 	}
-	if s.hasReasons || s.observing || slices.Contains(s.classes, held) || slices.Contains(s.classes, reserved) {
-		q.Requeues = c.requeues.byReason()
+	if s.hasReasons || s.observing || s.has(timeline.Held) || s.has(timeline.Reserved) {
+		to.Requeues = readReasons(c.requeueReasons, c.requeues)
 	}
-	if q.countersOnly = s.queueNames.Retired(name); q.countersOnly {
+	if c.runs != nil {
+		to.RunsConsumed = s.readRuns(c.runs)
+	}
+	if to.CountersOnly {
 		return
 	}
 
-	if q.Closed {
-		q.Quota = c.endedLimit.zeroed()
+	if to.Closed {
+		to.Quota = c.endedLimit.zeroed()
 	}
-	q.Pending, q.Allocated, q.Guaranteed = c.resources.Zero(), c.resources.Zero(), c.resources.Zero()
+	to.Guaranteed = c.resources.Zero()
 	if s.hasFairShare {
-		q.FairShare = c.resources.Zero()
+		to.FairShare = c.resources.Zero()
 	}
 	if s.hasReasons {
-		q.Waiting = map[string]int64{enum.Unspecified: 0}
-		for reason := range c.waiting.All {
-			q.Waiting[reason.Value] = 0
+		to.Waiting = map[string]int64{enum.Unspecified: 0}
+		for reason := range c.waitReasons.All {
+			to.Waiting[reason.Value] = 0
 		}
 	}
 }
 
-// addLevels adds q, which is one of several if it is folded, to a reading.
-func (s *state) addLevels(to *queueReading, q *queue, now moment) {
-	for state, n := range q.jobs {
-		if to.counts[state] += n; s.hasReasons && s.classes[state].waits() {
-			to.Waiting[enum.Unspecified] += n
-		}
+// addQueue adds q, which is one of several if it is folded, to a reading.
+func (s *state) addQueue(to *queueReading, q *queue) {
+	q.addLevels(&to.tallyReading, s.settledAt)
+	if s.hasReasons {
+		to.Waiting[enum.Unspecified] += q.waiting
 	}
 	for reason := range q.reasons.All {
 		to.Waiting[reason.Name.Value] += reason.Refs
 		to.Waiting[enum.Unspecified] -= reason.Refs
 	}
-	if len(q.byAge) > 0 {
-		to.OldestWait = max(to.OldestWait, now-q.byAge[0].since)
-	}
-	q.book.AddTo(&to.Pending, &q.pending)
-	q.book.AddTo(&to.Allocated, &q.allocated)
-	if !q.hasQuota || len(q.children) > 0 {
+	if !q.hasQuota() || q.isParent() {
 		return
 	}
 	if !q.exported.Folded() { // a sum of limits, some of them missing, is no limit
@@ -133,4 +144,45 @@ func (s *state) addLevels(to *queueReading, q *queue, now moment) {
 	}
 	q.guaranteed.AddTo(&to.Guaranteed)
 	q.fairShare.AddTo(&to.FairShare)
+}
+
+func (s *state) readSubtallies(kind breakdownKind) []tallyReading {
+	size := 0
+	for queue := range s.queueNames.All {
+		if names := queue.Counts.subnames[kind]; names != nil {
+			size += names.Len()
+		}
+	}
+	if size == 0 {
+		return nil
+	}
+	readings, counts := make([]tallyReading, size), make([]int64, size*len(s.names))
+	byName := make(map[*core.Name[subcounts]]*tallyReading, size)
+	for queue := range s.queueNames.All {
+		names := queue.Counts.subnames[kind]
+		if names == nil {
+			continue
+		}
+		for name := range names.All {
+			to := &readings[len(byName)]
+			byName[name] = to
+			to.Values[0] = queue.Value
+			copy(to.Values[1:], name.Counts.values)
+			to.Closed, to.QuotaOnly = name.Ended(), !name.Counts.hadJobs
+			to.CountersOnly = name.Folded() && names.Retired(name) || s.queueNames.Retired(queue)
+			to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
+			s.readCounts(to, &name.Counts.counts)
+		}
+	}
+	for _, q := range s.queues {
+		for t := range q.breakdowns[kind].all {
+			to := byName[t.member.Name]
+			t.addLevels(to, s.settledAt)
+			if t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
+				to.Quota, to.HasQuota = t.readQuota(), true
+				to.FairShare = instrument.Resources{}
+			}
+		}
+	}
+	return readings
 }

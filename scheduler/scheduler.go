@@ -3,21 +3,24 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
 	"github.com/clustermeter/clustermeter/internal/timing"
 )
 
 // A Scheduler records the jobs, queues and nodes of one scheduler, or of one of
 // its partitions. S is the type of the host's states.
 type Scheduler[S comparable] struct {
-	handle  core.Handle[reading, state]
-	indices map[S]index // constant
-	epoch   time.Time   // that of the state
+	handle core.Handle[reading, state]
+
+	// These are constant, and let a report be prepared before the lock is taken.
+	indices   map[S]index
+	hasActive bool
+	clock     *clock
 }
 
 // An Option configures a [Scheduler].
@@ -26,11 +29,14 @@ type Option func(*config)
 type config struct {
 	waitByQueue bool
 	idleExpiry  time.Duration // 0 for never
+	accounts    bool
+	runOutcomes bool
+	shapes      []shape
 	err         error
 }
 
-// WithWaitByQueue adds the attribute queue to the histograms of waits and of run
-// times. The SDK never forgets a histogram's series, so every queue that ever had
+// WithWaitByQueue adds the attribute queue to the histograms of waits, starts and
+// runs. The SDK never forgets a histogram's series, so every queue that ever had
 // a sample counts against the series limit. Use it where queues are few and stay.
 func WithWaitByQueue() Option {
 	return func(c *config) { c.waitByQueue = true }
@@ -41,8 +47,9 @@ func WithWaitByQueue() Option {
 // where queues come and go unannounced, as users and namespaces do.
 func WithIdleQueueExpiry(d time.Duration) Option {
 	return func(c *config) {
-		if c.idleExpiry = min(d, maxAge); d <= 0 {
-			c.err = fmt.Errorf("WithIdleQueueExpiry: the duration is %v; it must be above 0", d)
+		c.idleExpiry = min(d, maxAge)
+		if d <= 0 {
+			c.err = errors.Join(c.err, fmt.Errorf("WithIdleQueueExpiry: the duration is %v; it must be above 0", d))
 		}
 	}
 }
@@ -57,7 +64,7 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 	if err != nil {
 		return nil, fmt.Errorf("scheduler: states: %w", err)
 	}
-	sc := &Scheduler[S]{indices: indices}
+	sc := &Scheduler[S]{indices: indices, hasActive: declared.has(timeline.Active), clock: newClock()}
 	err = sc.handle.Open(reg, &definition, "", func(s *state) error {
 		switch {
 		case c.err != nil:
@@ -67,7 +74,7 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 		case !declared.equal(&s.layout):
 			return errors.New("a closed set with these attributes and other states is still exported; its counters cannot resume")
 		}
-		s.config, s.opened, s.nextExpiry, sc.epoch = c, s.now(), math.MaxInt64, s.epoch
+		s.config, s.clock = c, sc.clock
 		return nil
 	})
 	if err != nil {
@@ -81,7 +88,7 @@ func (sc *Scheduler[S]) Snapshot() Snapshot {
 	if sc == nil {
 		return Snapshot{}
 	}
-	return sc.handle.Snapshot().snapshot()
+	return new(sc.handle.Snapshot()).snapshot()
 }
 
 // Close ends the set, its queues and its pools. A scheduler that loses its
@@ -97,36 +104,42 @@ type state struct {
 	*core.Instance
 	config
 	layout
-	epoch  time.Time // constant
-	opened moment    // the latest opening
+	clock     *clock // of the latest opening
+	settledAt moment
 
 	// The features that the host has used. Their metrics are exported from then on.
 	observing, hasReasons, hasFairShare bool
 
-	jobs     ledger.Index[job]
-	ended    ledger.Index[struct{}] // the observed jobs that have ended
-	unlisted job                    // the one of CountTerminal; a local one would be allocated
+	jobs        ledger.Index[job]
+	ended       ledger.Index[moment] // when the observed jobs that have no entry ended
+	departed    list[job, *job]      // in the order of their leaving
+	spareExtras ledger.Spares[extras]
+
+	// What one call works with. Local variables would be allocated.
+	unlisted job // the job of CountTerminal
+	gain     gain
 
 	queues      map[string]*queue
 	queueNames  *core.Names[queueCounts]
+	idle        list[queue, *queue] // those that are to expire, the earliest first
 	spareQueues ledger.Spares[queue]
-	nextExpiry  moment // no idle queue ends before it
+	debts       debts
 
 	nodes      map[string]*node
 	spareNodes ledger.Spares[node]
 	pools      map[string]*pool
 	poolNames  *core.Names[*ledger.Exported]
 
-	waits    timing.Timer
-	runs     []timing.Timer // by terminal state
-	attempts [results]timing.Timer
+	waits, starts timing.Timer
+	runs          []timing.Timer // by state
+	attempts      [results]timing.Timer
 }
 
 func newState(in *core.Instance) *state {
 	s := &state{
-		Instance: in, epoch: time.Now(), jobs: ledger.NewIndex[job](), ended: ledger.NewIndex[struct{}](),
-		queues: map[string]*queue{}, nodes: map[string]*node{}, pools: map[string]*pool{},
-		waits: timing.NewTimer(in, waitDuration, ""),
+		Instance: in, jobs: ledger.NewIndex[job](), ended: ledger.NewIndex[moment](),
+		queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
+		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.Shape[*ledger.Exported]{
 		Series: tenths,
@@ -142,25 +155,23 @@ func newState(in *core.Instance) *state {
 
 func (s *state) declare(l layout) {
 	s.layout = l
-	for _, name := range l.names[l.terminal:] {
+	for _, name := range l.names {
 		s.runs = append(s.runs, timing.NewTimer(s.Instance, runDuration, "", name))
 	}
-	series := max(int(l.terminal), len(s.runs))
-	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.Shape[queueCounts]{Series: series, Init: s.initCounts})
+	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.Shape[queueCounts]{Series: l.seriesOfStates(), Init: s.initQueueCounts})
 }
 
 func (s *state) empty() {
-	now := s.now()
+	now := s.clock.now()
 	for _, q := range s.queues {
 		s.removeQueue(q, now)
 	}
 	for _, n := range s.nodes {
 		s.forgetNode(n)
 	}
-	s.jobs, s.ended, s.spareQueues, s.spareNodes = ledger.NewIndex[job](), ledger.NewIndex[struct{}](), nil, nil
+	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list[job, *job]{}
+	s.spareExtras, s.spareQueues, s.spareNodes = nil, nil, nil
 }
-
-func (s *state) now() moment { return time.Since(s.epoch) }
 
 // do calls f under the set's lock, unless sc is nil or closed.
 func (sc *Scheduler[S]) do(f func(*state)) {

@@ -12,11 +12,14 @@ type Snapshot struct {
 	Waits    instrument.Timing
 	Attempts map[Result]instrument.Timing
 
-	Runs    map[string]instrument.Timing // by terminal state, as it is exported
-	Parents map[string]ParentSnapshot    // the queues that have children, unless they are folded
+	Runs    map[string]instrument.Timing // by the state that ended them, as it is exported
+	Parents map[string]ParentSnapshot    // unless they are folded
 	Pools   map[string]PoolSnapshot      // nodes without a pool are under ""
 
 	HasFairShare bool // some queue has had one, so it is exported
+
+	Accounts map[Account]AccountSnapshot // nil without any
+	Starts   instrument.Timing           // from a placement to the start of the work
 }
 
 // A QueueSnapshot holds the values of one queue's own jobs.
@@ -38,6 +41,18 @@ type QueueSnapshot struct {
 	// Consumed is Allocated over time: core-seconds, byte-seconds, and seconds of
 	// each custom resource's unit.
 	Consumed ByResource[float64]
+
+	// RunsConsumed is what the runs that are over have consumed, by the state that
+	// ended them. It is nil without [WithRunOutcomes].
+	RunsConsumed map[string]ByResource[float64]
+
+	Stalled map[string]StallSnapshot // by Job.Stall; nil until the queue has had one
+}
+
+// A StallSnapshot holds the jobs of a queue that make no progress for one reason.
+type StallSnapshot struct {
+	Jobs      int64
+	Allocated instrument.Resources
 }
 
 // ByResource holds a value for each resource.
@@ -46,16 +61,80 @@ type ByResource[T any] struct {
 	Custom            map[string]T
 }
 
-func (r reading) snapshot() Snapshot {
+func (r *reading) snapshot() Snapshot {
 	snapshot := r.Snapshot
-	snapshot.Queues = make(map[string]QueueSnapshot, len(r.queues))
-	for _, q := range r.queues {
-		if q.Ended = byName(r.names[r.terminal:], q.counts[r.terminal:]); !q.countersOnly {
-			q.Jobs = byName(r.names, q.counts[:r.terminal])
-		}
-		snapshot.Queues[q.name] = q.QueueSnapshot
-	}
+	snapshot.Queues, snapshot.Accounts = r.queues(), r.accounts()
 	return snapshot
+}
+
+func (r *reading) queues() map[string]QueueSnapshot {
+	stalled := map[string]map[string]StallSnapshot{}
+	for i := range r.Subtallies[byStall] {
+		t := &r.Subtallies[byStall][i]
+		if t.CountersOnly {
+			continue
+		}
+		queue, reason := t.Values[0], t.Values[1]
+		if stalled[queue] == nil {
+			stalled[queue] = map[string]StallSnapshot{}
+		}
+		stalled[queue][reason] = StallSnapshot{r.liveJobs(t), t.Allocated}
+	}
+
+	queues := make(map[string]QueueSnapshot, len(r.ByQueue))
+	for i := range r.ByQueue {
+		q := &r.ByQueue[i]
+		jobs, ended := r.byState(&q.tallyReading)
+		queues[q.Values[0]] = QueueSnapshot{
+			Closed: q.Closed, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
+			Pending: q.Pending, Allocated: q.Allocated, Quota: q.Quota, HasDisk: q.HasDisk,
+			Waiting: q.Waiting, Requeues: q.Requeues, Terminations: q.Terminations,
+			Consumed: q.Consumed, RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Values[0]],
+		}
+	}
+	return queues
+}
+
+func (r *reading) accounts() map[Account]AccountSnapshot {
+	if len(r.Subtallies[byAccount])+len(r.Subtallies[byOwner]) == 0 {
+		return nil
+	}
+	accounts := make(map[Account]AccountSnapshot, len(r.Subtallies[byAccount]))
+	for i := range r.Subtallies[byAccount] {
+		t := &r.Subtallies[byAccount][i]
+		accounts[t.account()] = AccountSnapshot{
+			Closed: t.Closed, Pending: t.Pending, Allocated: t.Allocated, Consumed: t.Consumed, HasDisk: t.HasDisk,
+			Quota: t.Quota, HasQuota: t.HasQuota,
+		}
+	}
+	for i := range r.Subtallies[byOwner] {
+		t := &r.Subtallies[byOwner][i]
+		a, hasResources := accounts[t.account()]
+		a.Closed = t.Closed && (a.Closed || !hasResources)
+		a.Jobs, a.Ended = r.byState(t)
+		a.OldestWait = t.OldestWait
+		accounts[t.account()] = a
+	}
+	return accounts
+}
+
+func (t *tallyReading) account() Account {
+	return Account{t.Values[0], t.Values[1], t.Values[2], t.Values[3]}
+}
+
+func (r *reading) liveJobs(t *tallyReading) (jobs int64) {
+	for _, n := range t.Counts[:r.terminal] {
+		jobs += n
+	}
+	return jobs
+}
+
+func (r *reading) byState(t *tallyReading) (live, ended map[string]int64) {
+	ended = byName(r.names[r.terminal:], t.Counts[r.terminal:])
+	if t.CountersOnly {
+		return nil, ended
+	}
+	return byName(r.names, t.Counts[:r.terminal]), ended
 }
 
 func byName(names []string, counts []int64) map[string]int64 {

@@ -3,12 +3,14 @@ package scheduler
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/naming"
+	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
 // States declares the states of a host's jobs. S is a string type, or an
@@ -21,47 +23,44 @@ type States[S comparable] struct {
 
 	Held     []S // not eligible, such as suspended: it asks for nothing, and no wait runs
 	Reserved []S // holding its resources and still waiting, such as admitted
+
+	// Ending is for a job on its way out, placed before or not. It holds its resources
+	// and asks for nothing. Entering it is no placement and no requeue.
+	Ending []S
 }
 
-// A class is one of the lists of [States].
-type class uint8
-
-const (
-	gone class = iota // not in the ledger
-	waiting
-	held
-	reserved
-	active
-	terminal
-)
-
-func (c class) waits() bool { return c == waiting || c == reserved }
-func (c class) holds() bool { return c == reserved || c == active }
-func (c class) live() bool  { return c != gone && c != terminal }
-
 // An index stands for a declared state. They are in the order of their classes.
-type index int32
+type index int16
 
 const (
 	firstWaiting index = 0
-	absent       index = -1 // the state of a job that is not in the ledger
+	absent       index = -1 // the state of a job that is not live
 	unspecified  index = -2
 	undeclared   index = -3
 )
 
 // layout is States without its type.
 type layout struct {
-	names            []string
-	classes          []class
-	active, terminal index // the first of each
+	names    []string
+	classes  []timeline.Class
+	terminal index   // the first
+	outcomes []index // the states that can end a run
 }
 
-func (l *layout) class(i index) class {
+func (l *layout) class(i index) timeline.Class {
 	if i < 0 {
-		return gone
+		return timeline.Absent
 	}
 	return l.classes[i]
 }
+
+func (l *layout) has(c timeline.Class) bool { return slices.Contains(l.classes, c) }
+
+// firstOf returns the state that stands for a class that a job's times show it has been in.
+func (l *layout) firstOf(c timeline.Class) index { return index(slices.Index(l.classes, c)) }
+
+// seriesOfStates returns the most series by state that a tally has in one metric.
+func (l *layout) seriesOfStates() int { return max(int(l.terminal), len(l.names[l.terminal:])) }
 
 func (l *layout) equal(m *layout) bool {
 	return slices.Equal(l.names, m.names) && slices.Equal(l.classes, m.classes)
@@ -77,11 +76,21 @@ func (s States[S]) resolve() (layout, map[S]index, error) {
 	}
 	var all []S
 	var l layout
-	for c, states := range [][]S{waiting: s.Waiting, held: s.Held, reserved: s.Reserved, active: s.Active, terminal: s.Terminal} {
-		all, l.classes = append(all, states...), append(l.classes, slices.Repeat([]class{class(c)}, len(states))...)
+	for c, states := range [][]S{
+		timeline.Waiting: s.Waiting, timeline.Held: s.Held, timeline.Reserved: s.Reserved,
+		timeline.Active: s.Active, timeline.Ending: s.Ending, timeline.Terminal: s.Terminal,
+	} {
+		for _, state := range states {
+			if !timeline.Class(c).Holds() {
+				l.outcomes = append(l.outcomes, index(len(all)))
+			}
+			all, l.classes = append(all, state), append(l.classes, timeline.Class(c))
+		}
+	}
+	if len(all) > math.MaxInt16 {
+		return layout{}, nil, fmt.Errorf("%d states are declared; the most is %d", len(all), math.MaxInt16)
 	}
 	l.terminal = index(len(all) - len(s.Terminal))
-	l.active = l.terminal - index(len(s.Active))
 	if l.names, err = namer.Distinct(all, snakeCase); err != nil {
 		return layout{}, nil, err
 	}

@@ -16,7 +16,7 @@ var set = instrument.Set[Snapshot]{
 
 var definition = core.Definition[Snapshot, state]{
 	Spec: core.Spec{Set: &set, Identity: "managed_service"}, // Prometheus Operator and Datadog own "service"
-	New:  newState, Snapshot: (*state).snapshot, Empty: (*state).empty,
+	New:  newState, Settle: (*state).settle, Snapshot: (*state).snapshot, Empty: (*state).empty,
 }
 
 type (

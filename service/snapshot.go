@@ -46,12 +46,17 @@ func (s Snapshot) String() string {
 	return b.String()
 }
 
-func (s *state) snapshot() Snapshot {
+func (s *state) settle() {
 	s.names.Expire()
+	for _, c := range s.components {
+		c.exported = s.names.Unfold(c.exported, c.name)
+	}
+}
+
+func (s *state) snapshot() Snapshot {
 	var sum levels
 	byName := make(map[*core.Name[counts]]levels, s.names.Len())
 	for _, c := range s.components {
-		c.exported = s.names.Unfold(c.exported, c.name)
 		sum, byName[c.exported] = sum.plus(c.levels), byName[c.exported].plus(c.levels)
 	}
 	components := make(map[string]ComponentSnapshot, s.names.Len())

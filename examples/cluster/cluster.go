@@ -41,7 +41,7 @@ func newCluster(reg *instrument.Registry) (*cluster, error) {
 	c.master, errs[0] = master.New(reg)
 	c.node, errs[1] = nodemanager.New(reg, "node-1")
 	c.shop, errs[2] = service.New(reg, "shop")
-	c.jobs, errs[3] = scheduler.New(reg, jobStates)
+	c.jobs, errs[3] = scheduler.New(reg, jobStates, scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithShape("job", demand))
 	c.router, errs[4] = router.New(reg)
 	c.loop, errs[5] = dispatcher.New(reg, "main", dispatcher.WithQueueLength(func() int { return len(c.events) }))
 	var family *dispatcher.Family[eventType]
@@ -54,6 +54,7 @@ func newCluster(reg *instrument.Registry) (*cluster, error) {
 	c.master.AgentRegistered("node-1", master.Agent{Resources: capacity})
 	c.master.FrameworkAdded("batch", master.Framework{Principal: "spark"})
 	c.jobs.SetQueueQuota("root.batch", scheduler.Quota{Guaranteed: demand, Limit: capacity, FairShare: capacity})
+	c.jobs.SetAccountQuota(scheduler.Account{Queue: "root.batch", Pool: "gpu"}, scheduler.Quota{Guaranteed: demand, Limit: capacity})
 	c.jobs.SetQueueParent("root.batch", "root")
 	c.jobs.SetQueueQuota("root", scheduler.Quota{Guaranteed: capacity, Limit: capacity, FairShare: capacity})
 	c.jobs.NodeObserved("node-1", scheduler.Node{Pool: "gpu", Capacity: capacity})

@@ -68,10 +68,23 @@ func (c *cluster) onEvent(ctx context.Context, e event) error {
 }
 
 func (c *cluster) observe(id string, state jobState, reason string) {
-	job := scheduler.Job[jobState]{Queue: "root.batch", State: state, Reason: reason, Resources: demand}
+	c.jobs.JobObserved(id, newJob(state, reason))
+}
+
+func newJob(state jobState, reason string) scheduler.Job[jobState] {
+	job := scheduler.Job[jobState]{Queue: "root.batch", User: "etl", Pool: "gpu", State: state, Reason: reason, Resources: demand}
 	if state == running {
 		job.Node = "node-1"
 	}
+	return job
+}
+
+// start reports a job that is placed, pulls its image, and then begins its work.
+func (c *cluster) start(id string) {
+	job := newJob(running, "")
+	job.Stall = "image_pull"
+	c.jobs.JobObserved(id, job)
+	job.Stall, job.Started = "", time.Now()
 	c.jobs.JobObserved(id, job)
 }
 
@@ -84,11 +97,11 @@ func (c *cluster) placeJob(ctx context.Context) scheduler.Result {
 	}
 	id := c.waiting[0]
 	c.waiting, c.running = c.waiting[1:], append(c.running, id)
-	c.observe(id, running, "")
 	if c.random.IntN(8) == 0 { // its first start fails
-		c.observe(id, queued, "launch_failed")
 		c.observe(id, running, "")
+		c.observe(id, queued, "launch_failed")
 	}
+	c.start(id)
 
 	c.master.FrameworkMessageReceived("batch")
 	c.master.Message(master.MessageLaunchTasks)

@@ -72,8 +72,9 @@ func TestMetricsPage(t *testing.T) {
 }
 
 // declared returns a line for each metric, and one for each value of its closed
-// attributes, so that a new value is an added line too.
-func declared() (lines []string) {
+// attributes, so that a new value is an added line too. earlier has the lines of
+// each histogram before it gained a later key, which only an option brings.
+func declared() (lines, earlier []string) {
 	for _, table := range tables() {
 		for _, m := range table.Metrics {
 			keys := slices.Clone(table.Identity)
@@ -84,21 +85,28 @@ func declared() (lines []string) {
 					values = append(values, fmt.Sprintf("%s %s=%s", m.Name, a.Key, value))
 				}
 			}
-			slices.Sort(keys)
-			kind := strings.ReplaceAll(kinds[m.Kind].name, " ", "-")
-			lines = append(append(lines, fmt.Sprintf("%s %s %s [%s]", m.Name, kind, m.Unit, strings.Join(keys, " "))), values...)
+			lines = append(append(lines, line(&m, keys)), values...)
+			for i := len(keys) - 1; i >= 0 && m.Kind == instrument.KindHistogram && slices.Contains(table.LaterKeys, keys[i]); i-- {
+				earlier = append(earlier, line(&m, keys[:i]))
+			}
 		}
 	}
-	return lines
+	return lines, earlier
+}
+
+func line(m *instrument.Metric[struct{}], keys []string) string {
+	kind := strings.ReplaceAll(kinds[m.Kind].name, " ", "-")
+	return fmt.Sprintf("%s %s %s [%s]", m.Name, kind, m.Unit, strings.Join(slices.Sorted(slices.Values(keys)), " "))
 }
 
 // With -update this only appends, so that regenerating cannot approve a break.
 func TestMetricListHolds(t *testing.T) {
 	const path = "../../api/metrics.txt"
-	list, now := testutil.ReadFile(t, path), declared()
+	list := testutil.ReadFile(t, path)
+	now, earlier := declared()
 	released := strings.Split(strings.TrimSpace(list), "\n")
 	for _, line := range released {
-		if !strings.HasPrefix(line, "#") && !slices.Contains(now, line) {
+		if !strings.HasPrefix(line, "#") && !slices.Contains(now, line) && !slices.Contains(earlier, line) {
 			t.Errorf("released, but now lost or changed: %s", line)
 		}
 	}

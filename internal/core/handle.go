@@ -16,6 +16,10 @@ type Spec struct {
 	// host that already gives one to Registry.With goes without the metrics that
 	// have it, where any other key of the set is refused.
 	LaterKeys []string
+
+	// DeclaredKeys are the attribute keys whose few values a host declares when it
+	// opens the set. A series that the SDK has no room for keeps those.
+	DeclaredKeys []string
 }
 
 // A Definition describes a kind of set with snapshots of type S, whose values
@@ -23,8 +27,20 @@ type Spec struct {
 type Definition[S, T any] struct {
 	Spec
 	New      func(*Instance) *T
+	Settle   func(*T) // optional; before each snapshot: lets names expire and unfold
 	Snapshot func(*T) S
 	Empty    func(*T) // on closing: drops the levels and keeps the counters
+}
+
+func (def *Definition[S, T]) settle(state *T) {
+	if def.Settle != nil {
+		def.Settle(state)
+	}
+}
+
+func (def *Definition[S, T]) read(state *T) S {
+	def.settle(state)
+	return def.Snapshot(state)
 }
 
 // A Handle is one opening of a set. Once closed it stays dead, even if the
@@ -64,7 +80,9 @@ func (h *Handle[S, T]) Open(reg Linked, def *Definition[S, T], name string, star
 func (h *Handle[S, T]) start(in *Instance, def *Definition[S, T], start func(*T) error) error {
 	if in.state == nil {
 		state := def.New(in)
-		in.state, in.snapshot = state, func() any { return new(def.Snapshot(state)) }
+		in.state = state
+		in.settle = func() { def.settle(state) }
+		in.snapshot = func() any { return new(def.read(state)) }
 	}
 	if start != nil {
 		if err := start(in.state.(*T)); err != nil {
@@ -100,8 +118,11 @@ func (h *Handle[S, T]) Snapshot() S {
 		_, fresh := runAll(context.Background(), h.in.takeCalls())
 		h.in.Kind.registry.Report(fresh...)
 	}
-	snapshot := &h.last
-	h.Do(func(state *T) { snapshot = new(h.def.Snapshot(state)) })
+	var snapshot *S
+	h.Do(func(state *T) { snapshot = new(h.def.read(state)) })
+	if snapshot == nil {
+		return clone(h.last)
+	}
 	return *snapshot
 }
 
@@ -116,7 +137,7 @@ func (h *Handle[S, T]) Close() {
 		h.state.Store(nil)
 		h.in.calls = slices.DeleteFunc(h.in.calls, func(c *call) bool { return !c.once || !c.running() })
 		h.def.Empty(state)
-		h.last = h.def.Snapshot(state)
+		h.last = h.def.read(state)
 		h.in.setEnded(true)
 		h.in.Kind.sets.Release(h.in.name)
 	})

@@ -33,7 +33,12 @@ type Histogram struct {
 // AddHistogram adds a histogram before the first set of k opens. openKeys names
 // its open-ended attributes in cluster.instrumentation.folded.
 func (k *Kind) AddHistogram(name string, sdk metric.Float64Histogram, open OpenEnded, openKeys string, attributes func(*Instance, []string) attribute.Set) {
-	bare := max(k.registry.Limits.Live, minBare)
+	limits := k.registry.Limits
+	room := limits.Ceiling - 1 // beside the overflow series
+	if openKeys != "" {
+		room -= limits.Live
+	}
+	bare := min(max(limits.Live, minBare), room)
 	h := &Histogram{
 		sdk: sdk, open: open, attributes: attributes, series: map[string]*Series{},
 		bare: k.table(k.Spec.Identity, name, Limits{Live: bare, Total: bare}),

@@ -13,6 +13,7 @@ type Address struct {
 	Kind       *Kind
 	Key        string // the same for two sets whose series a backend would merge
 	Attributes []attribute.KeyValue
+	TakenKeys  []string // those of Spec.LaterKeys that are among the Attributes
 }
 
 // An Instance is one set, from its first opening until its retention is over.
@@ -24,7 +25,8 @@ type Instance struct {
 	Owner               // it has ended while the set is closed
 	expired  bool
 	state    any        // the *T of its Definition
-	snapshot func() any // gives a *S of its Definition
+	settle   func()     // that of its Definition
+	snapshot func() any // settles, and gives a *S of its Definition
 	calls    []*call
 
 	name *Name[*Instance] // guarded by the Kind's lock

@@ -26,6 +26,10 @@ type Kind struct {
 	Spec    Spec
 	Ignored [len(Causes)]atomic.Int64
 
+	// Rehearse goes through a collection of the sets and exports nothing. It is
+	// constant once a set is open.
+	Rehearse func([]*Instance)
+
 	registry   *Registry
 	histograms map[string]*Histogram // constant once a set is open
 	tables     sync.Map              // of *Table, by attribute and purpose
@@ -71,6 +75,24 @@ func (k *Kind) Folded() map[string]int64 {
 		byAttribute[t.attribute] += t.folded.Load()
 	}
 	return byAttribute
+}
+
+// foldAhead folds and unfolds what a collection of k is about to, because
+// cluster.instrumentation.folded is collected first and must agree with the rest.
+func (k *Kind) foldAhead() {
+	var series, folded int64
+	for t := range k.allTables {
+		series += t.live.Load() + t.ended.Load()
+		folded += t.folded.Load()
+	}
+	switch {
+	case series > int64(k.registry.Limits.Ceiling/4): // no metric has four series for one that a Table counts
+		k.Rehearse(k.instances())
+	case folded > 0:
+		for _, in := range k.instances() {
+			in.Do(in.settle)
+		}
+	}
 }
 
 // instances returns the open and lingering sets.

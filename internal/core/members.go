@@ -30,6 +30,16 @@ func (ms *Members[C]) Acquire(value string) *Member[C] {
 	return m
 }
 
+// AcquireKey is Acquire for Names whose values are keys from AppendKey.
+func (ms *Members[C]) AcquireKey(key []byte) *Member[C] {
+	m := ms.byValue[string(key)]
+	if m == nil {
+		m = ms.add(unique.Make(string(key)).Value()) // does not allocate for a recent one
+	}
+	m.Refs++
+	return m
+}
+
 // Release drops a reference. After the last, m must not be used again.
 func (ms *Members[C]) Release(m *Member[C]) {
 	if m.Refs--; m.Refs == 0 {
@@ -38,6 +48,9 @@ func (ms *Members[C]) Release(m *Member[C]) {
 		*m, ms.unused = Member[C]{Slot: m.Slot}, append(ms.unused, m)
 	}
 }
+
+// Len returns the number of Members.
+func (ms *Members[C]) Len() int { return len(ms.byValue) }
 
 // At returns the Member that has a slot.
 func (ms *Members[C]) At(slot int) *Member[C] { return ms.slots[slot] }
@@ -73,9 +86,13 @@ func (ms *Members[C]) add(value string) *Member[C] {
 		ms.slots = append(ms.slots, m)
 	}
 	m.Name = ms.Names.Acquire(value)
-	if m.Value = m.Name.Value; m.Name.Folded() {
-		var buf [MaxBytes]byte
-		m.Value = unique.Make(string(appendClean(buf[:0], value))).Value() // does not allocate for a recent one
+	switch {
+	case !m.Name.Folded():
+		m.Value = m.Name.Value
+	case ms.Names.shape.Keys:
+		m.Value = value
+	default:
+		m.Value = Intern(value)
 	}
 	if ms.byValue == nil {
 		ms.byValue = map[string]*Member[C]{}

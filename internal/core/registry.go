@@ -74,18 +74,11 @@ func (r *Registry) prepare(ctx context.Context) {
 	errs, _ := runAll(ctx, calls)
 
 	for _, k := range r.Kinds() {
-		unfold := false
+		k.foldAhead()
 		for t := range k.allTables {
-			if unfold = unfold || t.folded.Load() > 0; t.refused.Load() && !r.toldOfFold.Swap(true) {
+			if t.refused.Load() && !r.toldOfFold.Swap(true) {
 				errs = append(errs, fmt.Errorf("%s: the limit of %d series is reached, so further ones are added up under %s; raise instrument.WithSeriesLimit",
 					k.Name, t.limits.Live, Other))
-			}
-		}
-		// A snapshot unfolds what it has room for. Taking one now makes
-		// cluster.instrumentation.folded agree with the rest of this collection.
-		if unfold {
-			for _, in := range k.instances() {
-				in.Read()
 			}
 		}
 	}

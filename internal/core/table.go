@@ -10,6 +10,7 @@ import (
 type Limits struct {
 	Live      int // series of one metric with names that are in use
 	Total     int // the same, together with those whose names have ended
+	Ceiling   int // series of one metric in all, as the SDK allows
 	Retention time.Duration
 }
 
@@ -37,6 +38,12 @@ func (t *Table) admit(series int) bool {
 	}
 	t.add(series, 0)
 	return true
+}
+
+// SetFolded is for a Table without Names. It says how many series are folded.
+func (t *Table) SetFolded(n int) {
+	t.folded.Store(int64(n))
+	t.refused.Store(true)
 }
 
 // crowded reports whether ended names take more than their allowance.

@@ -1,6 +1,10 @@
 package core
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+	"unique"
+)
 
 // Other is the attribute value that stands for all those past the series limit.
 const Other = "_OTHER"
@@ -28,6 +32,26 @@ func Clean(s string) string {
 	var buf [MaxBytes]byte
 	return string(appendClean(buf[:0], s))
 }
+
+// Intern is Clean for a value that recurs. It does not allocate for a recent one.
+func Intern(s string) string {
+	if s == "" {
+		return ""
+	}
+	var buf [MaxBytes]byte
+	return unique.Make(string(appendClean(buf[:0], s))).Value()
+}
+
+// Same reports whether clean is what [Clean] makes of s.
+func Same(clean, s string) bool { return clean == s || clean != "" && cleansTo(s, clean) }
+
+func cleansTo(s, clean string) bool {
+	var buf [MaxBytes]byte
+	return string(appendClean(buf[:0], s)) == clean
+}
+
+// SplitKey returns the values of a key from AppendKey.
+func SplitKey(key string) []string { return strings.Split(strings.TrimSuffix(key, "\xff"), "\xff") }
 
 // AppendKey appends a map key for a list of attribute values.
 func AppendKey(dst []byte, values []string) []byte {

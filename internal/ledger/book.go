@@ -26,14 +26,15 @@ func validCustom(custom map[string]int64) bool {
 type Exported struct {
 	HasDisk bool // disk has been held
 
-	custom                 *core.Names[meter]
-	milliCPU, memory, disk meter
+	// What has been consumed of each, in nanoseconds of its unit.
+	custom                 *core.Names[wide]
+	milliCPU, memory, disk wide
 }
 
 // NewExported returns a list in which a custom resource takes that many series
 // of table.
 func NewExported(owner *core.Owner, table *core.Table, series int) *Exported {
-	return &Exported{custom: core.NewNames(owner, table, core.Shape[meter]{Series: series, WhileRoom: true})}
+	return &Exported{custom: core.NewNames(owner, table, core.Shape[wide]{Series: series, WhileRoom: true})}
 }
 
 // Zero returns 0 of each listed resource.
@@ -54,7 +55,7 @@ func (x *Exported) Zero() (r instrument.Resources) {
 // their real names. The Books of all folded queues share one [Exported].
 type Book struct {
 	exported *Exported
-	custom   core.Members[meter]
+	custom   core.Members[wide]
 	hasDisk  bool
 }
 
@@ -82,7 +83,7 @@ type Held struct {
 }
 
 type amount struct {
-	custom *core.Member[meter] // nil for disk
+	custom *core.Member[wide] // nil for disk
 	n      int64
 	next   *amount
 }
@@ -111,12 +112,30 @@ func (b *Book) hold(r *instrument.Resources, least int64) Held {
 }
 
 // Copy is Hold for what is held in any Book.
-func (b *Book) Copy(from *Held) Held {
-	h := Held{milliCPU: from.milliCPU, memory: from.memory}
-	for a := from.rest; a != nil; a = a.next {
-		b.add(&h, a.name(), a.n)
-	}
+func (b *Book) Copy(from *Held) (h Held) {
+	b.Add(&h, from)
 	return h
+}
+
+// Add adds to h, which is in no Totals, what is held in any Book.
+func (b *Book) Add(h, more *Held) {
+	h.milliCPU, h.memory = plus(h.milliCPU, more.milliCPU), plus(h.memory, more.memory)
+	before := h.rest
+	for a := more.rest; a != nil; a = a.next {
+		if same := before.find(a.name()); same != nil {
+			same.n = plus(same.n, a.n)
+		} else {
+			b.add(h, a.name(), a.n)
+		}
+	}
+}
+
+// find returns the amount of a resource in the list that begins with a, or nil.
+func (a *amount) find(name string) *amount {
+	for a != nil && a.name() != name {
+		a = a.next
+	}
+	return a
 }
 
 // add adds a custom resource to h, or disk for "".
@@ -162,32 +181,57 @@ func (b *Book) release(a *amount) {
 
 // Is reports whether h holds just r, which is then valid.
 func (h *Held) Is(r *instrument.Resources) bool {
-	disk, custom := int64(0), 0
+	if h.milliCPU != r.MilliCPU || h.memory != r.Memory {
+		return false
+	}
+	disk, custom, found := int64(0), 0, true
 	for a := h.rest; a != nil; a = a.next {
 		if a.custom == nil {
 			disk = a.n
-		} else if custom++; r.Custom[a.custom.Value] != a.n {
+			continue
+		}
+		custom++
+		found = found && r.Custom[a.custom.Value] == a.n
+	}
+	return disk == r.Disk && (found && custom == len(r.Custom) || h.hasCustom(r.Custom, custom))
+}
+
+// hasCustom is the slow part of Is, for amounts of 0 and for names that are not
+// clean. n is the number of h's custom resources.
+func (h *Held) hasCustom(custom map[string]int64, n int) bool {
+	for name, want := range custom {
+		if want == 0 && name != "" {
+			continue
+		}
+		a := h.rest
+		for a != nil && (a.custom == nil || a.n != want || !core.Same(a.custom.Value, name)) {
+			a = a.next
+		}
+		if a == nil {
 			return false
 		}
+		n--
 	}
-	if custom != len(r.Custom) {
-		for name, n := range r.Custom {
-			if n == 0 && name != "" {
-				custom++
-			}
-		}
-	}
-	return h.milliCPU == r.MilliCPU && h.memory == r.Memory && disk == r.Disk && custom == len(r.Custom)
+	return n == 0
 }
 
 // AddTo adds h to r, under the exported names.
 func (h *Held) AddTo(r *instrument.Resources) {
+	h.addTo(r, func(m *core.Member[wide]) string { return m.Name.Value })
+}
+
+// AddRealTo adds h to r, under the real names.
+func (h *Held) AddRealTo(r *instrument.Resources) {
+	h.addTo(r, func(m *core.Member[wide]) string { return m.Value })
+}
+
+func (h *Held) addTo(r *instrument.Resources, name func(*core.Member[wide]) string) {
 	r.MilliCPU, r.Memory = plus(r.MilliCPU, h.milliCPU), plus(r.Memory, h.memory)
 	for a := h.rest; a != nil; a = a.next {
 		if a.custom == nil {
 			r.Disk = plus(r.Disk, a.n)
 		} else {
-			addCustom(r, a.custom.Name.Value, a.n)
+			addCustom(r, name(a.custom), a.n)
 		}
 	}
 }

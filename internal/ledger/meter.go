@@ -2,61 +2,125 @@ package ledger
 
 import "time"
 
-// A meter integrates the amount of one resource over time.
+// A Meter integrates what is held over time, by real name, and pays the result
+// into the counters of a Book.
 //
 // Taking an amount at a time subtracts their product, and giving it back adds
 // theirs. So no call needs the time of the one before, and a host may report
-// either late. The sum is the integral whenever everything is given back.
-type meter struct {
-	sum wide // in nanoseconds of the resource's unit
-
-	// highest is what was last read. An ending that is reported late takes back
-	// time that a reading has counted, and a counter must not fall.
-	highest float64
+// either late. An ending that is reported late can take back time that has been
+// paid. A counter must not fall, so that is a debt, which later use works off.
+type Meter struct {
+	milliCPU, memory dial
+	rest             map[string]*dial // disk is under ""
 }
 
-// read returns the integral in seconds of a unit that is perUnit amounts.
-func (m *meter) read(perUnit float64) float64 {
-	m.highest = max(m.highest, m.sum.float()/(perUnit*float64(time.Second)))
-	return m.highest
-}
+// A dial is one resource of a Meter. What is due at a time t, in nanoseconds of
+// the resource's unit, is balance + rate*t.
+type dial struct{ rate, balance wide }
 
-// Meter says that h was taken at a time if sign is 1, or given back if sign is -1.
-func (b *Book) Meter(h *Held, sign int64, at time.Duration) {
-	factor, x := -sign*int64(at), b.exported
-	x.milliCPU.sum.addWide(widen(h.milliCPU).times(factor))
-	x.memory.sum.addWide(widen(h.memory).times(factor))
+// A Meter keeps the dials of resources that are no longer held: up to keptDials
+// so that their return does not allocate, and up to maxDials for their debts.
+const keptDials, maxDials = 16, 1000
+
+// Add says that h was taken at a time if sign is 1, or given back if sign is -1.
+func (m *Meter) Add(h *Held, sign int64, at time.Duration) {
+	m.milliCPU.add(sign*h.milliCPU, at)
+	m.memory.add(sign*h.memory, at)
 	for a := h.rest; a != nil; a = a.next {
-		m := &x.disk
-		if a.custom != nil {
-			m = &a.custom.Name.Counts
-		}
-		m.sum.addWide(widen(a.n).times(factor))
+		m.dial(a.name()).add(sign*a.n, at)
 	}
 }
 
-// MeterTotals is Meter for all that is in t.
-func (b *Book) MeterTotals(t *Totals, sign int64, at time.Duration) {
-	factor, x := -sign*int64(at), b.exported
-	x.milliCPU.sum.addWide(t.milliCPU.times(factor))
-	x.memory.sum.addWide(t.memory.times(factor))
-	x.disk.sum.addWide(t.disk.times(factor))
-	for slot, w := range t.custom {
-		if w != (wide{}) {
-			b.custom.At(slot).Name.Counts.sum.addWide(w.times(factor))
+// Credit adds consumption that was measured elsewhere.
+func (m *Meter) Credit(c *Consumption) {
+	m.milliCPU.balance.addWide(c.milliCPU)
+	m.memory.balance.addWide(c.memory)
+	for name, w := range c.rest {
+		m.dial(name).balance.addWide(w)
+	}
+}
+
+// Pay adds what is due by now to the counters of each Book.
+func (m *Meter) Pay(now time.Duration, books ...*Book) {
+	milliCPU, memory := m.milliCPU.pay(now), m.memory.pay(now)
+	for _, b := range books {
+		b.exported.milliCPU.addWide(milliCPU)
+		b.exported.memory.addWide(memory)
+	}
+	for name, d := range m.rest {
+		if due := d.pay(now); due.positive() {
+			for _, b := range books {
+				b.count(name, due)
+			}
+		}
+		if d.rate == (wide{}) && (len(m.rest) > maxDials || len(m.rest) > keptDials && !d.balance.negative()) {
+			delete(m.rest, name)
 		}
 	}
 }
 
-// Consumed returns core-seconds, byte-seconds and seconds of each custom unit.
-// Everything must have been given back, if only for the moment. The same holds
-// for [Book.ExportAs] on a Book that is metered.
-func (x *Exported) Consumed() (cpu, memory, disk float64, custom map[string]float64) {
+// InDebt reports whether a Meter on which nothing is held has paid too much.
+func (m *Meter) InDebt() bool {
+	for _, d := range m.rest {
+		if d.balance.negative() {
+			return true
+		}
+	}
+	return m.milliCPU.balance.negative() || m.memory.balance.negative()
+}
+
+// Crowded reports whether m has so many more resources than b holds that it
+// should pay now, which frees them.
+func (m *Meter) Crowded(b *Book) bool { return len(m.rest) > 2*(b.custom.Len()+maxDials) }
+
+func (m *Meter) dial(name string) *dial {
+	d := m.rest[name]
+	if d == nil {
+		if m.rest == nil {
+			m.rest = map[string]*dial{}
+		}
+		d = new(dial)
+		m.rest[name] = d
+	}
+	return d
+}
+
+func (d *dial) add(n int64, at time.Duration) {
+	d.rate.add(n)
+	d.balance.addWide(widen(n).times(-int64(at)))
+}
+
+// pay returns what is due, or 0 during a debt, and takes it out of the balance.
+func (d *dial) pay(now time.Duration) wide {
+	due := d.rate.times(int64(now))
+	due.addWide(d.balance)
+	if due.negative() {
+		return wide{}
+	}
+	d.balance = d.balance.minus(due)
+	return due
+}
+
+// count adds to the counter of a custom resource, or of disk for "".
+func (b *Book) count(name string, consumed wide) {
+	if name == "" {
+		b.exported.HasDisk = true
+		b.exported.disk.addWide(consumed)
+		return
+	}
+	m := b.custom.Acquire(name)
+	m.Name.Counts.addWide(consumed)
+	b.custom.Release(m)
+}
+
+// Consumed returns what has been paid into the counters of x.
+func (x *Exported) Consumed() Seconds {
+	s := Seconds{CPU: x.milliCPU.seconds(perCore), Memory: x.memory.seconds(1), Disk: x.disk.seconds(1)}
 	if x.custom.Len() > 0 {
-		custom = make(map[string]float64, x.custom.Len())
+		s.Custom = make(map[string]float64, x.custom.Len())
 		for name := range x.custom.All {
-			custom[name.Value] = name.Counts.read(1)
+			s.Custom[name.Value] = name.Counts.seconds(1)
 		}
 	}
-	return x.milliCPU.read(1000), x.memory.read(1), x.disk.read(1), custom
+	return s
 }

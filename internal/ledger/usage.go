@@ -1,5 +1,12 @@
 package ledger
 
+import (
+	"math"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/core"
+)
+
 // Usage is a running sum of what is Held in any Books, by real name: what the
 // jobs of all queues use on one node.
 type Usage struct {
@@ -38,4 +45,49 @@ func (u *Usage) Shares(capacity *Held, custom func(name string, s Share)) (milli
 		}
 	}
 	return Share{capacity.milliCPU, u.milliCPU.value()}, Share{capacity.memory, u.memory.value()}, disk
+}
+
+// A Demand is what one job needs, prepared for [Usage.Fits].
+type Demand struct {
+	milliCPU, memory int64
+	rest             []need
+}
+
+type need struct {
+	name string // clean; "" for disk
+	n    int64  // above 0
+}
+
+// NewDemand returns the Demand for valid Resources.
+func NewDemand(r *instrument.Resources) Demand {
+	d := Demand{milliCPU: r.MilliCPU, memory: r.Memory}
+	if r.Disk > 0 {
+		d.rest = append(d.rest, need{"", r.Disk})
+	}
+	for name, n := range r.Custom {
+		if n > 0 {
+			d.rest = append(d.rest, need{core.Clean(name), n})
+		}
+	}
+	return d
+}
+
+// Fits returns how many times a demand fits into what u leaves of a capacity.
+func (u *Usage) Fits(capacity *Held, d *Demand) int64 {
+	fits := min(times(d.milliCPU, capacity.milliCPU, u.milliCPU), times(d.memory, capacity.memory, u.memory))
+	for _, need := range d.rest {
+		a := capacity.rest.find(need.name)
+		if a == nil || fits == 0 {
+			return 0
+		}
+		fits = min(fits, times(need.n, a.n, u.rest[need.name]))
+	}
+	return fits
+}
+
+func times(need, capacity int64, used wide) int64 {
+	if need == 0 {
+		return math.MaxInt64
+	}
+	return max(0, capacity-used.value()) / need
 }

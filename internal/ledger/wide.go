@@ -33,6 +33,23 @@ func (w wide) value() int64 {
 	return int64(min(w.lo, math.MaxInt64))
 }
 
+func (w wide) minus(v wide) wide {
+	lo, borrow := bits.Sub64(w.lo, v.lo, 0)
+	return wide{w.hi - v.hi - borrow, lo}
+}
+
+func (w wide) negative() bool { return int64(w.hi) < 0 }
+func (w wide) positive() bool { return !w.negative() && w != wide{} }
+
+// scaled returns x times factor, to the nearest whole number. x is not negative,
+// and the product is below 2^127.
+func scaled(x float64, factor int64) wide {
+	whole, fraction := math.Modf(x)
+	w := wide{uint64(whole / (1 << 64)), uint64(math.Mod(whole, 1<<64))}.times(factor)
+	w.add(int64(math.Round(fraction * float64(factor))))
+	return w
+}
+
 func (w wide) float() float64 { return float64(int64(w.hi))*(1<<64) + float64(w.lo) }
 
 // plus adds two amounts that are not negative, up to math.MaxInt64.

@@ -1,0 +1,115 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/core"
+)
+
+// Seconds holds core-seconds, byte-seconds, and seconds of each custom unit.
+type Seconds struct {
+	CPU, Memory, Disk float64
+	Custom            map[string]float64
+}
+
+const (
+	perCore    = 1000
+	maxSeconds = 1e24 // leaves room to add up many of them, in nanoseconds of a millicore
+)
+
+// Valid reports whether s may be given to [Consumption.Follow].
+func (s *Seconds) Valid() bool {
+	valid := func(x float64) bool { return 0 <= x && x <= maxSeconds }
+	for name, x := range s.Custom {
+		if name == "" || !valid(x) {
+			return false
+		}
+	}
+	return valid(s.CPU) && valid(s.Memory) && valid(s.Disk)
+}
+
+// seconds converts nanoseconds of an amount to seconds of a unit that is perUnit amounts.
+func (w wide) seconds(perUnit float64) float64 { return w.float() / (perUnit * float64(time.Second)) }
+
+// Consumption is an exact sum of amounts times durations, by real name.
+type Consumption struct {
+	milliCPU, memory wide
+	rest             map[string]wide // disk is under ""
+}
+
+// AddHeld adds the consumption of holding h for d.
+func (c *Consumption) AddHeld(h *Held, d time.Duration) {
+	c.milliCPU.addWide(widen(h.milliCPU).times(int64(d)))
+	c.memory.addWide(widen(h.memory).times(int64(d)))
+	for a := h.rest; a != nil; a = a.next {
+		c.addRest(a.name(), widen(a.n).times(int64(d)))
+	}
+}
+
+// Add adds more to c.
+func (c *Consumption) Add(more *Consumption) {
+	c.milliCPU.addWide(more.milliCPU)
+	c.memory.addWide(more.memory)
+	for name, w := range more.rest {
+		c.addRest(name, w)
+	}
+}
+
+// Follow sets c to a later reading of the same sums, and adds to gain what each
+// has risen by. A custom resource that the reading lacks stays as it is.
+func (c *Consumption) Follow(to *Seconds, gain *Consumption) {
+	const second = int64(time.Second)
+	gain.milliCPU.addWide(follow(&c.milliCPU, scaled(to.CPU, perCore*second)))
+	gain.memory.addWide(follow(&c.memory, scaled(to.Memory, second)))
+	c.followRest("", scaled(to.Disk, second), gain)
+	for name, x := range to.Custom {
+		c.followRest(core.Intern(name), scaled(x, second), gain)
+	}
+}
+
+func (c *Consumption) followRest(name string, to wide, gain *Consumption) {
+	w := c.rest[name]
+	c.addRest(name, to.minus(w))
+	gain.addRest(name, follow(&w, to))
+}
+
+// follow sets w, and returns its rise, or 0 for a fall.
+func follow(w *wide, to wide) wide {
+	rise := to.minus(*w)
+	*w = to
+	if rise.negative() {
+		return wide{}
+	}
+	return rise
+}
+
+func (c *Consumption) addRest(name string, more wide) {
+	if more == (wide{}) {
+		return
+	}
+	if c.rest == nil {
+		c.rest = map[string]wide{}
+	}
+	more.addWide(c.rest[name])
+	c.rest[name] = more
+}
+
+// Standard returns the seconds of CPU, memory and disk.
+func (c *Consumption) Standard() (cpu, memory, disk float64) {
+	return c.milliCPU.seconds(perCore), c.memory.seconds(1), c.rest[""].seconds(1)
+}
+
+// Custom yields the seconds of each custom resource.
+func (c *Consumption) Custom(yield func(string, float64) bool) {
+	for name, w := range c.rest {
+		if name != "" && !yield(name, w.seconds(1)) {
+			return
+		}
+	}
+}
+
+// Reset sets c to 0, and keeps its memory.
+func (c *Consumption) Reset() {
+	c.milliCPU, c.memory = wide{}, wide{}
+	clear(c.rest)
+}

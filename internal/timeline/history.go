@@ -1,0 +1,87 @@
+package timeline
+
+// This file says what has been counted before: by an earlier process, if it lies
+// before the opening, or by this one, if the id has left and returns.
+
+// Ended returns the Timeline of a job that ended at a moment from [Timeline.EndedAt].
+// That moment is all that has to be remembered of such a job.
+func Ended(at Moment) Timeline {
+	t := New()
+	t.stage, t.past, t.counted = ended, at, at
+	return t
+}
+
+// EndedAt returns when a job of the class Terminal ended.
+func (t *Timeline) EndedAt() Moment { return t.past }
+
+// Leave says that the job is no longer reported. It stops consuming, and nothing
+// else is counted. An Advance after that counts only what is new.
+func (t *Timeline) Leave(now Moment) Step {
+	step := Step{Released: None}
+	if t.Class().Live() {
+		step = t.move(&Report{Class: Absent, Times: NoTimes()}, now)
+	}
+	t.since = now
+	return step
+}
+
+// LeftAt returns the time of a Leave that no Advance has followed.
+func (t *Timeline) LeftAt() Moment { return t.since }
+
+// HasConsumed reports whether an earlier report has shown that the job held resources.
+func (t *Timeline) HasConsumed() bool { return t.counted != None || t.placed != None }
+
+// BeginsInHistory reports whether r is the first report of a job that was placed
+// before the opening. A job that is recovered without a time is taken to be one.
+func (t *Timeline) BeginsInHistory(r *Report) bool {
+	return !t.Class().Live() && r.Placed < 0 && (r.Placed != None || r.Silent)
+}
+
+// enter prepares for a job that is new or returns. One that had ended is a new attempt.
+func (t *Timeline) enter() {
+	if t.stage == ended {
+		*t = Ended(t.past)
+		t.stage = absent
+	}
+	if t.placed == None {
+		t.basis = bySubmission
+	}
+}
+
+// isOldPlacement reports whether the wait before the placement of r has been counted.
+func (t *Timeline) isOldPlacement(r *Report) bool {
+	sameRun := t.stage == interrupted && r.Placed <= max(t.counted, t.placed)
+	return sameRun || r.Placed != None && (r.Placed < t.past || t.BeginsInHistory(r))
+}
+
+// isOldRun reports whether the missed run that r shows has been counted to its end.
+func (t *Timeline) isOldRun(r *Report) bool {
+	return r.placementCounted && t.stage != interrupted && (r.Class == Waiting || r.Class == Held)
+}
+
+func (t *Timeline) recordOldRun(r *Report, now Moment) {
+	t.placed, t.spent = r.Placed, r.Placed
+	t.since, t.basis = now, byEntry
+}
+
+// IsOldEnding reports whether r ends a job that is not live, with nothing to count.
+func (t *Timeline) IsOldEnding(r *Report) bool {
+	if r.Class != Terminal || t.Class().Live() {
+		return false
+	}
+	inHistory := r.Ended != None && r.Ended < 0
+	showsNoRun := r.Placed == None || r.Ended == None
+	return t.stage == ended || inHistory || r.Silent && showsNoRun && t.runFrom == None
+}
+
+func (t *Timeline) recordOldEnding(r *Report, now Moment) {
+	if t.stage != ended {
+		t.arrive(ended, r, now)
+	}
+}
+
+// repeatsEnding reports whether r has the ending of the previous attempt. The
+// reports that made the job live again then were late ones of that attempt.
+func (t *Timeline) repeatsEnding(r *Report) bool {
+	return r.Class == Terminal && r.Ended != None && r.Ended <= t.past
+}

@@ -1,0 +1,179 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/timeline"
+	"github.com/clustermeter/clustermeter/internal/timing"
+)
+
+// advance asks the timeline of e what a valid r means, and posts that to the
+// tallies and the nodes. Every report comes through here.
+func (s *state) advance(e *job, r *report, now moment, out *samples) {
+	if !s.complete(e, r) {
+		return
+	}
+	s.post(e, -1)
+	s.readHostSum(e, r)
+	var buf [timeline.MaxSteps]timeline.Step
+	steps := e.timeline.Advance(buf[:0], r.Report, now)
+	if len(steps) == 0 && !s.gain.pending {
+		return
+	}
+
+	s.hasReasons = s.hasReasons || r.reason != ""
+	if e.queue == nil {
+		s.setQueue(e, s.openQueue(r.queue, now), now)
+	}
+	for i := range steps {
+		step, state, reason := &steps[i], s.firstOf(steps[i].To), ""
+		isLast := i == len(steps)-1
+		if isLast {
+			state, reason = r.state, r.reason
+		}
+		s.giveUp(e, step, state, reason, out)
+		if isLast || step.Taken != timeline.None {
+			s.setContents(e, r, step.To, now)
+		}
+		if step.Taken != timeline.None {
+			s.take(e, step.Taken)
+		}
+		if step.Ended {
+			s.countEnding(e, state, reason)
+		}
+		s.measure(e, step, state, out)
+	}
+	if len(steps) == 0 { // the host's sum has risen after the ending
+		s.setContents(e, r, r.Class, now)
+	}
+	s.creditHostSum(e)
+
+	e.state = r.state
+	s.post(e, +1)
+	s.limitMeters(e, now)
+}
+
+// complete fills in what r leaves to be worked out from e. It reports false if
+// that leaves nothing to do.
+func (s *state) complete(e *job, r *report) bool {
+	if r.state == unspecified {
+		switch {
+		case e.live():
+			r.state = e.state
+		case e.timeline.Class() == timeline.Terminal:
+			return false
+		default:
+			r.state = firstWaiting
+		}
+	}
+	r.Class = s.class(r.state)
+	if r.Class == timeline.Terminal && e.live() {
+		r.keepWhatIsLeftOut(e)
+	}
+	r.Resized = r.Class.Holds() && e.timeline.Class().Holds() && !s.holdsTheSame(e, r)
+	return true
+}
+
+// keepWhatIsLeftOut completes the report of an ending from the job's entry.
+func (r *report) keepWhatIsLeftOut(e *job) {
+	if r.queue == "" {
+		r.has &^= hasQueue
+	}
+	if none(&r.resources) && len(r.resources.Custom) == 0 {
+		r.has &^= hasResources
+	}
+	if x := e.extras; x != nil {
+		r.user, r.priority, r.pool = cmp.Or(r.user, x.user), cmp.Or(r.priority, x.priority), cmp.Or(r.pool, x.pool)
+	}
+}
+
+// post adds a live job to the levels if sign is 1, and takes it out again if sign is -1.
+func (s *state) post(e *job, sign int64) {
+	if !e.live() {
+		return
+	}
+	q, class := e.queue, e.timeline.Class()
+	q.post(e.state, class, e.amount(), &e.pending, sign)
+	q.byAge.post(e, sign)
+	if e.timeline.HasReason() {
+		q.waiting += sign
+	}
+	if class.Holds() {
+		e.postToNodes(sign)
+	}
+	if e.extras == nil {
+		return
+	}
+	for i := range e.extras.stakes {
+		k := &e.extras.stakes[i]
+		k.post(e.state, class, &k.resources, &k.pending, sign)
+	}
+	if s.accounts {
+		e.extras.owner().byAge.post(e, sign)
+	}
+}
+
+// giveUp books what a step takes from e, to the queue that it has been in.
+func (s *state) giveUp(e *job, step *timeline.Step, to index, reason string, out *samples) {
+	if step.Released != timeline.None {
+		s.release(e, step)
+	}
+	if step.RunOver && s.runOutcomes {
+		s.bookRun(e, to)
+	}
+	if step.Requeued {
+		e.queue.counts().requeued(reason)
+	}
+	if step.Requeued && step.Run != timeline.None && s.runOutcomes {
+		out.add(s.sample(&s.runs[to], step.Run, e, s.names[to]))
+	}
+}
+
+func (s *state) countEnding(e *job, state index, reason string) {
+	e.queue.counts().terminated(state-s.terminal, reason)
+	if s.accounts {
+		e.extras.owner().counts().ended[state-s.terminal]++
+	}
+}
+
+// samples holds the durations that one call has measured.
+type samples struct {
+	all [4]timing.Sample // a wait, a start, and a run on either side of them
+	n   int
+}
+
+func (out *samples) add(sample timing.Sample) {
+	out.all[out.n] = sample
+	out.n++
+}
+
+// record passes the samples to the SDK. The caller holds no lock.
+func (out *samples) record() {
+	for _, sample := range out.all[:out.n] {
+		sample.Record(context.Background())
+	}
+}
+
+// measure adds the durations of a step into a state to the histograms.
+func (s *state) measure(e *job, step *timeline.Step, state index, out *samples) {
+	if step.Wait != timeline.None {
+		out.add(s.sample(&s.waits, step.Wait, e, s.priorityOfWait(e)))
+	}
+	if step.Start != timeline.None {
+		out.add(s.sample(&s.starts, step.Start, e))
+	}
+	if step.Ended && step.Run != timeline.None {
+		out.add(s.sample(&s.runs[state], step.Run, e, s.names[state]))
+	}
+}
+
+// sample adds a duration of e. values are those of the histogram's attributes after queue.
+func (s *state) sample(t *timing.Timer, d time.Duration, e *job, values ...string) timing.Sample {
+	if !s.waitByQueue {
+		return t.Add(d)
+	}
+	var buf [2]string
+	return t.AddUnder(d, append(append(buf[:0], e.queue.exported.Value), values...)...)
+}

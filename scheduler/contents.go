@@ -1,0 +1,208 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
+
+// The contents of an entry are all that a report says but its state and times.
+// They change only while the job is in no level, and on no meter if it is resized.
+
+// setContents gives e, which goes into a class, the contents of r.
+func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
+	moves := r.has&hasQueue != 0 && r.queue != e.queue.name
+	if moves {
+		s.setQueue(e, s.openQueue(r.queue, now), now)
+	}
+	changed := moves
+	if to.Live() {
+		changed = s.setAmounts(e, r) || changed
+		s.setNodeAndReason(e, r, to)
+	}
+	if e.extras != nil || s.needsExtras(r) {
+		changed = s.setExtras(e, r, to) || changed
+		if changed || len(e.extras.stakes) == 0 {
+			s.setStakes(e)
+		}
+	}
+}
+
+// setAmounts reports whether it has changed anything.
+func (s *state) setAmounts(e *job, r *report) bool {
+	resized := r.has&hasResources != 0 && hold(&e.queue.book, &e.resources, &r.resources)
+	asksOther := r.has&hasDetails != 0 && hold(&e.queue.book, &e.pending, &r.pending)
+	return resized || asksOther
+}
+
+// hold makes h a copy of r, and reports whether it was none.
+func hold(book *ledger.Book, h *ledger.Held, r *instrument.Resources) bool {
+	if *h == (ledger.Held{}) {
+		*h = book.Hold(r)
+		return *h != ledger.Held{}
+	}
+	if h.Is(r) {
+		return false
+	}
+	book.Replace(h, book.Hold(r))
+	return true
+}
+
+func (s *state) setNodeAndReason(e *job, r *report, to timeline.Class) {
+	node, reason := r.node, r.reason
+	if r.Partial {
+		node, reason = e.node.nameOrNone(), e.reasonName()
+		if s.losesPlace(e, to) {
+			node = ""
+		}
+		if r.state != e.state {
+			reason = ""
+		}
+	}
+	if !e.timeline.HasReason() {
+		reason = ""
+	}
+	s.setNode(&e.node, node)
+	e.setReason(reason)
+}
+
+// losesPlace reports whether an event that takes e to a class takes it off its nodes.
+func (s *state) losesPlace(e *job, to timeline.Class) bool {
+	return s.class(e.state).Holds() && !to.Holds()
+}
+
+func (e *job) setReason(reason string) {
+	if core.Same(e.reasonName(), reason) {
+		return
+	}
+	before := e.reason
+	e.reason = nil
+	if reason != "" {
+		e.reason = e.queue.reasons.Acquire(reason)
+	}
+	if before != nil {
+		e.queue.reasons.Release(before)
+	}
+}
+
+func (s *state) needsExtras(r *report) bool {
+	return s.accounts || r.stall != "" || len(r.placements) > 0
+}
+
+// setExtras reports whether it has changed anything that the job's stakes depend on.
+func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
+	x, stall := s.extrasOf(e), r.stall
+	switch {
+	case !to.Holds():
+		stall = ""
+	case r.Partial && r.state == e.state:
+		stall = x.stall
+	}
+	changed = intern(&x.stall, stall)
+
+	if !r.Partial && s.accounts && !x.isInAccountOf(r) {
+		intern(&x.user, r.user)
+		intern(&x.priority, r.priority)
+		intern(&x.pool, r.pool)
+		changed = true
+	}
+	switch {
+	case r.Partial && s.losesPlace(e, to):
+		s.setParts(e, nil)
+	case !r.Partial && r.keepsParts(to):
+	case !r.Partial && !s.hasParts(x, r.placements):
+		s.setParts(e, r.placements)
+		changed = true
+	}
+
+	inParts := len(x.parts) > 0 && to.Holds()
+	changed = changed || inParts != x.inParts || r.consumed != nil && inParts
+	x.inParts = inParts
+	return changed
+}
+
+// keepsParts reports whether r is an ending that leaves the job's placements as they are.
+func (r *report) keepsParts(to timeline.Class) bool {
+	return to == timeline.Terminal || r.Class == timeline.Terminal && r.has&hasResources == 0 && len(r.placements) == 0
+}
+
+// intern sets a field to a copy of value, and reports whether it was none.
+func intern(field *string, value string) bool {
+	if core.Same(*field, value) {
+		return false
+	}
+	*field = core.Intern(value)
+	return true
+}
+
+func (s *state) setParts(e *job, placements []Placement) {
+	x, book := e.extras, &e.queue.book
+	old, sum := len(x.parts), ledger.Held{}
+	for i := range placements {
+		p := part{resources: book.Hold(&placements[i].Resources)}
+		if s.accounts {
+			p.pool = core.Intern(placements[i].Pool)
+		}
+		s.setNode(&p.node, placements[i].Node)
+		book.Add(&sum, &p.resources)
+		x.parts = append(x.parts, p)
+	}
+	for i := range x.parts[:old] {
+		s.setNode(&x.parts[i].node, "")
+		book.Free(&x.parts[i].resources)
+	}
+	x.parts = slices.Delete(x.parts, 0, old)
+	book.Replace(&x.sum, sum)
+}
+
+// setQueue moves e and its contents to q. Its stakes are to be set again.
+func (s *state) setQueue(e *job, q *queue, now moment) {
+	from, reason := e.queue, e.reasonName()
+	if from != nil {
+		s.dropStakes(e, len(e.stakes()))
+		e.setReason("")
+		for h := range e.amounts {
+			from.book.Replace(h, q.book.Copy(h))
+		}
+		from.jobs.remove(e)
+		s.tidy(from, now)
+	}
+	e.queue = q
+	q.jobs.pushBack(e)
+	e.setReason(reason)
+}
+
+// clearContents takes e out of its queue, if it is in one, and frees what it holds.
+func (s *state) clearContents(e *job, now moment) {
+	q := e.queue
+	if q == nil {
+		return
+	}
+	if x := e.extras; x != nil {
+		s.dropStakes(e, len(x.stakes))
+		s.setParts(e, nil)
+		x.stall, x.inParts = "", false
+	}
+	s.setNode(&e.node, "")
+	e.setReason("")
+	q.book.Free(&e.resources)
+	q.book.Free(&e.pending)
+	q.jobs.remove(e)
+	e.queue = nil
+	s.tidy(q, now)
+}
+
+// amounts yields all that e holds in the Book of its queue.
+func (e *job) amounts(yield func(*ledger.Held) bool) {
+	if !yield(&e.resources) || !yield(&e.pending) || e.extras == nil || !yield(&e.extras.sum) {
+		return
+	}
+	for i := range e.extras.parts {
+		if !yield(&e.extras.parts[i].resources) {
+			return
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package scheduler
+
+import (
+	"iter"
+
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
+
+// JobRecovered adds or replaces a job, and counts no ending, requeue or wait. It
+// does count what the job's times show it has consumed since [New]. A job in a
+// terminal state is history, and is left out or removed. A known job keeps its age
+// if Submitted is zero or if it has gone back to waiting.
+func (sc *Scheduler[S]) JobRecovered(id string, j Job[S]) {
+	var r report
+	sc.report(&r, &j)
+	sc.do(func(s *state) {
+		if s.Check(id != "" && r.valid()) {
+			now := sc.now(&r, &j)
+			e, key := s.jobs.Find(id)
+			s.recover(s.recall(id, e, key, now), key, &r, now)
+		}
+	})
+}
+
+// SyncJobs replaces all jobs, each as [Scheduler.JobRecovered] does. A job that
+// the sequence lacks is taken out as by [Scheduler.JobRemoved]. One that has ended
+// is remembered for as long as it is listed.
+//
+// Call it under the lock that orders the host's other calls, so that none falls
+// between reading the jobs and replacing them.
+func (sc *Scheduler[S]) SyncJobs(jobs iter.Seq2[string, Job[S]]) {
+	sc.do(func(s *state) { s.clock.calibrate() })
+	batch := sc.gather(jobs)
+	sc.do(func(s *state) {
+		if !s.Check(batch != nil) {
+			return
+		}
+		now := s.clock.now()
+		s.jobs.BeginSync()
+		s.ended.BeginSync()
+		for id, r := range batch.All {
+			s.syncJob(id, r, now)
+		}
+		for _, id := range append(s.jobs.Stale(), s.ended.Stale()...) {
+			s.remove(id, now)
+		}
+	})
+}
+
+func (sc *Scheduler[S]) gather(jobs iter.Seq2[string, Job[S]]) *ledger.Batch[report] {
+	if jobs == nil {
+		return nil
+	}
+	return ledger.Gather(func(yield func(string, report) bool) {
+		jobs(func(id string, j Job[S]) bool {
+			var r report
+			sc.report(&r, &j)
+			r.detach()
+			return yield(id, r)
+		})
+	}, nil)
+}
+
+// syncJob recovers a listed job. An invalid one stays as it is.
+func (s *state) syncJob(id string, r *report, now moment) {
+	e, key := s.jobs.Find(id)
+	s.jobs.Mark(key)
+	if !s.Check(id != "" && r.valid()) {
+		_, endedKey := s.ended.Find(id)
+		s.ended.Mark(endedKey)
+		return
+	}
+	e = s.recall(id, e, key, now)
+	e.observed = e.observed || s.class(r.state) == timeline.Terminal
+	s.recover(e, key, r, now)
+}
+
+func (s *state) recover(e *job, key ledger.Key, r *report, now moment) {
+	r.Silent = true
+	r.limitSubmitted(now)
+	if s.class(r.state) == timeline.Terminal {
+		r.reason = ""
+	}
+	var out samples // a silent report has none
+	s.apply(e, key, r, now, &out)
+}

@@ -1,0 +1,130 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
+
+// A report is what one call says of a job, without the host's type.
+type report struct {
+	timeline.Report
+	calendar *calendar // the one that its times were converted by
+
+	state index
+	has   fields // the others stay as they are
+
+	queue, reason, node string
+	resources, pending  instrument.Resources
+
+	user, priority, pool, stall string
+	placements                  []Placement
+	consumed                    *ledger.Seconds
+}
+
+// fields is a set of the fields of a report.
+type fields uint8
+
+const (
+	hasQueue fields = 1 << iota
+	hasResources
+	hasDetails // all the others
+
+	hasAll = hasQueue | hasResources | hasDetails
+)
+
+// event returns a report of a state alone.
+func event(state index) report {
+	return report{state: state, Report: timeline.Report{Times: timeline.NoTimes(), Partial: true}}
+}
+
+// report fills in a zero r from j. A Scheduler that was never opened leaves it empty.
+func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
+	if sc == nil || sc.clock == nil {
+		return
+	}
+	var zero S
+	r.state = sc.index(j.State)
+	if r.state == undeclared && j.State == zero {
+		r.state = unspecified
+	}
+	r.has, r.queue, r.node, r.resources, r.pending = hasAll, j.Queue, j.Node, j.Resources, j.Pending
+	r.user, r.priority, r.pool, r.stall = j.User, j.Priority, j.Pool, j.Stall
+	r.placements, r.consumed = j.Placements, (*ledger.Seconds)(j.Consumed)
+	r.Asks = !none(&j.Pending)
+	if j.Reason != enum.Unspecified {
+		r.reason = j.Reason
+	}
+	sc.convertTimes(r, j)
+}
+
+func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
+	c := sc.clock.calendar.Load()
+	r.calendar = c
+	r.Times = timeline.Times{
+		Submitted: c.moment(j.Submitted), WaitingSince: c.moment(j.WaitingSince), PendingSince: c.moment(j.PendingSince),
+		Placed: c.moment(j.Placed), Started: c.moment(j.Started), Ended: c.moment(j.Ended),
+	}
+	if !sc.hasActive {
+		r.Placed = timeline.None
+	}
+}
+
+// now returns the time for a report of j. If that has times and the wall clock
+// has been stepped, it converts them again. The caller holds the set's lock.
+func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
+	if r.Times == timeline.NoTimes() {
+		return sc.clock.now()
+	}
+	now := sc.clock.calibrate()
+	if r.calendar != sc.clock.calendar.Load() {
+		sc.convertTimes(r, j)
+	}
+	return now
+}
+
+func (sc *Scheduler[S]) index(state S) index {
+	if i, ok := sc.indices[state]; ok {
+		return i
+	}
+	return undeclared
+}
+
+func (r *report) valid() bool {
+	for i := range r.placements {
+		if !ledger.Valid(&r.placements[i].Resources) {
+			return false
+		}
+	}
+	return r.state != undeclared && ledger.Valid(&r.resources) && ledger.Valid(&r.pending) && (r.consumed == nil || r.consumed.Valid())
+}
+
+// detach makes r share no map or slice with the host.
+func (r *report) detach() {
+	r.resources, r.pending = r.resources.Clone(), r.pending.Clone()
+	r.placements = slices.Clone(r.placements)
+	for i := range r.placements {
+		r.placements[i].Resources = r.placements[i].Resources.Clone()
+	}
+	if r.consumed != nil {
+		r.consumed = new(*r.consumed)
+		r.consumed.Custom = maps.Clone(r.consumed.Custom)
+	}
+}
+
+// limitSubmitted lets a wait start now at the latest, since another machine's
+// clock may be ahead. If that clock ends the wait too, its offset does no harm.
+func (r *report) limitSubmitted(now moment) {
+	if r.Placed == timeline.None {
+		r.Submitted = min(r.Submitted, now)
+	}
+}
+
+// none reports whether r is 0 of every resource.
+func none(r *instrument.Resources) bool {
+	return r.MilliCPU|r.Memory|r.Disk == 0 && (len(r.Custom) == 0 || new(ledger.Held).Is(r))
+}

@@ -1,0 +1,76 @@
+package scheduler
+
+import (
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/core"
+)
+
+// WithRunOutcomes books what each run has consumed, once it is over, under the state
+// that ended it: a terminal one, or the waiting or held one that the job went back
+// to. The histogram of run times then has the runs that ended in a requeue too.
+//
+// A job that is removed has no outcome. Its run is booked only if it is reported
+// again within the retention.
+func WithRunOutcomes() Option {
+	return func(c *config) { c.runOutcomes = true }
+}
+
+// runCounts holds the seconds that a queue's finished runs have consumed of each
+// resource, by state.
+type runCounts struct {
+	cpu, memory, disk []float64
+	custom            *core.Names[[]float64]
+}
+
+func (s *state) runCountsOf(queue *core.Name[queueCounts]) *runCounts {
+	if queue.Counts.runs == nil {
+		byState := func() []float64 { return make([]float64, len(s.names)) }
+		queue.Counts.runs = &runCounts{byState(), byState(), byState(), core.NewNames(&queue.Owner, s.Kind.Table("resource", "runs"), core.Shape[[]float64]{
+			Series: len(s.outcomes), Init: func(resource *core.Name[[]float64]) { resource.Counts = byState() },
+		})}
+	}
+	return queue.Counts.runs
+}
+
+// bookRun counts the run of e under the state that has ended it.
+func (s *state) bookRun(e *job, outcome index) {
+	s.addGainToRun(e)
+	if e.extras == nil {
+		return
+	}
+	c, run := s.runCountsOf(e.queue.exported), &e.extras.run
+	cpu, memory, disk := run.Standard()
+	c.cpu[outcome] += cpu
+	c.memory[outcome] += memory
+	c.disk[outcome] += disk
+	for resource, seconds := range run.Custom {
+		c.custom.Label(resource).Counts[outcome] += seconds
+	}
+	run.Reset()
+}
+
+// openRunCounts starts the outcomes of each of a queue's resources at 0, so that
+// an alert sees the first of them.
+func (s *state) openRunCounts(queue *core.Name[queueCounts]) {
+	c := s.runCountsOf(queue)
+	for resource := range queue.Counts.resources.Zero().Custom {
+		if resource != instrument.Other {
+			c.custom.Label(resource)
+		}
+	}
+}
+
+func (s *state) readRuns(c *runCounts) map[string]ByResource[float64] {
+	byState := make(map[string]ByResource[float64], len(s.outcomes))
+	for _, state := range s.outcomes {
+		seconds := ByResource[float64]{CPU: c.cpu[state], Memory: c.memory[state], Disk: c.disk[state]}
+		if c.custom.Len() > 0 {
+			seconds.Custom = make(map[string]float64, c.custom.Len())
+		}
+		for resource := range c.custom.All {
+			seconds.Custom[resource.Value] = resource.Counts[state]
+		}
+		byState[s.names[state]] = seconds
+	}
+	return byState
+}

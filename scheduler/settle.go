@@ -1,0 +1,44 @@
+package scheduler
+
+// settle does all that has to change for a snapshot, so that taking one only reads.
+func (s *state) settle() {
+	now := s.clock.calibrate()
+	s.settledAt = now
+	s.forgetDeparted(now, everyOne)
+	s.expireIdle(now)
+	for _, q := range s.queues {
+		q.pay(now) // before it unfolds, so that its past stays under _OTHER
+	}
+	s.expireNames()
+	s.unfold()
+	s.sumSubtrees()
+	if s.runOutcomes {
+		for name := range s.queueNames.All {
+			s.openRunCounts(name)
+		}
+	}
+}
+
+// expireNames drops the names that have lingered for the retention.
+func (s *state) expireNames() {
+	s.poolNames.Expire()
+	s.queueNames.Expire()
+	for queue := range s.queueNames.All {
+		for _, names := range queue.Counts.subnames {
+			if names != nil {
+				names.Expire()
+			}
+		}
+	}
+}
+
+// unfold gives what is folded its own name, as far as there is room.
+func (s *state) unfold() {
+	for _, q := range s.queues {
+		s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
+	}
+	for _, p := range s.pools {
+		p.exported = s.poolNames.Unfold(p.exported, p.name)
+		p.book.ExportAs(p.exported.Counts)
+	}
+}

@@ -1,0 +1,50 @@
+package scheduler
+
+import (
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
+
+// A tally adds up some jobs: those of a queue, of an account or of a stall. It does
+// not know why they come or go. Its Book has the resources of all its other fields.
+type tally struct {
+	byState            []int64
+	book               ledger.Book
+	pending, allocated ledger.Totals
+	meter              ledger.Meter
+	byAge              byAge
+	quota
+}
+
+// counts is what stays with the exported name of a tally, which for the folded
+// ones is _OTHER: its counters, and the resources that have series under it.
+type counts struct {
+	ended     []int64 // by terminal state
+	resources *ledger.Exported
+}
+
+// post adds a job if sign is 1, and takes it out again if sign is -1.
+func (t *tally) post(state index, class timeline.Class, resources, pending *ledger.Held, sign int64) {
+	t.byState[state] += sign
+	switch {
+	case class == timeline.Waiting:
+		t.pending.Add(resources, sign)
+	case class.Holds():
+		t.allocated.Add(resources, sign)
+	}
+	if class != timeline.Held && class != timeline.Ending && *pending != (ledger.Held{}) {
+		t.pending.Add(pending, sign)
+	}
+}
+
+// addLevels adds t, which is one of several if it is folded, to a reading.
+func (t *tally) addLevels(to *tallyReading, now moment) {
+	for state, n := range t.byState {
+		to.Counts[state] += n
+	}
+	if oldest := t.byAge.oldest(); oldest != nil {
+		to.OldestWait = max(to.OldestWait, now-oldest.timeline.WaitingSince())
+	}
+	t.book.AddTo(&to.Pending, &t.pending)
+	t.book.AddTo(&to.Allocated, &t.allocated)
+}
