@@ -1,129 +1,262 @@
 package scheduler_test
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
 	"time"
 
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A model is the truth about a cluster. It keeps every step of every job, and
-// works each figure out from the start.
-type model struct {
-	jobs    [][]step
-	nodes   map[string]scheduler.Node
-	parents map[string]string
+var histories = flag.Int("histories", 64, "how many random histories each model test tries")
+
+// eachHistory runs a test for each history, in a bubble and with the same dice each time.
+func eachHistory(t *testing.T, test func(t *testing.T, r *testutil.Rig, n int, d dice), options func(dice) []instrument.Option) {
+	t.Helper()
+	for n := 0; n < *histories && !t.Failed(); n++ {
+		d := dice{rand.New(rand.NewPCG(uint64(n), 0))}
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			testutil.Run(t, func(t *testing.T, r *testutil.Rig) { test(t, r, n, d) }, options(d)...)
+		})
+	}
 }
 
-// A step is a job as the host would report it, from a time on.
-type step struct {
-	job
-	at time.Time
+// layout returns one of the 32 choices of classes. The first has only Waiting.
+func layout(n int) scheduler.States[string] {
+	declare := func(bit int, states ...string) []string {
+		if n&bit == 0 {
+			return nil
+		}
+		return states
+	}
+	return scheduler.States[string]{
+		Waiting: []string{"queued", "gated"}, Active: declare(1, "running"), Terminal: declare(2, "done", "failed"),
+		Held: declare(4, "suspended"), Reserved: declare(8, "admitted"), Ending: declare(16, "stopping"),
+	}
 }
 
-func (s step) waits() bool { return s.State == "queued" || s.State == "admitted" }
-func (s step) holds() bool { return s.State == "admitted" || s.State == "running" }
-func (s step) ended() bool { return s.State == "done" || s.State == "failed" }
+var modelShape = instrument.Resources{MilliCPU: 1000, Custom: map[string]int64{"gpu": 2}}
 
-// next returns the step that takes a job to a state now.
-func next(steps []step, state string) step {
-	was, now := steps[len(steps)-1], time.Now()
-	s, restarted := step{was.job, now}, false
-	for _, earlier := range steps {
-		restarted = restarted || earlier.State == "running" || earlier.State == "suspended"
+func newHost(reg *instrument.Registry, d dice, states scheduler.States[string], options ...scheduler.Option) *host {
+	h := &host{dice: d, declared: states, oracle: oracle{
+		accounts: !d.oneIn(3), runOutcomes: !d.oneIn(3), waitByQueue: d.oneIn(2),
+		nodes: map[string]scheduler.Node{}, parents: map[string]string{},
+		quotas: map[string]scheduler.Quota{}, accountQuotas: map[scheduler.Account]scheduler.Quota{},
+	}}
+	options = append(options, scheduler.WithShape("model", modelShape))
+	if h.accounts {
+		options = append(options, scheduler.WithAccounts())
 	}
-	switch s.State = state; {
-	case s.ended():
-		s.Ended = now
-	case state == "suspended":
-		s.WaitingSince = time.Time{}
-	case was.State == "suspended", was.State == "running", was.State == "admitted" && state == "queued" && restarted:
-		s.WaitingSince = now
+	if h.runOutcomes {
+		options = append(options, scheduler.WithRunOutcomes())
 	}
-	if state == "running" {
-		s.Placed = now
+	if h.waitByQueue {
+		options = append(options, scheduler.WithWaitByQueue())
 	}
-	return s
+	if d.oneIn(2) {
+		options = append(options, scheduler.WithIdleQueueExpiry(10*time.Second))
+	}
+	h.set = testutil.Must(scheduler.New(reg, states, options...))
+	h.set.JobRecovered("first reason", job{Queue: "a", Reason: "quota"})
+	h.set.JobRemoved("first reason")
+	return h
 }
 
-// figures returns what must be exported, without what is 0. Histograms are counts,
-// and under "sum" seconds.
-func (m *model) figures() figures {
-	want, used := figures{}, map[string]int64{}
-	for _, steps := range m.jobs {
-		for i, s := range steps {
-			m.addStep(want, steps, i)
-			if i == len(steps)-1 && !s.ended() {
-				if m.addLevels(want, s); s.holds() {
-					used[s.Node] += s.Resources.Custom["gpu"]
+func TestEveryHistoryGivesTheOraclesFigures(t *testing.T) {
+	eachHistory(t, func(t *testing.T, r *testutil.Rig, n int, d dice) {
+		states := layout(n)
+		if n/32%2 == 1 { // the richest layouts have the most to get wrong
+			states = layout(n | 3)
+		}
+		h := newHost(r.Registry, d, states)
+		for range 4 {
+			for range 50 {
+				time.Sleep(time.Duration(1+d.IntN(5)) * time.Second)
+				h.act()
+			}
+			h.set.RecordAttempt(t.Context(), 0, scheduler.ResultIdle)
+			h.passes++
+			h.tellAll()
+			h.check(t, r)
+		}
+		h.checkThatRunsAddUp(t, r)
+	}, func(dice) []instrument.Option { return []instrument.Option{instrument.WithRetention(24 * time.Hour)} })
+}
+
+func (h *host) check(t *testing.T, r *testutil.Rig) {
+	t.Helper()
+	want := h.figures()
+	wantFigures(t, "the export", exported(r.Collect()), want)
+	wantFigures(t, "the snapshot", snapshotted(h.set.Snapshot()), without(want, ".duration", ".nodes"))
+	h.checkOldest(t, h.pick("", h.queue()), 1+h.IntN(6))
+	h.checkFits(t, sum(h.resources(3), instrument.Resources{Memory: 1}))
+	testutil.WantEqual(t, r.Registry.Ignored(), h.ignored)
+	if t.Failed() {
+		t.Fatal("after the calls\n" + strings.Join(h.calls, "\n"))
+	}
+}
+
+func (h *host) checkOldest(t *testing.T, queue string, n int) {
+	t.Helper()
+	var all []scheduler.Wait
+	for _, a := range h.attempts {
+		if w, waits := a.wait(); a.live() && waits && (queue == "" || queue == w.Queue) {
+			all = append(all, w)
+		}
+	}
+	slices.SortFunc(all, func(a, b scheduler.Wait) int { return a.Since.Compare(b.Since) })
+	describe := func(w scheduler.Wait) string {
+		return fmt.Sprint(w.ID, w.Queue, w.Reason, w.Since.Unix(), sum(w.Pending, instrument.Resources{}))
+	}
+	got := h.set.Oldest(queue, n)
+	testutil.WantEqual(t, len(got), min(n, len(all)))
+	for i, w := range got[:min(len(got), len(all))] { // equally old ones may come in any order
+		if !w.Since.Equal(all[i].Since) || !slices.ContainsFunc(all, func(x scheduler.Wait) bool { return describe(x) == describe(w) }) {
+			t.Errorf("Oldest(%q, %d) has %v at %d, want %v", queue, n, w, i, all[i])
+		}
+	}
+}
+
+func (h *host) checkFits(t *testing.T, shape instrument.Resources) {
+	t.Helper()
+	want := map[string]int64{}
+	for name, n := range h.nodes {
+		want[n.Pool] += h.fits(name, shape)
+	}
+	testutil.WantEqual(t, h.set.Fits(shape), want)
+}
+
+// checkThatRunsAddUp ends every run, and compares what the runs have consumed with
+// all that was consumed, less what was held outside a run or by one that never ended.
+func (h *host) checkThatRunsAddUp(t *testing.T, r *testutil.Rig) {
+	t.Helper()
+	outside := 0.0
+	time.Sleep(time.Second)
+	for _, a := range h.attempts {
+		if !a.over && !a.last().ended() {
+			j := a.last().job
+			j.State = "queued"
+			a.add(j)
+			h.tell(a)
+		}
+		for i := range a.phases {
+			endsLater := slices.ContainsFunc(a.phases[i:], func(p phase) bool { return !p.holds() })
+			for _, part := range a.consumers(i) {
+				if !a.keptSince(i, "running") || !endsLater {
+					outside += float64(part.Resources.MilliCPU) / 1000 * a.seconds(i)
 				}
 			}
 		}
 	}
-	for name, n := range m.nodes {
-		capacity, pool := n.Capacity.Custom["gpu"], " pool="+n.Pool
-		want[fmt.Sprint("resource.capacity", pool, " schedulable=", !n.Unschedulable)] += float64(capacity)
-		if free := float64(max(0, capacity-used[name])); !n.Unschedulable {
-			tenth := min(9, 10*used[name]/capacity)
-			want["resource.free"+pool] += free
-			want["resource.largest_free"+pool] = max(want["resource.largest_free"+pool], free)
-			want[fmt.Sprintf("resource.nodes%s used=%d_%d", pool, 10*tenth, 10*tenth+10)]++
-		}
-	}
-	return want
-}
-
-func (m *model) addStep(want figures, steps []step, i int) {
-	s, queue, until := steps[i], " queue="+steps[i].Queue, time.Now()
-	if i+1 < len(steps) {
-		until = steps[i+1].at
-	}
-	if s.holds() {
-		want["resource.consumed"+queue] += float64(s.Resources.Custom["gpu"]) * until.Sub(s.at).Seconds()
-	}
-	if i == 0 {
-		return
-	}
-	switch was := steps[i-1]; {
-	case s.State == "running":
-		want["job.wait.duration"+queue]++
-		want["sum job.wait.duration"+queue] += s.at.Sub(s.WaitingSince).Seconds()
-	case s.ended():
-		if want["job.ended state="+s.State+queue]++; was.State == "running" {
-			want["job.run.duration"+queue]++
-			want["sum job.run.duration"+queue] += s.at.Sub(was.at).Seconds()
-		}
-	case was.holds() && !s.holds():
-		want["job.requeues"+queue]++
+	h.check(t, r)
+	if e := r.Collect(); h.runOutcomes {
+		e.Want("cluster.scheduler.run.cpu.consumed", e.Sum("cluster.scheduler.cpu.consumed")-outside)
 	}
 }
 
-func (m *model) addLevels(want figures, s step) {
-	queue, level := " queue="+s.Queue, "resource.pending"
-	if want["job.active state="+s.State+queue]++; s.State == "suspended" {
-		return
-	}
-	if s.waits() {
-		want["job.waiting reason="+s.Reason+queue]++
-		want["job.oldest_wait"+queue] = max(want["job.oldest_wait"+queue], time.Since(s.WaitingSince).Seconds())
-	}
-	if s.holds() {
-		level = "resource.allocated"
-	}
-	gpus := float64(s.Resources.Custom["gpu"])
-	want[level+queue] += gpus
-	for q := s.Queue; q != ""; q = m.parents[q] {
-		if m.hasChildren(q) {
-			want["parent."+level+" queue="+q] += gpus
+func wantFigures(t *testing.T, of string, got, want tally) {
+	t.Helper()
+	all := maps.Clone(got)
+	maps.Copy(all, want)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if got[name] != want[name] {
+			t.Errorf("%s has %s at %v, want %v", of, name, got[name], want[name])
 		}
 	}
 }
 
-func (m *model) hasChildren(queue string) bool {
-	for _, parent := range m.parents {
-		if parent == queue {
-			return true
+func without(figures tally, parts ...string) tally {
+	rest := maps.Clone(figures)
+	for _, part := range parts {
+		maps.DeleteFunc(rest, func(name string, _ float64) bool { return strings.Contains(name, part) })
+	}
+	return rest
+}
+
+func exported(e testutil.Export) tally {
+	got := tally{}
+	for _, p := range e.Points {
+		metric, ours := strings.CutPrefix(p.Name, "cluster.scheduler.")
+		if !ours {
+			continue
+		}
+		var pairs []string
+		for key, value := range p.Attributes {
+			pairs = append(pairs, key+"="+cmp.Or(value, "(empty)"))
+		}
+		got.add(p.Value, metric, pairs...)
+		got.add(p.Histogram.Sum, metric+".sum", pairs...)
+	}
+	return got
+}
+
+// snapshotted returns the figures of a Snapshot under the names of their series.
+func snapshotted(s scheduler.Snapshot) tally {
+	got := tally{}
+	for name, q := range s.Queues {
+		queue := "queue=" + name
+		got.addAccount("", scheduler.AccountSnapshot{
+			Jobs: q.Jobs, Ended: q.Ended, OldestWait: q.OldestWait, Pending: q.Pending, Allocated: q.Allocated, Consumed: q.Consumed, Quota: q.Quota,
+		}, queue)
+		got.addEach(q.Waiting, "job.waiting", "reason=", queue)
+		got.addEach(q.Requeues, "job.requeues", "reason=", queue)
+		for state, byReason := range q.Terminations {
+			got.addEach(byReason, "job.terminations", "reason=", queue, "state="+state)
+		}
+		for state, seconds := range q.RunsConsumed {
+			got.addSeconds(seconds, "run.%s.consumed", queue, "state="+state)
+		}
+		for reason, stall := range q.Stalled {
+			got.add(float64(stall.Jobs), "job.stalled", queue, "reason="+reason)
+			got.addResources(stall.Allocated, 1, "%s.stalled", queue, "reason="+reason)
 		}
 	}
-	return false
+	for account, a := range s.Accounts {
+		got.addAccount("account.", a, pairsOf(account)...)
+	}
+	for name, p := range s.Parents {
+		got.addAccount("parent.", scheduler.AccountSnapshot{Pending: p.Pending, Allocated: p.Allocated, Quota: p.Quota}, "queue="+name)
+	}
+	for name, p := range s.Pools {
+		pool := "pool=" + name
+		got.addEach(map[string]int64{"true": p.Nodes, "false": p.UnschedulableNodes}, "node.registered", "schedulable=", pool)
+		got.addEach(p.Fits, "shape.fits", "shape=", pool)
+		got.addResources(p.Capacity, 1, "%s.capacity", pool, "schedulable=true")
+		got.addResources(p.UnschedulableCapacity, 1, "%s.capacity", pool, "schedulable=false")
+		got.addResources(p.Free, 1, "%s.free", pool)
+		got.addResources(p.LargestFree, 1, "%s.largest_free", pool)
+	}
+	return got
+}
+
+func (t tally) addAccount(prefix string, a scheduler.AccountSnapshot, pairs ...string) {
+	t.addEach(a.Jobs, prefix+"job.active", "state=", pairs...)
+	t.addEach(a.Ended, prefix+"job.ended", "state=", pairs...)
+	t.add(a.OldestWait.Seconds(), prefix+"job.oldest_wait", pairs...)
+	t.addSeconds(a.Consumed, prefix+"%s.consumed", pairs...)
+	for name, r := range map[string]instrument.Resources{
+		"pending": a.Pending, "allocated": a.Allocated, "guaranteed": a.Guaranteed, "limit": a.Limit, "fair_share": a.FairShare,
+	} {
+		t.addResources(r, 1, prefix+"%s."+name, pairs...)
+	}
+}
+
+func (t tally) addEach(counts map[string]int64, metric, key string, pairs ...string) {
+	for value, n := range counts {
+		t.add(float64(n), metric, append(pairs, key+value)...)
+	}
+}
+
+func (t tally) addSeconds(s scheduler.ByResource[float64], pattern string, pairs ...string) {
+	for i, n := range []float64{s.CPU, s.Memory, s.Disk, s.Custom["gpu"]} {
+		t.add(n, fmt.Sprintf(pattern, kinds[i].metric), append(pairs, kinds[i].pair)...)
+	}
 }

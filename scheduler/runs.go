@@ -43,6 +43,9 @@ func (s *state) bookRun(e *job, outcome index) {
 	c.cpu[outcome] += cpu
 	c.memory[outcome] += memory
 	c.disk[outcome] += disk
+	if disk > 0 { // perhaps in another queue
+		e.queue.counts().resources.HasDisk = true
+	}
 	for resource, seconds := range run.Custom {
 		c.custom.Label(resource).Counts[outcome] += seconds
 	}

@@ -90,8 +90,8 @@ func (t *Timeline) Advance(steps []Step, r Report, now Moment) []Step {
 // missedRequeue reports whether a running job has waited and was placed again
 // since its last report.
 func (t *Timeline) missedRequeue(r *Report) bool {
-	datesAnAsk := r.Asks && r.PendingSince == None
-	return t.stage.running() && r.Placed > t.placed && t.placed <= r.WaitingSince && r.WaitingSince <= r.Placed && !datesAnAsk
+	datesAnAsk := r.Class == Active && r.Asks && r.PendingSince == None
+	return t.stage.running() && r.Placed > max(t.placed, t.spent) && t.placed <= r.WaitingSince && r.WaitingSince <= r.Placed && !datesAnAsk
 }
 
 // missedPlacement reports whether a job that is not reported as active has been
@@ -109,7 +109,7 @@ func (t *Timeline) missedPlacement(r *Report) bool {
 // move takes the job straight to the class of r.
 func (t *Timeline) move(r *Report, now Moment) Step {
 	from, next, rule := t.stage, t.stage.next(r.Class), rules[t.stage][r.Class]
-	step := Step{To: r.Class, Released: None, Taken: None, Wait: None, Start: None, Run: None}
+	step := stepTo(r.Class)
 	until, takenAt := t.heldUntil(r, now), now
 
 	t.dateWait(r, rule, now)
@@ -170,6 +170,7 @@ func (t *Timeline) placement(r *Report, now Moment) Moment {
 // place ends the wait and starts a run, and returns the time of that.
 func (t *Timeline) place(step *Step, r *Report, now Moment) Moment {
 	at := t.placement(r, now)
+	t.since = min(t.since, at)
 	if t.stage == interrupted && r.placementCounted {
 		return at // the run goes on
 	}

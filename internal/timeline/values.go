@@ -54,6 +54,11 @@ type Step struct {
 	Ended            bool
 }
 
+// stepTo returns a Step in which nothing else happens.
+func stepTo(c Class) Step {
+	return Step{To: c, Released: None, Taken: None, Wait: None, Start: None, Run: None}
+}
+
 // MaxSteps is the most steps that one report can show.
 const MaxSteps = 3
 
