@@ -19,7 +19,7 @@ const (
 
 var allStates = scheduler.States[string]{
 	Held: []string{"suspended"}, Waiting: []string{"queued"}, Reserved: []string{"admitted"},
-	Active: []string{"running"}, Terminal: []string{"done", "failed", "rejected"},
+	Active: []string{"running"}, Ending: []string{"stopping"}, Terminal: []string{"done", "failed", "rejected"},
 }
 
 // observing is run for a set with every class of state.

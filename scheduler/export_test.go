@@ -1,0 +1,20 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+)
+
+// StepWallClock has the effect of setting the system's wall clock ahead by d, which
+// a test cannot do: all that the set has read of it so far becomes d earlier.
+func StepWallClock(sc *Scheduler[string], d time.Duration) {
+	cal := *sc.clock.calendar.Load()
+	cal.spans = slices.Clone(cal.spans)
+	for i := range cal.spans {
+		cal.spans[i].zero -= int64(d)
+		if i > 0 {
+			cal.spans[i].from -= int64(d)
+		}
+	}
+	sc.clock.calendar.Store(&cal)
+}
