@@ -82,7 +82,7 @@ func (t table) Encode(v any) error {
 // that something is down, does not lead, may use nothing or is full.
 func zeroMatters(name string, metrics map[string][]row) bool {
 	switch ending := path.Ext(name); ending {
-	case ".up", ".elected", ".limit":
+	case ".up", ".elected", ".limit", ".fits":
 		return true
 	case ".free", ".largest_free", ".available":
 		return len(withoutZeros(metrics[strings.TrimSuffix(name, ending)+".capacity"])) > 0
@@ -135,9 +135,17 @@ func rows(m metricdata.Metrics) []row {
 
 func numberRows[N int64 | float64](points []metricdata.DataPoint[N], unit string) (rows []row) {
 	for _, p := range points {
-		rows = append(rows, row{describe(p.Attributes), quantity(p.Value, unit), p.Value == 0})
+		rows = append(rows, row{describe(p.Attributes), pointQuantity(&p, unit), p.Value == 0})
 	}
 	return rows
+}
+
+// pointQuantity writes the seconds of a custom resource by its name, as "2 GPU-hours".
+func pointQuantity[N int64 | float64](p *metricdata.DataPoint[N], unit string) string {
+	if resource, ok := p.Attributes.Value("resource"); ok && unit == "{unit}.s" {
+		return amountOverTime(float64(p.Value), "{"+printable.Escape(path.Base(resource.AsString()))+"}")
+	}
+	return quantity(p.Value, unit)
 }
 
 func histogramRows[N int64 | float64](points []metricdata.HistogramDataPoint[N], unit string) (rows []row) {

@@ -43,6 +43,9 @@ func TestTable(t *testing.T) {
 		}{"use.a": {"{cpu}.s", 5400}, "use.b": {"{unit}.s", 12.5}, "use.c": {"By.s{memory}", 7200 << 30}, "use.d": {"By.s", 20 << 30}} {
 			testutil.Must(meter.Float64Counter(name, metric.WithUnit(c.unit))).Add(ctx, c.seconds)
 		}
+		for _, resource := range []string{"nvidia.com/gpu", "license"} {
+			testutil.Must(meter.Float64Counter("use.b", metric.WithUnit("{unit}.s"))).Add(ctx, 7200, metric.WithAttributes(attribute.String("resource", resource)))
+		}
 		waits := testutil.Must(meter.Float64Histogram("wait", metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(0.01, 0.05)))
 		for ms := range 100 {
 			waits.Record(ctx, float64(ms+1)/1000)
@@ -53,21 +56,23 @@ func TestTable(t *testing.T) {
 
 		testutil.WantEqual(t, out.String(), "Metrics of shop at "+time.Now().Format(time.DateTime)+`. Most series at 0 are left out.
 
-age                     1.5 h
-idle    (all 2 series)  0
-large                   9007199254740993
-memory  k="two words"   1 TiB
-memory  k=\x1b[2J\t     1 B
-memory  k=a             1.5 GiB
-memory  k=b             -512 B
-share                   42.5%
-tiny                    1e-05 W
-use.a                   1.5 cpu-hours
-use.b                   12.5 unit-seconds
-use.c                   2 GiB-hours
-use.d                   20 GiB-seconds
-wait                    count 100, mean 50.5 ms, p50 ~50 ms, p99 ~99 ms
-wait    k=slow          count 2, mean 3 s, max 5 s
+age                              1.5 h
+idle    (all 2 series)           0
+large                            9007199254740993
+memory  k="two words"            1 TiB
+memory  k=\x1b[2J\t              1 B
+memory  k=a                      1.5 GiB
+memory  k=b                      -512 B
+share                            42.5%
+tiny                             1e-05 W
+use.a                            1.5 cpu-hours
+use.b                            12.5 unit-seconds
+use.b   resource=license         2 license-hours
+use.b   resource=nvidia.com/gpu  2 GPU-hours
+use.c                            2 GiB-hours
+use.d                            20 GiB-seconds
+wait                             count 100, mean 50.5 ms, p50 ~50 ms, p99 ~99 ms
+wait    k=slow                   count 2, mean 3 s, max 5 s
 
 jobs    3
 

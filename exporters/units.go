@@ -65,7 +65,11 @@ func amountOverTime(x float64, unit string) string {
 	if unit == "By" {
 		return quantity(x, unit) + period
 	}
-	return decimal(x, 2) + " " + strings.Trim(unit, "{}") + period
+	name := strings.Trim(unit, "{}")
+	if name == "gpu" {
+		name = "GPU"
+	}
+	return decimal(x, 2) + " " + name + period
 }
 
 // decimal rounds x to at most that many places, but never to 0.

@@ -11,6 +11,10 @@
 // [Scheduler.JobSubmitted] and [Scheduler.SetJobState] instead, or mix the two. A
 // job may go from any state to any other.
 //
+// [WithAccounts] says who holds what, [WithRunOutcomes] what work was lost,
+// [Job.Stall] what makes no progress, [WithShape] what would fit, and
+// [Scheduler.Oldest] which jobs have waited the longest. Each is optional.
+//
 // A job is in one queue and counts there alone, so a sum over queues is a true
 // total. Open one Scheduler for each partition, with [instrument.Registry.With].
 //

@@ -20,6 +20,7 @@ type State string
 const (
 	Suspended, Queued, Admitted, Running State = "Suspended", "Queued", "Admitted", "Running"
 	Succeeded, Failed, Deleted, Rejected State = "Succeeded", "Failed", "Deleted", "Rejected"
+	Stopping                             State = "Stopping"
 )
 
 func gpus(n int64) instrument.Resources {
@@ -33,6 +34,7 @@ func Example() {
 		Waiting:  []State{Queued},
 		Reserved: []State{Admitted},
 		Active:   []State{Running},
+		Ending:   []State{Stopping},
 		Terminal: []State{Succeeded, Failed, Deleted, Rejected},
 	}, scheduler.WithIdleQueueExpiry(10*time.Minute))
 	if err != nil {
@@ -55,6 +57,39 @@ func Example() {
 	// Output:
 	// map[insufficient_quota:1 unspecified:0] map[gpu:8] map[gpu:8]
 	// 1 1
+}
+
+func ExampleWithAccounts() {
+	reg, states := instrument.NewRegistry(), scheduler.States[State]{Waiting: []State{Queued}, Active: []State{Running}}
+	jobs, err := scheduler.New(reg, states,
+		scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithShape("8xgpu", gpus(8)))
+	if err != nil {
+		log.Fatal(err)
+	}
+	jobs.JobObserved("train-2", scheduler.Job[State]{
+		Queue: "ml", User: "u-17", Priority: "high", State: Running,
+		Placements: []scheduler.Placement{
+			{Node: "n-1", Pool: "h100", Resources: gpus(8)},
+			{Node: "n-2", Pool: "h100", Resources: gpus(8)},
+		},
+	})
+	jobs.SetAccountQuota(scheduler.Account{Queue: "ml", User: "u-17"}, scheduler.Quota{Limit: gpus(32)})
+	fmt.Println(jobs.Snapshot().Accounts[scheduler.Account{Queue: "ml", User: "u-17", Priority: "high", Pool: "h100"}].Allocated.Custom)
+
+	for _, node := range []string{"n-1", "n-2", "n-3"} {
+		jobs.NodeObserved(node, scheduler.Node{Pool: "h100", Capacity: gpus(8)})
+	}
+	byPool := jobs.Fits(gpus(4))
+	fmt.Println(byPool)
+
+	jobs.JobObserved("train-3", scheduler.Job[State]{Queue: "ml", Reason: "no_room", Resources: gpus(16)})
+	for _, w := range jobs.Oldest("ml", 10) {
+		fmt.Println(w.ID, w.Reason, w.Pending.Custom)
+	}
+	// Output:
+	// map[gpu:16]
+	// map[h100:2]
+	// train-3 no_room map[gpu:16]
 }
 
 // A host with a hook on its state machine can report events instead.

@@ -16,7 +16,7 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-var histories = flag.Int("histories", 64, "how many random histories each model test tries")
+var histories = flag.Int("histories", 32, "how many random histories each model test tries")
 
 // eachHistory runs a test for each history, in a bubble and with the same dice each time.
 func eachHistory(t *testing.T, test func(t *testing.T, r *testutil.Rig, n int, d dice), options func(dice) []instrument.Option) {

@@ -147,7 +147,7 @@ func TestEndingIsNoPlacementAndNoRequeue(t *testing.T) {
 		r.WantAll(figures{"job.active state=stopping": 2, "cpu.allocated": 1, "cpu.pending": 0, "job.oldest_wait": 0})
 		s.SetJobState("unplaced", "failed")
 		s.SetJobState("ran", "done")
-		r.WantAll(figures{"job.requeued": 0, "cpu.consumed": 61})
+		r.WantAll(figures{"job.requeues": 0, "cpu.consumed": 61})
 		r.Collect().WantDurations(waits, 1, 0)
 		r.Collect().WantDurations(runs, 1, 61)
 	})

@@ -9,14 +9,16 @@ type state string
 
 const queued, running, succeeded, canceled state = "queued", "running", "succeeded", "canceled"
 
-type job struct {
-	id, queue string
-	gpus      int64
-	length    time.Duration
+const high, normal, low = "high", "normal", "low"
 
-	state                     state
-	why, node                 string
-	submitted, started, ended time.Time
+type job struct {
+	id, queue, user, priority string
+	gpus                      int64
+	length                    time.Duration
+
+	state                        state
+	why, node                    string
+	waitingSince, started, ended time.Time
 }
 
 type node struct {
@@ -25,13 +27,20 @@ type node struct {
 }
 
 // A batch scheduler gives each job the GPUs of one node, within its queue's limit.
-// It never holds a node back for a large job, so small ones can starve that.
+// A job of high priority preempts those of low priority, which start over. No node
+// is ever held back for a large job, so small ones can starve that.
 type batch struct {
+	now     time.Time
 	nodes   []*node
 	limits  map[string]int64 // GPUs by queue
 	used    map[string]int64
 	jobs    []*job
 	metrics metrics
+}
+
+func (b *batch) setTime(now time.Time) {
+	b.now = now
+	b.metrics.SetTime(now) // only a simulation needs this
 }
 
 func (b *batch) addNode(name, pool string, gpus int64) {
@@ -45,8 +54,9 @@ func (b *batch) addQueue(name string, limit int64) {
 	b.metrics.queue(name, limit)
 }
 
-func (b *batch) submit(id, queue string, gpus int64, length time.Duration) {
-	b.jobs = append(b.jobs, &job{id: id, queue: queue, gpus: gpus, length: length, state: queued, submitted: time.Now()})
+func (b *batch) submit(j job) {
+	j.state, j.waitingSince = queued, b.now
+	b.jobs = append(b.jobs, &j)
 }
 
 // pass ends the jobs that are done, and places those that fit.
@@ -55,40 +65,54 @@ func (b *batch) pass() {
 		switch {
 		case j.state == queued:
 			b.place(j)
-		case time.Since(j.started) >= j.length:
-			b.finish(j)
+		case b.now.Sub(j.started) >= j.length:
+			b.release(j)
+			j.state, j.ended = succeeded, b.now
 		}
 		b.metrics.job(j) // changed or not
-	}
-	b.jobs = slices.DeleteFunc(b.jobs, func(j *job) bool {
 		if j.state == succeeded {
 			b.metrics.forget(j)
 		}
-		return j.state == succeeded
-	})
+	}
+	b.jobs = slices.DeleteFunc(b.jobs, func(j *job) bool { return j.state == succeeded })
 }
 
 func (b *batch) place(j *job) {
-	var emptiest *node
-	for _, n := range b.nodes {
-		if emptiest == nil || n.free > emptiest.free {
-			emptiest = n
-		}
-	}
-	switch {
-	case b.used[j.queue]+j.gpus > b.limits[j.queue]:
+	if b.used[j.queue]+j.gpus > b.limits[j.queue] {
 		j.why = "over_quota"
-	case emptiest == nil || emptiest.free < j.gpus:
+		return
+	}
+	if j.priority == high {
+		b.makeRoom(j.gpus)
+	}
+	n := b.emptiest()
+	if n.free < j.gpus {
 		j.why = "no_node_has_room"
-	default:
-		emptiest.free -= j.gpus
-		b.used[j.queue] += j.gpus
-		j.state, j.why, j.node, j.started = running, "", emptiest.name, time.Now()
+		return
+	}
+	n.free -= j.gpus
+	b.used[j.queue] += j.gpus
+	j.state, j.why, j.node, j.started = running, "", n.name, b.now
+}
+
+// makeRoom preempts jobs of low priority, the newest first, until some node has that
+// many GPUs free.
+func (b *batch) makeRoom(gpus int64) {
+	for _, victim := range slices.Backward(b.jobs) {
+		if victim.priority == low && victim.state == running && b.emptiest().free < gpus {
+			b.release(victim)
+			victim.state, victim.why, victim.waitingSince = queued, "preempted", b.now
+			b.metrics.job(victim)
+		}
 	}
 }
 
-func (b *batch) finish(j *job) {
+func (b *batch) emptiest() *node {
+	return slices.MaxFunc(b.nodes, func(m, n *node) int { return int(m.free - n.free) })
+}
+
+func (b *batch) release(j *job) {
 	b.nodes[slices.IndexFunc(b.nodes, func(n *node) bool { return n.name == j.node })].free += j.gpus
 	b.used[j.queue] -= j.gpus
-	j.state, j.ended = succeeded, time.Now()
+	j.node = ""
 }

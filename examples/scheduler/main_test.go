@@ -12,14 +12,15 @@ import (
 func TestManualShowsWhatItPrints(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
 		m := testutil.Must(newMetrics(rig.Registry))
-		simulate(t.Context(), m, 3*time.Second)
-		got := summary(m.Snapshot())
+		got := summary(m, simulate(t.Context(), m, 24*time.Hour))
 		if page := testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "scheduling.md")); !strings.Contains(page, "```text\n"+got+"```") {
 			t.Errorf("docs/scheduling.md does not show\n%s", got)
 		}
 		rig.Prefix = "cluster.scheduler."
 		rig.WantAll(map[string]float64{
-			"job.waiting queue=training reason=no_node_has_room": 2, "job.oldest_wait queue=training": 3, "resource.consumed queue=serving": 36,
+			"account.resource.consumed user=chat":              3 * (24 + 18 + 12 + 6) * 3600,
+			"account.job.oldest_wait user=speech":              (24 - 14) * 3600,
+			"run.resource.consumed queue=serving state=queued": 0,
 		})
 		testutil.WantEqual(t, rig.Registry.Ignored(), 0)
 	})

@@ -11,14 +11,15 @@ type metrics struct{ *scheduler.Scheduler[state] }
 func newMetrics(reg *instrument.Registry) (metrics, error) {
 	s, err := scheduler.New(reg, scheduler.States[state]{
 		Waiting: []state{queued}, Active: []state{running}, Terminal: []state{succeeded, canceled},
-	})
+	}, scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithShape("8xgpu", gpus(8)))
 	return metrics{s}, err
 }
 
 func (m metrics) job(j *job) {
 	m.JobObserved(j.id, scheduler.Job[state]{
-		Queue: j.queue, State: j.state, Reason: j.why, Resources: gpus(j.gpus), Node: j.node,
-		Submitted: j.submitted, Placed: j.started, Ended: j.ended,
+		Queue: j.queue, User: j.user, Priority: j.priority,
+		State: j.state, Reason: j.why, Resources: gpus(j.gpus), Node: j.node,
+		WaitingSince: j.waitingSince, Placed: j.started, Ended: j.ended,
 	})
 }
 

@@ -84,7 +84,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
-			} else if heading := "## " + strings.ReplaceAll(link[2], "-", " ") + "\n"; link[2] != "" && !strings.Contains(strings.ToLower(testutil.ReadFile(t, target)), heading) {
+			} else if heading := "## " + strings.ReplaceAll(link[2], "-", " ") + "\n"; link[2] != "" && !strings.Contains(strings.ToLower(strings.ReplaceAll(testutil.ReadFile(t, target), "?\n", "\n")), heading) {
 				t.Errorf("%s: %s has no heading %q", path, target, heading)
 			}
 		}

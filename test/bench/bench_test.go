@@ -35,4 +35,5 @@ func BenchmarkDispatchedEvent(b *testing.B) { benchmark(b, dispatchedEvent) }
 func BenchmarkOpenSet(b *testing.B)         { benchmark(b, openSet) }
 func BenchmarkCollectTasks(b *testing.B)    { benchmark(b, collectTasks) }
 func BenchmarkCollectJobs(b *testing.B)     { benchmark(b, collectJobs) }
+func BenchmarkCollectAccounts(b *testing.B) { benchmark(b, collectAccounts) }
 func BenchmarkCollectSeries(b *testing.B)   { benchmark(b, collectSeries(10_000)) }

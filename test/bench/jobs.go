@@ -18,18 +18,25 @@ type job = scheduler.Job[string]
 
 var demand = instrument.Resources{MilliCPU: 500, Memory: 1 << 30, Custom: map[string]int64{"gpu": 1}}
 
-// newScheduler returns a cluster whose jobs are half waiting and half running.
-func newScheduler(jobs, nodes, queues int) (*scheduler.Scheduler[string], *sdkmetric.ManualReader) {
+var jobStates = scheduler.States[string]{Waiting: []string{"queued"}, Active: []string{"running"}, Terminal: []string{"done", "failed"}}
+
+// A cluster has jobs that are half waiting and half running. Its users are in each of its queues.
+type cluster struct{ jobs, nodes, queues, users int }
+
+var smallCluster = cluster{jobs: 10_000, nodes: 100, queues: 10, users: 10}
+
+func (c cluster) open(options ...scheduler.Option) (*scheduler.Scheduler[string], *sdkmetric.ManualReader) {
 	reg, reader := newRegistry()
-	s := must(scheduler.New(reg, scheduler.States[string]{Waiting: []string{"queued"}, Active: []string{"running"}, Terminal: []string{"done", "failed"}}))
+	s := must(scheduler.New(reg, jobStates, options...))
 	capacity := instrument.Resources{MilliCPU: 64_000, Memory: 512 << 30, Custom: map[string]int64{"gpu": 32}}
-	for i := range nodes {
+	for i := range c.nodes {
 		s.NodeObserved(fmt.Sprint("node-", i), scheduler.Node{Pool: fmt.Sprint("pool-", i%5), Capacity: capacity})
 	}
-	for i, id := range newIDs(-1, jobs) {
-		j := job{Queue: fmt.Sprint("queue-", i%queues), State: "queued", Reason: "no_room", Resources: demand}
-		if s.JobObserved(id, j); (i+i/queues)%2 == 1 {
-			j.State, j.Reason, j.Node = "running", "", fmt.Sprint("node-", i%nodes)
+	for i, id := range newIDs(-1, c.jobs) {
+		j := job{Queue: fmt.Sprint("queue-", i%c.queues), User: fmt.Sprint("user-", i/c.queues%c.users), State: "queued", Reason: "no_room", Resources: demand}
+		s.JobObserved(id, j)
+		if (i+i/c.queues/c.users)%2 == 1 {
+			j.State, j.Reason, j.Node = "running", "", fmt.Sprint("node-", i%c.nodes)
 			s.JobObserved(id, j)
 		}
 	}
@@ -38,7 +45,7 @@ func newScheduler(jobs, nodes, queues int) (*scheduler.Scheduler[string], *sdkme
 
 var unchangedJob = work{name: "`JobObserved`, nothing changed", contenders: []contender{
 	{ours, func() loop {
-		s, _ := newScheduler(10_000, 100, 10)
+		s, _ := smallCluster.open()
 		j := job{Queue: "queue-1", State: "running", Node: "node-1", Resources: demand, Submitted: time.Now().Round(0), Placed: time.Now().Round(0)}
 		id := newIDs(0, 1)[0]
 		return repeat(func() { s.JobObserved(id, j) })
@@ -52,7 +59,7 @@ var unchangedJob = work{name: "`JobObserved`, nothing changed", contenders: []co
 // jobLives takes a job from waiting with a reason, over running on a node, to
 // ended and forgotten, among 10,000 others.
 func jobLives() loop {
-	s, _ := newScheduler(10_000, 100, 10)
+	s, _ := smallCluster.open()
 	ids := make([][]string, runtime.GOMAXPROCS(0))
 	for worker := range ids {
 		ids[worker] = newIDs(worker, 5000)
@@ -134,7 +141,7 @@ var jobLife = work{name: "A job's life by `JobObserved`", contenders: []contende
 
 func withJobs(jobs int) func() loop {
 	return func() loop {
-		_, reader := newScheduler(jobs, 5000, 1000)
+		_, reader := cluster{jobs: jobs, nodes: 5000, queues: 1000, users: 1}.open()
 		return collections(reader)
 	}
 }
@@ -142,4 +149,22 @@ func withJobs(jobs int) func() loop {
 var collectJobs = work{name: "Collection of 1,000 queues and 5,000 nodes, by jobs", serialOnly: true, contenders: []contender{
 	{ours + ", 1,000", withJobs(1000)},
 	{ours + ", 150,000", withJobs(150_000)},
+}}
+
+func withAccounts(c cluster) func() loop {
+	options := []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes()}
+	for gpus := range int64(5) {
+		shape := instrument.Resources{MilliCPU: 4000 << gpus, Memory: 32 << 30, Custom: map[string]int64{"gpu": 1 << gpus}}
+		options = append(options, scheduler.WithShape(fmt.Sprint("shape-", gpus), shape))
+	}
+	return func() loop {
+		_, reader := c.open(options...)
+		return collections(reader)
+	}
+}
+
+var collectAccounts = work{name: "Collection with accounts and 5 shapes", serialOnly: true, contenders: []contender{
+	{"15,000 jobs, 500 accounts, 500 nodes", withAccounts(cluster{jobs: 15_000, nodes: 500, queues: 10, users: 50})},
+	{"15,000 jobs, 5,000 accounts, 5,000 nodes", withAccounts(cluster{jobs: 15_000, nodes: 5000, queues: 100, users: 50})},
+	{"150,000 jobs, 5,000 accounts, 5,000 nodes", withAccounts(cluster{jobs: 150_000, nodes: 5000, queues: 100, users: 50})},
 }}

@@ -50,7 +50,7 @@ func main() {
 	fmt.Println("| Work | With | Serial | Ratio | Parallel | Ratio | Allocated |\n|---|---|--:|--:|--:|--:|--:|")
 	for _, w := range []work{
 		unchangedJob, jobLife, message, countTerminal, taskLife, manyTasks, dispatchedEvent, syncTasks, openSet,
-		collectJobs, collectTasks, collectSeries(10_000), collectSeries(100_000),
+		collectJobs, collectAccounts, collectTasks, collectSeries(10_000), collectSeries(100_000),
 	} {
 		if strings.Contains(w.name, *only) {
 			w.report()

@@ -104,7 +104,7 @@ func reportMemory() {
 	}
 	fmt.Printf("\nBeside its id, a live task takes %.0f bytes. With 1,000 left of 1,000,000, the ledger holds %.2f MB.\n", float64(peak-empty)/million, float64(heap.Live()-empty)/1e6)
 
-	s, _ := newScheduler(0, 1, 1)
+	s, _ := cluster{nodes: 1}.open()
 	empty = heap.Live()
 	each := func(state string) float64 {
 		for _, id := range ids {

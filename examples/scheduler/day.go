@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// habits says who submits what, and how often.
+var habits = []struct {
+	every time.Duration
+	job   job
+}{
+	{6 * time.Hour, job{id: "server", queue: "serving", user: "chat", priority: high, gpus: 3, length: 30 * time.Hour}},
+	{150 * time.Minute, job{id: "burst", queue: "serving", user: "search", priority: high, gpus: 6, length: 50 * time.Minute}},
+	{25 * time.Minute, job{id: "notebook", queue: "notebooks", user: "students", priority: normal, gpus: 2, length: 2 * time.Hour}},
+	{35 * time.Minute, job{id: "sweep", queue: "training", user: "vision", priority: low, gpus: 3, length: 5 * time.Hour}},
+	{7 * time.Hour, job{id: "model", queue: "training", user: "speech", priority: normal, gpus: 8, length: 6 * time.Hour}},
+}
+
+// simulate runs a cluster of 64 GPUs from midnight on, with one pass a minute, and
+// returns the time at its end.
+func simulate(ctx context.Context, m metrics, duration time.Duration) time.Time {
+	b := &batch{limits: map[string]int64{}, used: map[string]int64{}, metrics: m}
+	midnight := time.Now().Truncate(24 * time.Hour)
+	b.setTime(midnight)
+	for i := range 8 {
+		b.addNode(fmt.Sprint("node-", i), "h100", 8)
+	}
+	b.addQueue("serving", 24)
+	b.addQueue("notebooks", 8)
+	b.addQueue("training", 56)
+
+	for t := time.Duration(0); t < duration && ctx.Err() == nil; t += time.Minute {
+		for _, h := range habits {
+			if t%h.every == 0 {
+				h.job.id += fmt.Sprint("-", int(t/h.every)+1)
+				b.submit(h.job)
+			}
+		}
+		b.pass()
+		b.setTime(midnight.Add(t + time.Minute))
+	}
+	return b.now
+}
