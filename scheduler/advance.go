@@ -28,10 +28,10 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		s.setQueue(e, s.openQueue(r.queue, now), now)
 	}
 	for i := range steps {
-		step, state, reason := &steps[i], s.firstOf(steps[i].To), ""
+		step, state, reason := &steps[i], r.state, r.reason
 		isLast := i == len(steps)-1
-		if isLast {
-			state, reason = r.state, r.reason
+		if !isLast {
+			state, reason = s.firstOf(step.To), ""
 		}
 		s.giveUp(e, step, state, reason, out)
 		if isLast || step.Taken != timeline.None {

@@ -117,16 +117,23 @@ func (c *calendar) time(m moment) time.Time { return time.Unix(0, c.zero()).Add(
 
 // moment returns t as a moment, or timeline.None if it is before 1971.
 func (c *calendar) moment(t time.Time) moment {
-	if t.Unix() < firstSecond {
+	if t == (time.Time{}) { // most are, and this much is inlined
 		return timeline.None
+	}
+	return c.convert(t)
+}
+
+func (c *calendar) convert(t time.Time) moment {
+	switch second := t.Unix(); {
+	case second < firstSecond:
+		return timeline.None
+	case second > lastSecond:
+		return maxAge
 	}
 	return min(max(c.sinceOpening(t), -maxAge), maxAge)
 }
 
 func (c *calendar) sinceOpening(t time.Time) time.Duration {
-	if t.Unix() > lastSecond {
-		return maxAge
-	}
 	if isMonotonic := t != t.Round(0); isMonotonic && !c.isSetByHost() { //nolint:staticcheck // Equal would not tell the two apart
 		return t.Sub(c.opened)
 	}

@@ -26,7 +26,7 @@ func (s *state) holdsTheSame(e *job, r *report) bool {
 	switch {
 	case r.has&hasQueue != 0 && r.queue != e.queue.name:
 		return false
-	case r.has&hasResources != 0 && !e.resources.Is(&r.resources):
+	case r.setsResources() && !e.resources.Is(&r.resources):
 		return false
 	case r.Partial:
 		return true

@@ -33,7 +33,7 @@ func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 
 // setAmounts reports whether it has changed anything.
 func (s *state) setAmounts(e *job, r *report) bool {
-	resized := r.has&hasResources != 0 && hold(&e.queue.book, &e.resources, &r.resources)
+	resized := r.setsResources() && hold(&e.queue.book, &e.resources, &r.resources)
 	asksOther := r.has&hasDetails != 0 && hold(&e.queue.book, &e.pending, &r.pending)
 	return resized || asksOther
 }

@@ -16,6 +16,7 @@ func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
 		e, key := s.jobs.Find(id)
+		r.sameResources = e != nil && e.live() && e.resources.Is(&r.resources)
 		if e != nil && e.observed && s.repeats(e, &r) || !s.Check(id != "" && r.valid()) {
 			return
 		}

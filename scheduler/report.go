@@ -18,6 +18,10 @@ type report struct {
 	state index
 	has   fields // the others stay as they are
 
+	// sameResources says that the job's entry has these resources already. To know
+	// that takes a fraction of the time that it takes to check or copy a map.
+	sameResources bool
+
 	queue, reason, node string
 	resources, pending  instrument.Resources
 
@@ -88,8 +92,8 @@ func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
 }
 
 func (sc *Scheduler[S]) index(state S) index {
-	if i, ok := sc.indices[state]; ok {
-		return i
+	if i := slices.Index(sc.states, state); i >= 0 { // quicker than a map, for up to a few dozen
+		return index(i)
 	}
 	return undeclared
 }
@@ -100,8 +104,12 @@ func (r *report) valid() bool {
 			return false
 		}
 	}
-	return r.state != undeclared && ledger.Valid(&r.resources) && ledger.Valid(&r.pending) && (r.consumed == nil || r.consumed.Valid())
+	return r.state != undeclared && (r.sameResources || ledger.Valid(&r.resources)) && ledger.Valid(&r.pending) &&
+		(r.consumed == nil || r.consumed.Valid())
 }
+
+// setsResources reports whether r may change the Resources of its job.
+func (r *report) setsResources() bool { return r.has&hasResources != 0 && !r.sameResources }
 
 // detach makes r share no map or slice with the host.
 func (r *report) detach() {

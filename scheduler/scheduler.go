@@ -18,7 +18,7 @@ type Scheduler[S comparable] struct {
 	handle core.Handle[reading, state]
 
 	// These are constant, and let a report be prepared before the lock is taken.
-	indices   map[S]index
+	states    []S // by index
 	hasActive bool
 	clock     *clock
 }
@@ -60,11 +60,11 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 	for _, option := range options {
 		option(&c)
 	}
-	declared, indices, err := states.resolve()
+	declared, all, err := states.resolve()
 	if err != nil {
 		return nil, fmt.Errorf("scheduler: states: %w", err)
 	}
-	sc := &Scheduler[S]{indices: indices, hasActive: declared.has(timeline.Active), clock: newClock()}
+	sc := &Scheduler[S]{states: all, hasActive: declared.has(timeline.Active), clock: newClock()}
 	err = sc.handle.Open(reg, &definition, "", func(s *state) error {
 		switch {
 		case c.err != nil:

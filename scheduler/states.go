@@ -66,7 +66,7 @@ func (l *layout) equal(m *layout) bool {
 	return slices.Equal(l.names, m.names) && slices.Equal(l.classes, m.classes)
 }
 
-func (s States[S]) resolve() (layout, map[S]index, error) {
+func (s States[S]) resolve() (layout, []S, error) {
 	namer, err := naming.For[S]()
 	if err != nil {
 		return layout{}, nil, err
@@ -94,14 +94,14 @@ func (s States[S]) resolve() (layout, map[S]index, error) {
 	if l.names, err = namer.Distinct(all, snakeCase); err != nil {
 		return layout{}, nil, err
 	}
-	indices := make(map[S]index, len(all))
+	seen := make(map[S]bool, len(all))
 	for i, state := range all {
-		if _, ok := indices[state]; ok {
+		if seen[state] {
 			return layout{}, nil, fmt.Errorf("the state %q is declared twice", l.names[i])
 		}
-		indices[state] = index(i)
+		seen[state] = true
 	}
-	return l, indices, nil
+	return l, all, nil
 }
 
 var (

@@ -22,12 +22,22 @@ type Member[C any] struct {
 
 // Acquire adds a reference to value, which need not be clean.
 func (ms *Members[C]) Acquire(value string) *Member[C] {
-	m := lookUp(ms.byValue, value)
+	m := ms.find(value)
 	if m == nil {
 		m = ms.add(value)
 	}
 	m.Refs++
 	return m
+}
+
+// find compares value with the first few Members before it takes the time to hash it.
+func (ms *Members[C]) find(value string) *Member[C] {
+	for _, m := range ms.slots[:min(len(ms.slots), 4)] {
+		if m.Value == value && m.Refs > 0 {
+			return m
+		}
+	}
+	return lookUp(ms.byValue, value)
 }
 
 // AcquireKey is Acquire for Names whose values are keys from AppendKey.
