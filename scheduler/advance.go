@@ -18,7 +18,7 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	s.post(e, -1)
 	s.readHostSum(e, r)
 	var buf [timeline.MaxSteps]timeline.Step
-	steps := e.timeline.Advance(buf[:0], r.Report, now)
+	steps := e.timeline.Advance(buf[:0], &r.Report, now)
 	if len(steps) == 0 && !s.gain.pending {
 		return
 	}

@@ -20,7 +20,7 @@ func (s *state) recall(id string, e *job, key ledger.Key, now moment) *job {
 	case e == nil:
 		e = s.jobs.Insert(key)
 		e.id, e.state, e.timeline = id, absent, timeline.New()
-		if at, ok := s.forgetEnded(id); ok {
+		if at, ok := s.forgetEnded(key); ok {
 			e.timeline, e.observed = timeline.Ended(at), true
 		}
 	case s.hasDeparted(e):
@@ -53,7 +53,7 @@ func (s *state) apply(e *job, key ledger.Key, r *report, now moment, out *sample
 	case !e.observed:
 		s.depart(e, now)
 	case !e.hasHostSum():
-		_, endedKey := s.ended.Find(e.id)
+		_, endedKey := s.ended.FindKey(key)
 		*s.ended.Insert(endedKey) = e.timeline.EndedAt()
 		s.jobs.Delete(key)
 	}
@@ -95,17 +95,14 @@ func (s *state) forget(e *job, key ledger.Key) {
 	s.jobs.Delete(key)
 }
 
-func (s *state) hasEnded(id string) bool {
-	at, _ := s.ended.Find(id)
+func (s *state) hasEnded(key ledger.Key) bool {
+	at, _ := s.ended.FindKey(key)
 	return at != nil
 }
 
-// forgetEnded takes id out of state.ended, and reports whether it was there.
-func (s *state) forgetEnded(id string) (endedAt moment, ok bool) {
-	if s.ended.Len() == 0 {
-		return 0, false
-	}
-	at, key := s.ended.Find(id)
+// forgetEnded takes an id out of state.ended, and reports whether it was there.
+func (s *state) forgetEnded(key ledger.Key) (endedAt moment, ok bool) {
+	at, key := s.ended.FindKey(key)
 	if at == nil {
 		return 0, false
 	}
@@ -117,7 +114,7 @@ func (s *state) forgetEnded(id string) (endedAt moment, ok bool) {
 // remove lets a job depart, or an observed ending, and reports whether there was one.
 func (s *state) remove(id string, now moment) bool {
 	e, key := s.jobs.Find(id)
-	if e == nil && !s.hasEnded(id) || e != nil && s.hasDeparted(e) {
+	if e == nil && !s.hasEnded(key) || e != nil && s.hasDeparted(e) {
 		return false
 	}
 	s.depart(s.recall(id, e, key, now), now)

@@ -21,7 +21,7 @@ func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 			return
 		}
 		s.observing = true
-		if e == nil && s.class(r.state) == timeline.Terminal && s.hasEnded(id) {
+		if e == nil && s.class(r.state) == timeline.Terminal && s.hasEnded(key) {
 			return
 		}
 		now := sc.now(&r, &j)
@@ -42,11 +42,9 @@ func (sc *Scheduler[S]) JobForgotten(id string, ending S) {
 		if !s.Check(s.class(to) == timeline.Terminal) {
 			return
 		}
-		if _, ok := s.forgetEnded(id); ok {
-			return
-		}
 		switch e, key := s.jobs.Find(id); {
 		case e == nil:
+			s.forgetEnded(key)
 		case e.live():
 			r := event(to)
 			e.observed = false

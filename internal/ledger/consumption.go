@@ -34,7 +34,7 @@ func (w wide) seconds(perUnit float64) float64 { return w.float() / (perUnit * f
 // Consumption is an exact sum of amounts times durations, by real name.
 type Consumption struct {
 	milliCPU, memory wide
-	rest             map[string]wide // disk is under ""
+	rest             byName[wide]
 }
 
 // AddHeld adds the consumption of holding h for d.
@@ -50,8 +50,8 @@ func (c *Consumption) AddHeld(h *Held, d time.Duration) {
 func (c *Consumption) Add(more *Consumption) {
 	c.milliCPU.addWide(more.milliCPU)
 	c.memory.addWide(more.memory)
-	for name, w := range more.rest {
-		c.addRest(name, w)
+	for _, n := range more.rest.all {
+		c.addRest(n.name, n.value)
 	}
 }
 
@@ -68,7 +68,7 @@ func (c *Consumption) Follow(to *Seconds, gain *Consumption) {
 }
 
 func (c *Consumption) followRest(name string, to wide, gain *Consumption) {
-	w := c.rest[name]
+	w := c.rest.get(name)
 	c.addRest(name, to.minus(w))
 	gain.addRest(name, follow(&w, to))
 }
@@ -84,25 +84,20 @@ func follow(w *wide, to wide) wide {
 }
 
 func (c *Consumption) addRest(name string, more wide) {
-	if more == (wide{}) {
-		return
+	if more != (wide{}) {
+		c.rest.at(name).addWide(more)
 	}
-	if c.rest == nil {
-		c.rest = map[string]wide{}
-	}
-	more.addWide(c.rest[name])
-	c.rest[name] = more
 }
 
 // Standard returns the seconds of CPU, memory and disk.
 func (c *Consumption) Standard() (cpu, memory, disk float64) {
-	return c.milliCPU.seconds(perCore), c.memory.seconds(1), c.rest[""].seconds(1)
+	return c.milliCPU.seconds(perCore), c.memory.seconds(1), c.rest.get("").seconds(1)
 }
 
 // Custom yields the seconds of each custom resource.
 func (c *Consumption) Custom(yield func(string, float64) bool) {
-	for name, w := range c.rest {
-		if name != "" && !yield(name, w.seconds(1)) {
+	for _, n := range c.rest.all {
+		if n.name != "" && !yield(n.name, n.value.seconds(1)) {
 			return
 		}
 	}
@@ -111,5 +106,5 @@ func (c *Consumption) Custom(yield func(string, float64) bool) {
 // Reset sets c to 0, and keeps its memory.
 func (c *Consumption) Reset() {
 	c.milliCPU, c.memory = wide{}, wide{}
-	clear(c.rest)
+	c.rest.reset()
 }

@@ -11,8 +11,6 @@ import (
 // An entry stays at its address until it is deleted. The Index keeps the id's
 // string as it is given, without a copy.
 type Index[E any] struct {
-	seed maphash.Seed
-
 	// A table resizes all at once. So a large Index has many, chosen by the top
 	// byte of the hash, and no call has to move more than a few thousand slots.
 	tables []table[E] // 1 or manyTables
@@ -48,7 +46,10 @@ type node[E any] struct {
 	entry E
 }
 
-// A Key is an id with its hash in one Index.
+// All Indexes share the seed, so an id that moves between two is hashed once.
+var seed = maphash.MakeSeed()
+
+// A Key is an id with its place in one Index.
 type Key struct {
 	id   string
 	hash uint64
@@ -60,15 +61,18 @@ type Key struct {
 
 // NewIndex returns an empty Index.
 func NewIndex[E any]() Index[E] {
-	return Index[E]{seed: maphash.MakeSeed(), tables: []table[E]{{slots: make([]slot[E], 8)}}}
+	return Index[E]{tables: []table[E]{{slots: make([]slot[E], 8)}}}
 }
 
 // Len returns the number of entries.
 func (x *Index[E]) Len() int { return x.len }
 
 // Find returns the entry of id, or nil, and its Key.
-func (x *Index[E]) Find(id string) (*E, Key) {
-	hash := maphash.String(x.seed, id)
+func (x *Index[E]) Find(id string) (*E, Key) { return x.FindKey(Key{id: id, hash: maphash.String(seed, id)}) }
+
+// FindKey is Find for the Key that any Index has returned.
+func (x *Index[E]) FindKey(key Key) (*E, Key) {
+	id, hash := key.id, key.hash
 	t := x.table(hash)
 	for i, mask := hash&t.mask(), t.mask(); ; i = (i + 1) & mask {
 		if s := t.slots[i]; s.node == nil {
@@ -81,7 +85,7 @@ func (x *Index[E]) Find(id string) (*E, Key) {
 
 func (x *Index[E]) locate(key Key) (*table[E], uint64) {
 	if key.changes != x.changes {
-		_, key = x.Find(key.id)
+		_, key = x.FindKey(key)
 	}
 	return x.table(key.hash), uint64(key.slot)
 }

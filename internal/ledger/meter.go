@@ -11,7 +11,7 @@ import "time"
 // paid. A counter must not fall, so that is a debt, which later use works off.
 type Meter struct {
 	milliCPU, memory dial
-	rest             map[string]*dial // disk is under ""
+	rest             byName[dial]
 }
 
 // A dial is one resource of a Meter. What is due at a time t, in nanoseconds of
@@ -27,7 +27,7 @@ func (m *Meter) Add(h *Held, sign int64, at time.Duration) {
 	m.milliCPU.add(sign*h.milliCPU, at)
 	m.memory.add(sign*h.memory, at)
 	for a := h.rest; a != nil; a = a.next {
-		m.dial(a.name()).add(sign*a.n, at)
+		m.rest.at(a.name()).add(sign*a.n, at)
 	}
 }
 
@@ -35,8 +35,8 @@ func (m *Meter) Add(h *Held, sign int64, at time.Duration) {
 func (m *Meter) Credit(c *Consumption) {
 	m.milliCPU.balance.addWide(c.milliCPU)
 	m.memory.balance.addWide(c.memory)
-	for name, w := range c.rest {
-		m.dial(name).balance.addWide(w)
+	for _, n := range c.rest.all {
+		m.rest.at(n.name).balance.addWide(n.value)
 	}
 }
 
@@ -47,22 +47,23 @@ func (m *Meter) Pay(now time.Duration, books ...*Book) {
 		b.exported.milliCPU.addWide(milliCPU)
 		b.exported.memory.addWide(memory)
 	}
-	for name, d := range m.rest {
+	for i := len(m.rest.all) - 1; i >= 0; i-- {
+		name, d := m.rest.all[i].name, &m.rest.all[i].value
 		if due := d.pay(now); due.positive() {
 			for _, b := range books {
 				b.count(name, due)
 			}
 		}
-		if d.rate == (wide{}) && (len(m.rest) > maxDials || len(m.rest) > keptDials && !d.balance.negative()) {
-			delete(m.rest, name)
+		if d.rate == (wide{}) && (len(m.rest.all) > maxDials || len(m.rest.all) > keptDials && !d.balance.negative()) {
+			m.rest.remove(i)
 		}
 	}
 }
 
 // InDebt reports whether a Meter on which nothing is held has paid too much.
 func (m *Meter) InDebt() bool {
-	for _, d := range m.rest {
-		if d.balance.negative() {
+	for _, n := range m.rest.all {
+		if n.value.balance.negative() {
 			return true
 		}
 	}
@@ -71,19 +72,7 @@ func (m *Meter) InDebt() bool {
 
 // Crowded reports whether m has so many more resources than b holds that it
 // should pay now, which frees them.
-func (m *Meter) Crowded(b *Book) bool { return len(m.rest) > 2*(b.custom.Len()+maxDials) }
-
-func (m *Meter) dial(name string) *dial {
-	d := m.rest[name]
-	if d == nil {
-		if m.rest == nil {
-			m.rest = map[string]*dial{}
-		}
-		d = new(dial)
-		m.rest[name] = d
-	}
-	return d
-}
+func (m *Meter) Crowded(b *Book) bool { return len(m.rest.all) > 2*(b.custom.Len()+maxDials) }
 
 func (d *dial) add(n int64, at time.Duration) {
 	d.rate.add(n)

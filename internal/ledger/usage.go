@@ -11,7 +11,7 @@ import (
 // jobs of all queues use on one node.
 type Usage struct {
 	milliCPU, memory wide
-	rest             map[string]wide // disk is under ""
+	rest             byName[wide]
 }
 
 // Add adds h to u if sign is 1, and takes it out again if sign is -1.
@@ -19,15 +19,12 @@ func (u *Usage) Add(h *Held, sign int64) {
 	u.milliCPU.add(sign * h.milliCPU)
 	u.memory.add(sign * h.memory)
 	for a := h.rest; a != nil; a = a.next {
-		w := u.rest[a.name()]
-		if w.add(sign * a.n); w == (wide{}) {
-			delete(u.rest, a.name())
-			continue
+		i := u.rest.open(a.name())
+		w := &u.rest.all[i].value
+		w.add(sign * a.n)
+		if *w == (wide{}) {
+			u.rest.remove(i)
 		}
-		if u.rest == nil {
-			u.rest = map[string]wide{}
-		}
-		u.rest[a.name()] = w
 	}
 }
 
@@ -38,7 +35,7 @@ type Share struct{ Capacity, Used int64 }
 // that, with its exported name.
 func (u *Usage) Shares(capacity *Held, custom func(name string, s Share)) (milliCPU, memory, disk Share) {
 	for a := capacity.rest; a != nil; a = a.next {
-		if s := (Share{a.n, u.rest[a.name()].value()}); a.custom == nil {
+		if s := (Share{a.n, u.rest.get(a.name()).value()}); a.custom == nil {
 			disk = s
 		} else {
 			custom(a.custom.Name.Value, s)
@@ -80,7 +77,7 @@ func (u *Usage) Fits(capacity *Held, d *Demand) int64 {
 		if a == nil || fits == 0 {
 			return 0
 		}
-		fits = min(fits, times(need.n, a.n, u.rest[need.name]))
+		fits = min(fits, times(need.n, a.n, u.rest.get(need.name)))
 	}
 	return fits
 }

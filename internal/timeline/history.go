@@ -19,7 +19,7 @@ func (t *Timeline) EndedAt() Moment { return t.past }
 func (t *Timeline) Leave(now Moment) Step {
 	step := stepTo(Absent)
 	if t.Class().Live() {
-		step = t.move(&Report{Class: Absent, Times: NoTimes()}, now)
+		step = t.move(make([]Step, 0, 1), &Report{Class: Absent, Times: NoTimes()}, now)[0]
 	}
 	t.since = now
 	return step

@@ -54,37 +54,37 @@ func (t *Timeline) InRun() bool { return t.runFrom != None && t.Class().Live() }
 
 // Advance takes the job to the class of r, by way of those that r's times show it
 // must have been in, and appends a step for each. It appends none for an ending
-// that has been counted. For a job that is no longer reported, use Leave.
-func (t *Timeline) Advance(steps []Step, r Report, now Moment) []Step {
-	if t.IsOldEnding(&r) {
-		t.recordOldEnding(&r, now)
+// that has been counted. It uses r up. For a job that is no longer reported, use Leave.
+func (t *Timeline) Advance(steps []Step, r *Report, now Moment) []Step {
+	if t.IsOldEnding(r) {
+		t.recordOldEnding(r, now)
 		return steps
 	}
 	if !t.Class().Live() {
 		t.enter()
 	}
-	r.placementCounted = t.isOldPlacement(&r)
-	r.Silent = r.Silent || t.repeatsEnding(&r)
+	r.placementCounted = t.isOldPlacement(r)
+	r.Silent = r.Silent || t.repeatsEnding(r)
 
-	if t.missedRequeue(&r) {
+	if t.missedRequeue(r) {
 		requeued := Report{Class: Waiting, Times: NoTimes(), Silent: r.Silent}
 		requeued.WaitingSince = r.WaitingSince
-		steps = append(steps, t.move(&requeued, now))
+		steps = t.move(steps, &requeued, now)
 	}
 	switch {
-	case !t.missedPlacement(&r):
-	case t.isOldRun(&r):
-		t.recordOldRun(&r, now)
+	case !t.missedPlacement(r):
+	case t.isOldRun(r):
+		t.recordOldRun(r, now)
 	default:
-		placed := r
+		placed := *r
 		placed.Class, placed.Resized = Active, false
 		if r.Class == Waiting || r.Class == Held {
 			placed.WaitingSince = None // it dates the wait after this run
 		}
 		r.Resized = r.Resized && t.Class().Holds() // else the placement takes what r says
-		steps = append(steps, t.move(&placed, now))
+		steps = t.move(steps, &placed, now)
 	}
-	return append(steps, t.move(&r, now))
+	return t.move(steps, r, now)
 }
 
 // missedRequeue reports whether a running job has waited and was placed again
@@ -106,21 +106,22 @@ func (t *Timeline) missedPlacement(r *Report) bool {
 	return r.Class == Ending || r.Class == Terminal
 }
 
-// move takes the job straight to the class of r.
-func (t *Timeline) move(r *Report, now Moment) Step {
+// move takes the job straight to the class of r, and appends that step.
+func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
 	from, next, rule := t.stage, t.stage.next(r.Class), rules[t.stage][r.Class]
-	step := stepTo(r.Class)
+	steps = append(steps, stepTo(r.Class))
+	step := &steps[len(steps)-1]
 	until, takenAt := t.heldUntil(r, now), now
 
 	t.dateWait(r, rule, now)
 	if rule.has(place) {
-		takenAt = t.place(&step, r, now)
+		takenAt = t.place(step, r, now)
 	}
 	if from.running() && (next.running() || next == ended) && r.Placed > t.spent {
 		t.placed = r.Placed // the host knows better than the time of a call
 	}
 	if from.running() || next.running() {
-		t.start(&step, r)
+		t.start(step, r)
 	}
 	if rule.has(finish) {
 		step.Run = between(t.placed, until)
@@ -129,10 +130,10 @@ func (t *Timeline) move(r *Report, now Moment) Step {
 
 	held, holds := t.Class().Holds(), r.Class.Holds()
 	if held && (!holds || r.Resized) {
-		t.release(&step, until, now)
+		t.release(step, until, now)
 	}
 	if holds && (!held || r.Resized) {
-		t.take(&step, takenAt, now)
+		t.take(step, takenAt, now)
 	}
 	if t.runFrom != None && !holds && r.Class != Absent {
 		step.RunOver, t.runFrom = true, None
@@ -143,7 +144,7 @@ func (t *Timeline) move(r *Report, now Moment) Step {
 	if r.Silent {
 		step.Wait, step.Start, step.Run, step.Requeued, step.Ended = None, None, None, false, false
 	}
-	return step
+	return steps
 }
 
 // dateWait sets where the job's wait starts, or started if it is now placed.

@@ -44,7 +44,7 @@ func play(t *timeline.Timeline, line string) []timeline.Step {
 			*flags[name] = true
 		}
 	}
-	return t.Advance(nil, r, now)
+	return t.Advance(nil, new(r), now)
 }
 
 // describe lists what the steps say, and then since when the job waits.
@@ -211,7 +211,7 @@ func TestAReportThatRepeatsChangesNothing(t *testing.T) {
 		job := timeline.New()
 		for now := range timeline.Moment(6) {
 			r := anyReport(random, now)
-			job.Advance(nil, r, now)
+			job.Advance(nil, new(r), now)
 			if other := anyReport(random, now); random.IntN(2) == 0 {
 				r.Times = other.Times
 			}
@@ -220,7 +220,7 @@ func TestAReportThatRepeatsChangesNothing(t *testing.T) {
 			}
 			repeats++
 			again := job
-			if got := describe(&again, again.Advance(nil, r, now)); again != job || got != describe(&job, nil) {
+			if got := describe(&again, again.Advance(nil, new(r), now)); again != job || got != describe(&job, nil) {
 				t.Fatalf("%+v is taken to repeat %+v, but means %q and gives %+v", r, job, got, again)
 			}
 		}
@@ -240,7 +240,7 @@ func TestNoSecondIsConsumedTwiceWhateverIsReported(t *testing.T) {
 				steps = append(steps, job.Leave(now))
 			} else {
 				r.Silent, r.Resized = random.IntN(8) == 0, random.IntN(4) == 0 && job.Class().Holds() && r.Class.Holds()
-				steps = job.Advance(nil, r, now)
+				steps = job.Advance(nil, new(r), now)
 			}
 			change := func(at timeline.Moment, from bool) {
 				if at == timeline.None {
