@@ -89,11 +89,11 @@ func (c *clock) read(now moment, wall int64) {
 // set takes the host's time, and reports whether that is valid.
 func (c *clock) set(t time.Time) bool {
 	cal := c.calendar.Load()
-	if t.Unix() < firstSecond || t.Unix() > lastSecond || cal.isSetByHost() && cal.moment(t) < c.latest {
+	if t.Unix() < firstSecond || t.Unix() > lastSecond || cal.isSetByHost() && cal.moment(&t) < c.latest {
 		return false
 	}
 	if cal.isSetByHost() {
-		c.latest = cal.moment(t)
+		c.latest = cal.moment(&t)
 		return true
 	}
 	c.latest = c.now()
@@ -116,11 +116,11 @@ func (c *calendar) zero() int64       { return c.spans[len(c.spans)-1].zero }
 func (c *calendar) time(m moment) time.Time { return time.Unix(0, c.zero()).Add(m) }
 
 // moment returns t as a moment, or timeline.None if it is before 1971.
-func (c *calendar) moment(t time.Time) moment {
-	if t == (time.Time{}) { // most are, and this much is inlined
+func (c *calendar) moment(t *time.Time) moment {
+	if *t == (time.Time{}) { // most are, and this much is inlined
 		return timeline.None
 	}
-	return c.convert(t)
+	return c.convert(*t)
 }
 
 func (c *calendar) convert(t time.Time) moment {

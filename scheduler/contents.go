@@ -34,16 +34,12 @@ func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 // setAmounts reports whether it has changed anything.
 func (s *state) setAmounts(e *job, r *report) bool {
 	resized := r.setsResources() && hold(&e.queue.book, &e.resources, &r.resources)
-	asksOther := r.has&hasDetails != 0 && hold(&e.queue.book, &e.pending, &r.pending)
+	asksOther := r.has&hasDetails != 0 && (r.Asks || e.pending != ledger.Held{}) && hold(&e.queue.book, &e.pending, &r.pending)
 	return resized || asksOther
 }
 
 // hold makes h a copy of r, and reports whether it was none.
 func hold(book *ledger.Book, h *ledger.Held, r *instrument.Resources) bool {
-	if *h == (ledger.Held{}) {
-		*h = book.Hold(r)
-		return *h != ledger.Held{}
-	}
 	if h.Is(r) {
 		return false
 	}

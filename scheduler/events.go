@@ -15,7 +15,7 @@ func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 	var out samples
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
-		if !s.Check(id != "" && r.valid() && s.class(r.state) != timeline.Terminal) {
+		if !s.Check(id != "" && r.valid(&s.validator) && s.class(r.state) != timeline.Terminal) {
 			return
 		}
 		e, key := s.jobs.Find(id)
@@ -76,7 +76,7 @@ func (sc *Scheduler[S]) JobRemoved(id string) {
 func (sc *Scheduler[S]) change(id string, r *report) {
 	var out samples
 	sc.do(func(s *state) {
-		if !s.Check(r.valid()) {
+		if !s.Check(r.valid(&s.validator)) {
 			return
 		}
 		e, key := s.jobs.Find(id)

@@ -46,33 +46,38 @@ var accountMetrics = slices.Concat(
 	),
 )
 
-// A level is a metric for each resource. Its function returns the amounts of a
-// tally, and whether they are exported.
+// A level is a metric for each resource. Its function fills in the amounts of a
+// tally, and reports whether they are exported.
 type level struct {
 	suffix string
-	of     func(*reading, *tallyReading) (rows.Amounts, bool)
+	of     func(*reading, *tallyReading, *rows.Amounts) bool
 	help   string
 }
 
-func pending(_ *reading, t *tallyReading) (rows.Amounts, bool) {
-	return rows.Amounts{Resources: t.Pending, NoDisk: !t.HasDisk}, true
+func pending(_ *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.Pending
+	return true
 }
 
-func allocated(_ *reading, t *tallyReading) (rows.Amounts, bool) {
-	return rows.Amounts{Resources: t.Allocated, NoDisk: !t.HasDisk}, true
+func allocated(_ *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.Allocated
+	return true
 }
 
-func guaranteed(_ *reading, t *tallyReading) (rows.Amounts, bool) {
-	return rows.Amounts{Resources: t.Guaranteed, NoDisk: !t.HasDisk}, true
+func guaranteed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.Guaranteed
+	return true
 }
 
-func fairShare(s *reading, t *tallyReading) (rows.Amounts, bool) {
-	return rows.Amounts{Resources: t.FairShare, NoDisk: !t.HasDisk}, s.HasFairShare
+func fairShare(s *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.FairShare
+	return s.HasFairShare
 }
 
-func limit(_ *reading, t *tallyReading) (rows.Amounts, bool) {
-	cpu, memory, disk := t.unlimited()
-	return rows.Amounts{Resources: t.Limit, NoCPU: cpu, NoMemory: memory, NoDisk: disk}, true
+func limit(_ *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.Limit
+	a.NoCPU, a.NoMemory, a.NoDisk = t.unlimited()
+	return !a.NoCPU || !a.NoMemory || !a.NoDisk || len(a.Custom) > 0
 }
 
 // levelRows declares some levels of some tallies.
@@ -80,8 +85,10 @@ func levelRows(row rows.Resource[reading], each tallies, levels ...level) (all m
 	for _, level := range levels {
 		row.Suffix, row.Help = level.suffix, level.help
 		row.Each = func(s *reading, yield func(rows.Amounts)) {
+			var amounts rows.Amounts
 			each(s, func(t *tallyReading) {
-				if amounts, exported := level.of(s, t); exported && !t.CountersOnly {
+				amounts.NoDisk = !t.HasDisk
+				if !t.CountersOnly && level.of(s, t, &amounts) {
 					amounts.Values = t.Values
 					yield(amounts)
 				}

@@ -90,15 +90,13 @@ func (s *state) leaveFamily(q *queue, now moment) {
 	s.setParent(q, nil, now)
 }
 
-// sumSubtrees brings each parent's sums up to date. They are worked out only for a
-// snapshot, so the depth of the tree costs a job nothing.
-func (s *state) sumSubtrees() {
-	for _, q := range s.queues {
-		if !q.isParent() {
-			q.setSubtree(&subtree{})
-		} else if q.parent == nil {
-			q.sumSubtree(&subtree{})
-		}
+// settleSubtree brings the sums of a whole tree up to date if q is its root. They are
+// worked out only for a snapshot, so the depth of the tree costs a job nothing.
+func (q *queue) settleSubtree() {
+	if !q.isParent() {
+		q.clearSubtree()
+	} else if q.parent == nil {
+		q.sumSubtree(&subtree{})
 	}
 }
 
@@ -126,6 +124,11 @@ func (q *queue) addOwnTo(sums *subtree) {
 func (q *queue) setSubtree(sums *subtree) {
 	hold(&q.book, &q.subtreePending, &sums.pending)
 	hold(&q.book, &q.subtreeAllocated, &sums.allocated)
+}
+
+func (q *queue) clearSubtree() {
+	q.book.Free(&q.subtreePending)
+	q.book.Free(&q.subtreeAllocated)
 }
 
 func (q *queue) readParent() ParentSnapshot {

@@ -134,7 +134,7 @@ func (s *state) endQueue(q *queue, at moment) {
 		q.counts().endedLimit = new(q.readLimit()).zeroed()
 	}
 	q.setQuota(&Quota{})
-	q.setSubtree(&subtree{})
+	q.clearSubtree()
 	q.book.Reset()
 	for kind := range q.breakdowns {
 		q.breakdowns[kind].members.Names = nil

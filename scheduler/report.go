@@ -69,10 +69,8 @@ func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
 func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 	c := sc.clock.calendar.Load()
 	r.calendar = c
-	r.Times = timeline.Times{
-		Submitted: c.moment(j.Submitted), WaitingSince: c.moment(j.WaitingSince), PendingSince: c.moment(j.PendingSince),
-		Placed: c.moment(j.Placed), Started: c.moment(j.Started), Ended: c.moment(j.Ended),
-	}
+	r.Submitted, r.WaitingSince, r.PendingSince = c.moment(&j.Submitted), c.moment(&j.WaitingSince), c.moment(&j.PendingSince)
+	r.Placed, r.Started, r.Ended = c.moment(&j.Placed), c.moment(&j.Started), c.moment(&j.Ended)
 	if !sc.hasActive {
 		r.Placed = timeline.None
 	}
@@ -81,7 +79,7 @@ func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 // now returns the time for a report of j. If that has times and the wall clock
 // has been stepped, it converts them again. The caller holds the set's lock.
 func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
-	if r.Times == timeline.NoTimes() {
+	if max(r.Submitted, r.WaitingSince, r.PendingSince, r.Placed, r.Started, r.Ended) == timeline.None {
 		return sc.clock.now()
 	}
 	now := sc.clock.calibrate()
@@ -98,13 +96,13 @@ func (sc *Scheduler[S]) index(state S) index {
 	return undeclared
 }
 
-func (r *report) valid() bool {
+func (r *report) valid(v *ledger.Validator) bool {
 	for i := range r.placements {
-		if !ledger.Valid(&r.placements[i].Resources) {
+		if !v.Valid(&r.placements[i].Resources) {
 			return false
 		}
 	}
-	return r.state != undeclared && (r.sameResources || ledger.Valid(&r.resources)) && ledger.Valid(&r.pending) &&
+	return r.state != undeclared && (r.sameResources || v.Valid(&r.resources)) && ledger.Valid(&r.pending) &&
 		(r.consumed == nil || r.consumed.Valid())
 }
 

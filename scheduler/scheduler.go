@@ -119,6 +119,8 @@ type state struct {
 	unlisted job // the job of CountTerminal
 	gain     gain
 
+	validator ledger.Validator
+
 	queues      map[string]*queue
 	queueNames  *core.Names[queueCounts]
 	idle        list[queue, *queue] // those that are to expire, the earliest first

@@ -6,12 +6,15 @@ func (s *state) settle() {
 	s.settledAt = now
 	s.forgetDeparted(now, everyOne)
 	s.expireIdle(now)
+	s.expireNames()
+	for _, p := range s.pools {
+		s.unfoldPool(p)
+	}
 	for _, q := range s.queues {
 		q.pay(now) // before it unfolds, so that its past stays under _OTHER
+		s.unfoldQueue(q)
+		q.settleSubtree()
 	}
-	s.expireNames()
-	s.unfold()
-	s.sumSubtrees()
 	if s.runOutcomes {
 		for name := range s.queueNames.All {
 			s.openRunCounts(name)
@@ -32,13 +35,12 @@ func (s *state) expireNames() {
 	}
 }
 
-// unfold gives what is folded its own name, as far as there is room.
-func (s *state) unfold() {
-	for _, q := range s.queues {
-		s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
-	}
-	for _, p := range s.pools {
-		p.exported = s.poolNames.Unfold(p.exported, p.name)
-		p.book.ExportAs(p.exported.Counts)
-	}
+// unfoldQueue gives q, and what is folded under it, its own name if there is room.
+func (s *state) unfoldQueue(q *queue) {
+	s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
+}
+
+func (s *state) unfoldPool(p *pool) {
+	p.exported = s.poolNames.Unfold(p.exported, p.name)
+	p.book.ExportAs(p.exported.Counts)
 }

@@ -85,13 +85,16 @@ func (h *Histogram) find(in *Instance, values []string, table *Table) *Series {
 }
 
 func (h *Histogram) newSeries(attrs attribute.Set) *Series {
-	return &Series{h.sdk, [1]metric.RecordOption{metric.WithAttributeSet(attrs)}}
+	if attrs.Len() == 0 {
+		return &Series{sdk: h.sdk} // an empty option would cost the SDK time
+	}
+	return &Series{h.sdk, []metric.RecordOption{metric.WithAttributeSet(attrs)}}
 }
 
 // A Series is one series of a [Histogram].
 type Series struct {
-	sdk    metric.Float64Histogram
-	option [1]metric.RecordOption
+	sdk     metric.Float64Histogram
+	options []metric.RecordOption
 }
 
 // Record records d; a nil Series ignores it. ctx supplies the exemplar's trace.
@@ -101,6 +104,6 @@ func (s *Series) Record(ctx context.Context, d time.Duration) {
 		ctx = context.Background()
 	}
 	if s != nil {
-		s.sdk.Record(ctx, d.Seconds(), s.option[:]...)
+		s.sdk.Record(ctx, d.Seconds(), s.options...)
 	}
 }

@@ -43,7 +43,7 @@ func Intern(s string) string {
 }
 
 // Same reports whether clean is what [Clean] makes of s.
-func Same(clean, s string) bool { return clean == s || clean != "" && cleansTo(s, clean) }
+func Same(clean, s string) bool { return clean == s || clean != "" && s != "" && cleansTo(s, clean) }
 
 func cleansTo(s, clean string) bool {
 	var buf [MaxBytes]byte

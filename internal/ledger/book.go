@@ -21,6 +21,24 @@ func validCustom(custom map[string]int64) bool {
 	return true
 }
 
+// A Validator is [Valid] for a series of calls. Most Resources have one custom
+// resource, the same as the last, and to look that up is quicker than to walk a map.
+type Validator struct{ usual string }
+
+// Valid reports whether r may be held.
+func (v *Validator) Valid(r *instrument.Resources) bool {
+	if len(r.Custom) != 1 {
+		return Valid(r)
+	}
+	if n, ok := r.Custom[v.usual]; ok && v.usual != "" {
+		return r.MilliCPU|r.Memory|r.Disk|n >= 0
+	}
+	for name := range r.Custom {
+		v.usual = name
+	}
+	return Valid(r)
+}
+
 // Exported lists the resources that have series under one set, queue or pool,
 // so that one that is no longer held reads 0.
 type Exported struct {
@@ -101,14 +119,28 @@ func (b *Book) hold(r *instrument.Resources, least int64) Held {
 	if r.Disk != 0 {
 		b.add(&h, "", r.Disk)
 	}
-	if len(r.Custom) > 0 {
-		for name, n := range r.Custom {
-			if n >= least {
-				b.add(&h, name, n)
-			}
+	if len(r.Custom) == 0 || b.addUsual(&h, r.Custom) {
+		return h
+	}
+	for name, n := range r.Custom {
+		if n >= least {
+			b.add(&h, name, n)
 		}
 	}
 	return h
+}
+
+// addUsual saves walking a map that has only the first of b's resources.
+func (b *Book) addUsual(h *Held, custom map[string]int64) bool {
+	if len(custom) != 1 || b.custom.Len() == 0 {
+		return false
+	}
+	name := b.custom.At(0).Value
+	n := custom[name]
+	if n > 0 {
+		b.add(h, name, n)
+	}
+	return n > 0
 }
 
 // Copy is Hold for what is held in any Book.

@@ -17,7 +17,7 @@ func (t *Timeline) EndedAt() Moment { return t.past }
 // Leave says that the job is no longer reported. It stops consuming, and nothing
 // else is counted. An Advance after that counts only what is new.
 func (t *Timeline) Leave(now Moment) Step {
-	step := stepTo(Absent)
+	step := emptyStep
 	if t.Class().Live() {
 		step = t.move(make([]Step, 0, 1), &Report{Class: Absent, Times: NoTimes()}, now)[0]
 	}

@@ -109,8 +109,9 @@ func (t *Timeline) missedPlacement(r *Report) bool {
 // move takes the job straight to the class of r, and appends that step.
 func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
 	from, next, rule := t.stage, t.stage.next(r.Class), rules[t.stage][r.Class]
-	steps = append(steps, stepTo(r.Class))
+	steps = append(steps, emptyStep)
 	step := &steps[len(steps)-1]
+	step.To = r.Class
 	until, takenAt := t.heldUntil(r, now), now
 
 	t.dateWait(r, rule, now)

@@ -54,10 +54,8 @@ type Step struct {
 	Ended            bool
 }
 
-// stepTo returns a Step in which nothing else happens.
-func stepTo(c Class) Step {
-	return Step{To: c, Released: None, Taken: None, Wait: None, Start: None, Run: None}
-}
+// emptyStep is one in which nothing happens.
+var emptyStep = Step{Released: None, Taken: None, Wait: None, Start: None, Run: None}
 
 // MaxSteps is the most steps that one report can show.
 const MaxSteps = 3

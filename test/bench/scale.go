@@ -10,6 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil/heap"
 	"github.com/clustermeter/clustermeter/master"
+	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/service"
 )
 
@@ -46,6 +47,30 @@ func openings(retention time.Duration) func() loop {
 var openSet = work{name: "Opening and closing a set", serialOnly: true, contenders: []contender{
 	{ours + ", none lingering", openings(time.Nanosecond)},
 	{ours + ", over 10,000 lingering", openings(time.Hour)},
+}}
+
+// newQueues opens queues under new names, after some others that stay.
+func newQueues(others int, open func(s *scheduler.Scheduler[string], queue, last string)) func() loop {
+	return func() loop {
+		reg, _ := newRegistry()
+		s, opened := must(scheduler.New(reg, jobStates, scheduler.WithIdleQueueExpiry(time.Hour))), 0
+		run := repeat(func() {
+			opened++
+			open(s, strconv.Itoa(opened), strconv.Itoa(opened-1))
+		})
+		run(0, others)
+		return run
+	}
+}
+
+func leftIdle(s *scheduler.Scheduler[string], queue, _ string) {
+	s.JobSubmitted("job", job{Queue: queue})
+	s.JobRemoved("job")
+}
+
+var openQueue = work{name: "A new queue", serialOnly: true, contenders: []contender{
+	{ours + ", beside 20,000 idle ones", newQueues(20_000, leftIdle)},
+	{ours + ", under a chain of 10,000 parents", newQueues(10_000, (*scheduler.Scheduler[string]).SetQueueParent)},
 }}
 
 // slowest returns the time of the slowest of n calls.
