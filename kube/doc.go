@@ -14,6 +14,6 @@
 //	pending                         it has no node
 //	starting, running, terminating  it has a node
 //	succeeded, failed               it ended by itself
-//	preempted, evicted              it was disrupted, and did not succeed
+//	preempted, evicted              it was disrupted before it ended by itself
 //	deleted                         it was deleted before it ended by itself
 package kube

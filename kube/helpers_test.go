@@ -3,6 +3,7 @@ package kube_test
 import (
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,9 +23,10 @@ type figures = map[string]float64
 // A fakeInformer calls its handler at once, and fails the test if that changes
 // an object.
 type fakeInformer struct {
-	t       testing.TB
-	handler cache.ResourceEventHandler
-	objects map[string]runtime.Object
+	t        testing.TB
+	handler  cache.ResourceEventHandler
+	objects  map[string]runtime.Object
+	unlisted atomic.Bool
 }
 
 func newInformer(t testing.TB) *fakeInformer {
@@ -36,8 +38,15 @@ func (f *fakeInformer) AddEventHandler(h cache.ResourceEventHandler) (cache.Reso
 	for _, object := range f.objects {
 		h.OnAdd(object, true)
 	}
-	return nil, nil
+	return registration{unlisted: &f.unlisted}, nil
 }
+
+type registration struct {
+	cache.ResourceEventHandlerRegistration
+	unlisted *atomic.Bool
+}
+
+func (r registration) HasSynced() bool { return !r.unlisted.Load() }
 
 func (f *fakeInformer) RemoveEventHandler(cache.ResourceEventHandlerRegistration) error {
 	f.handler = nil
@@ -159,13 +168,25 @@ func bind(node string) step {
 
 func phase(p corev1.PodPhase) step { return func(pod *corev1.Pod) { pod.Status.Phase = p } }
 
+// status replaces the statuses of the pod's containers.
+func status(statuses ...corev1.ContainerStatus) step {
+	return func(pod *corev1.Pod) { pod.Status.ContainerStatuses = statuses }
+}
+
+func begin(pod *corev1.Pod) {
+	pod.Status.Phase = corev1.PodRunning
+	status(corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: stamp()}}})(pod)
+}
+
 // exit stops the container as the kubelet reports it.
 func exit(p corev1.PodPhase, reason string) step {
 	return func(pod *corev1.Pod) {
 		pod.Status.Phase = p
-		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-			Name: "main", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, FinishedAt: stamp()}},
-		}}
+		exited := &corev1.ContainerStateTerminated{Reason: reason, FinishedAt: stamp()}
+		if reason != "Completed" {
+			exited.ExitCode = 1
+		}
+		status(corev1.ContainerStatus{Name: "main", State: corev1.ContainerState{Terminated: exited}})(pod)
 	}
 }
 

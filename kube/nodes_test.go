@@ -6,7 +6,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 func TestNodes(t *testing.T) {
@@ -31,6 +33,62 @@ func TestNodes(t *testing.T) {
 			r.WantAll(figures{"node.registered pool=a": 4, "cpu.free pool=a": 14, "resource.largest_free pool=a": 4, "cpu.allocated": 3})
 		}, option)
 	}
+}
+
+func TestBrokenNodesHaveNothingFree(t *testing.T) {
+	const size = "cpu=8 pods=110"
+	troubled := func(c corev1.NodeConditionType) *corev1.Node {
+		node := newNode("n", size)
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: c, Status: corev1.ConditionTrue})
+		return node
+	}
+	preferred := withTaint("node.kubernetes.io/disk-pressure", newNode("n", size))
+	preferred.Spec.Taints[0].Effect = corev1.TaintEffectPreferNoSchedule
+	free := map[*corev1.Node]float64{
+		troubled(corev1.NodeDiskPressure): 0, newNode("n", "cpu=8 pods=0"): 0,
+		troubled("KernelIsCurrent"): 8, preferred: 8, withTaint("nvidia.com/gpu", newNode("n", size)): 8,
+	}
+	for _, key := range []string{
+		"node.kubernetes.io/disk-pressure", "node.cloudprovider.kubernetes.io/uninitialized", "node-role.kubernetes.io/control-plane",
+		"node-role.kubernetes.io/master", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted",
+	} {
+		free[withTaint(key, newNode("n", size))] = 0
+	}
+	for node, want := range free {
+		run(t, func(_ *testing.T, r *rig) {
+			r.nodes.set(node)
+			r.WantAll(figures{"cpu.free": want, "cpu.capacity schedulable=false": 8 - want})
+		})
+	}
+}
+
+func TestANodeAtItsLimitOfPodsHasNothingFree(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		daemon := newPod("daemon", "", bind("n"))
+		r.nodes.set(newNode("n", "cpu=8 pods=2"))
+		r.pods.set(daemon, newPod("job", "cpu=1", bind("n")))
+		r.WantAll(figures{"cpu.free": 0, "cpu.largest_free": 0, "cpu.capacity schedulable=true": 8})
+		r.pods.remove(daemon)
+		r.WantAll(figures{"cpu.free": 7, "shape.fits": 1})
+	}, kube.WithPodFilter(func(pod *corev1.Pod) bool { return pod.Name != "daemon" }),
+		kube.WithSchedulerOptions(scheduler.WithShape("core", kube.Resources(list("cpu=1")))))
+}
+
+func TestUnhealthyDevicesAreCapacityThatIsNotSchedulable(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		node := newNode("n", "cpu=7 nvidia.com/gpu=0")
+		node.Status.Capacity = list("cpu=8 nvidia.com/gpu=16")
+		r.nodes.set(node)
+		r.WantAll(figures{"resource.capacity schedulable=false": 16, "resource.capacity schedulable=true": 0, "cpu.capacity": 7})
+	})
+}
+
+func TestAPodFitsOnlyWhereAllItsResourcesAre(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.nodes.set(newNode("a", "cpu=1 nvidia.com/gpu=4"), newNode("b", "cpu=60"))
+		r.WantAll(figures{"cpu.largest_free": 60, "resource.largest_free": 4})
+		testutil.WantEqual(t, r.Scheduler().Fits(kube.Resources(list("cpu=8 nvidia.com/gpu=4"))), map[string]int64{"": 0})
+	})
 }
 
 func TestFilteredPodsUseTheirNodes(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -17,12 +18,24 @@ import (
 type Option func(*config)
 
 type config struct {
-	queue     func(*corev1.Pod) string
-	pool      func(*corev1.Node) string
-	filter    func(*corev1.Pod) bool
-	quotas    Informer
-	scheduler []scheduler.Option
-	err       error
+	queue                  func(*corev1.Pod) string
+	pool                   func(*corev1.Node) string
+	user                   func(*corev1.Pod) string
+	filter                 func(*corev1.Pod) bool
+	accounts               bool
+	quotas, slices, claims Informer
+	scheduler              []scheduler.Option
+	err                    error
+}
+
+func defaults() config {
+	return config{
+		queue:     func(*corev1.Pod) string { return "" },
+		user:      func(*corev1.Pod) string { return "" },
+		pool:      func(*corev1.Node) string { return "" },
+		filter:    func(*corev1.Pod) bool { return true },
+		scheduler: []scheduler.Option{scheduler.WithIdleQueueExpiry(10 * time.Minute), scheduler.WithRunOutcomes()},
+	}
 }
 
 func (c *config) require(ok bool, option, what string) {
@@ -68,6 +81,44 @@ func WithPoolFunc(pool func(*corev1.Node) string) Option {
 	return func(c *config) {
 		c.require(pool != nil, "WithPoolFunc", "the function is nil")
 		c.pool = pool
+	}
+}
+
+// WithAccounts divides each queue's figures by priority class, and by the pool of
+// the pod's node. See [scheduler.WithAccounts].
+func WithAccounts() Option {
+	return func(c *config) {
+		c.accounts = true
+		c.scheduler = append(c.scheduler, scheduler.WithAccounts())
+	}
+}
+
+// WithUserLabel is [WithAccounts] with a user, which is taken from one of the pod's
+// labels. The series of pods without the label lack the attribute.
+func WithUserLabel(key string) Option {
+	return func(c *config) {
+		c.requireLabel("WithUserLabel", key)
+		WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[key] })(c)
+	}
+}
+
+// WithUserFunc is [WithAccounts] with a user, which is taken from a function.
+func WithUserFunc(user func(*corev1.Pod) string) Option {
+	return func(c *config) {
+		c.require(user != nil, "WithUserFunc", "the function is nil")
+		c.user = user
+		WithAccounts()(c)
+	}
+}
+
+// WithDevices takes informers of the ResourceSlices and ResourceClaims of
+// resource.k8s.io/v1 or v1beta2, typed or unstructured. A device is a custom resource
+// that has the name of its driver. A claim that is not yet allocated is demand under
+// the name of its class. Nothing else is recorded until both informers have listed.
+func WithDevices(slices, claims Informer) Option {
+	return func(c *config) {
+		c.require(slices != nil && claims != nil, "WithDevices", "an informer is nil")
+		c.slices, c.claims = slices, claims
 	}
 }
 

@@ -53,68 +53,6 @@ func TestPodsWithoutAUIDAreToldApartByName(t *testing.T) {
 	})
 }
 
-func TestEndings(t *testing.T) {
-	status := func(reason, message string) step {
-		return func(pod *corev1.Pod) {
-			pod.Status.Phase, pod.Status.Reason, pod.Status.Message = corev1.PodFailed, reason, message
-		}
-	}
-	initKilled := func(pod *corev1.Pod) {
-		exit(corev1.PodFailed, "OOMKilled")(pod)
-		pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = pod.Status.ContainerStatuses, []corev1.ContainerStatus{{Name: "main"}}
-	}
-	spared := withCondition(corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionFalse})
-	succeed, fail := exit(corev1.PodSucceeded, "Completed"), exit(corev1.PodFailed, "Error")
-	for name, c := range map[string]struct {
-		state, reason string
-		steps         []step
-	}{
-		"success":                    {"succeeded", "", []step{succeed}},
-		"a phase and nothing else":   {"succeeded", "", []step{phase(corev1.PodSucceeded)}},
-		"error":                      {"failed", "error", []step{fail}},
-		"out of memory":              {"failed", "oom_killed", []step{exit(corev1.PodFailed, "OOMKilled")}},
-		"an init container's memory": {"failed", "oom_killed", []step{initKilled}},
-		"deadline":                   {"failed", "deadline_exceeded", []step{status("DeadlineExceeded", "")}},
-		"admission":                  {"failed", "rejected", []step{status("OutOfcpu", "Pod was rejected: Node didn't have enough resource")}},
-		"a reason of someone's own":  {"failed", "error", []step{status("Whatever-1234", "")}},
-		"failed and cleaned up":      {"failed", "error", []step{fail, after(time.Second), terminate}},
-		"preemption":                 {"preempted", "preemption_by_scheduler", []step{disrupt("PreemptionByScheduler"), terminate, fail}},
-		"preemption, no last status": {"preempted", "preemption_by_scheduler", []step{disrupt("PreemptionByScheduler"), terminate}},
-		"preemption by the kubelet":  {"preempted", "termination_by_kubelet", []step{disrupt("TerminationByKubelet"), status("Preempting", "")}},
-		"drain":                      {"evicted", "eviction_by_eviction_api", []step{disrupt("EvictionByEvictionAPI"), terminate, fail}},
-		"taint":                      {"evicted", "deletion_by_taint_manager", []step{disrupt("DeletionByTaintManager"), terminate}},
-		"device taint":               {"evicted", "deletion_by_device_taint_manager", []step{disrupt("DeletionByDeviceTaintManager")}},
-		"lost node":                  {"evicted", "deletion_by_pod_gc", []step{disrupt("DeletionByPodGC"), phase(corev1.PodFailed)}},
-		"node pressure":              {"evicted", "termination_by_kubelet", []step{disrupt("TerminationByKubelet"), status("Evicted", "")}},
-		"storage limit":              {"evicted", "termination_by_kubelet", []step{status("Evicted", "")}},
-		"someone's own disruption":   {"evicted", "other", []step{disrupt("Whatever-1234"), terminate}},
-		"success during a drain":     {"succeeded", "", []step{disrupt("EvictionByEvictionAPI"), terminate, succeed}},
-		"a disruption called off":    {"failed", "error", []step{disrupt("PreemptionByScheduler"), spared, fail}},
-		"forced deletion":            {"deleted", "", nil},
-		"killed by a deletion":       {"deleted", "", []step{terminate, after(30 * time.Second), fail}},
-		"clean exit on deletion":     {"deleted", "", []step{terminate, succeed}},
-	} {
-		for _, seen := range []string{"each step", "only the deletion"} {
-			t.Run(name+", "+seen, func(t *testing.T) {
-				run(t, func(_ *testing.T, r *rig) {
-					pod := newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning))
-					r.pods.set(pod)
-					for _, s := range c.steps {
-						if s(pod); seen == "each step" {
-							r.pods.set(pod)
-						}
-					}
-					r.pods.remove(pod)
-					r.WantAll(figures{"job.ended": 1, "job.ended state=" + c.state: 1, "job.active": 0, "cpu.allocated": 0})
-					if c.reason != "" {
-						r.WantAll(figures{"job.terminations reason=" + c.reason: 1})
-					}
-				})
-			})
-		}
-	}
-}
-
 func TestAPreemptedPodHoldsItsRoomUntilItIsGone(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		r.pods.set(newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning), disrupt("PreemptionByScheduler"), terminate))
@@ -132,44 +70,6 @@ func TestAPendingPodThatAFinalizerKeepsDoesNotStarve(t *testing.T) {
 		r.pods.remove(pod)
 		r.WantAll(figures{"job.ended": 1})
 		r.Collect().WantAbsent(waits)
-	})
-}
-
-func TestWaitingReasons(t *testing.T) {
-	const noHelp = " no new claims to deallocate, preemption: 0/9 nodes are available: 2 Insufficient cpu, 7 Preemption is not helpful for scheduling."
-	for message, want := range map[string]string{
-		"1 node(s) had untolerated taint(s), 2 Insufficient nvidia.com/gpu, 6 node(s) didn't match Pod's node affinity/selector.": "insufficient_resources",
-		"9 Too many pods.": "insufficient_resources",
-		"3 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }, 6 node(s) didn't match Pod's node affinity/selector.": "node_affinity",
-		"1 node(s) didn't match pod anti-affinity rules, 8 node(s) didn't match Pod's node affinity/selector.":                            "pod_affinity",
-		"9 node(s) didn't satisfy existing pods anti-affinity rules.":                                                                     "pod_affinity",
-		"9 node(s) didn't match pod topology spread constraints (missing required label).":                                                "topology_spread",
-		"9 node(s) didn't match PersistentVolume's node affinity.":                                                                        "volume",
-		"9 node(s) had volume node affinity conflict.":                                                                                    "volume",
-		"pod has unbound immediate PersistentVolumeClaims.":                                                                               "volume",
-		`persistentvolumeclaim "insufficient-taint" not found.`:                                                                           "volume",
-		"9 node(s) didn't have free ports for the requested pod ports.":                                                                   "host_port",
-		"9 cannot allocate all claims.":                                                                                                   "resource_claim",
-		"1 node(s) had untolerated taint(s), 8 node(s) didn't satisfy plugin(s) [NodeAffinity].":                                          "taint",
-		"9 node(s) didn't satisfy plugin(s) [NodeAffinity].":                                                                              "node_affinity",
-		"1 node(s) were unschedulable, 8 node(s) had untolerated taint {dedicated: persistentvolumeclaim}.":                               "taint",
-		"9 node(s) were unschedulable.":                                                                                                   "cordoned",
-		"9 pod group is not ready.":                                                                                                       "unschedulable",
-	} {
-		t.Run(want, func(t *testing.T) {
-			run(t, func(_ *testing.T, r *rig) {
-				r.pods.set(newPod("a", "cpu=1", unscheduled("Unschedulable", "0/9 nodes are available: "+message+noHelp)))
-				r.WantAll(figures{"job.waiting": 1, "job.waiting reason=" + want: 1})
-			})
-		})
-	}
-	run(t, func(_ *testing.T, r *rig) {
-		r.pods.set(
-			newPod("a", "", unscheduled("SchedulerError", "binding rejected: Insufficient permissions")),
-			newPod("b", "", unscheduled("Unschedulable", "no nodes available to schedule pods")),
-			newPod("c", ""), newPod("d", "", gate, ungate), newPod("e", "", gate),
-		)
-		r.WantAll(figures{"job.waiting": 4, "job.waiting reason=scheduler_error": 1, "job.waiting reason=no_nodes": 1, "job.waiting reason=unspecified": 2})
 	})
 }
 
@@ -246,4 +146,26 @@ func TestIdleNamespacesMakeRoom(t *testing.T) {
 			t.Error("an idle namespace is still a queue")
 		}
 	})
+}
+
+func TestAccounts(t *testing.T) {
+	byLabel := func(pod *corev1.Pod) string { return pod.Labels["user"] }
+	for _, option := range []kube.Option{kube.WithUserLabel("user"), kube.WithUserFunc(byLabel)} {
+		run(t, func(_ *testing.T, r *rig) {
+			high := func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "high" }
+			early, node := newPod("early", "nvidia.com/gpu=2", label("user", "u-1"), high, bind("h1")), newNode("h1", "nvidia.com/gpu=8")
+			r.pods.set(early, newPod("waits", "nvidia.com/gpu=8", label("user", "u-2")))
+			r.nodes.set(node)
+			r.pods.set(newPod("late", "nvidia.com/gpu=1", bind("h1")))
+			r.WantAll(figures{
+				"account.resource.allocated pool=h": 3, "account.resource.allocated queue=ml user=u-1 priority=high pool=h": 2,
+				"account.resource.pending user=u-2": 8, "account.job.active user=u-1 state=starting": 1,
+			})
+
+			r.nodes.remove(node)
+			r.pods.set(apply(early, after(time.Minute), begin))
+			r.pods.remove(apply(early, after(time.Minute), disrupt("PreemptionByScheduler")))
+			r.WantAll(figures{"account.resource.consumed user=u-1 pool=h": 240, "run.resource.consumed state=preempted": 240, "account.job.ended user=u-1": 1})
+		}, option, kube.WithPoolLabel("pool"))
+	}
 }

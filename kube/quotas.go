@@ -3,45 +3,41 @@ package kube
 import (
 	"cmp"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/clustermeter/clustermeter/kube/internal/join"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// quotas sets each namespace's limit to the lowest that its ResourceQuotas allow.
-type quotas struct {
-	jobs *scheduler.Scheduler[string]
-
-	mu     sync.Mutex                                // guards limits
-	limits map[string]map[string]corev1.ResourceList // by namespace and name; none is empty
+// A quota is what is read from a ResourceQuota.
+type quota struct {
+	namespace string
+	limits    corev1.ResourceList
 }
 
-func newQuotas(jobs *scheduler.Scheduler[string]) *quotas {
-	return &quotas{jobs: jobs, limits: map[string]map[string]corev1.ResourceList{}}
-}
+func namespaceRef(name string) join.Ref { return join.Ref{Kind: "namespace", Name: name} }
 
-func (q *quotas) changed(old, now *corev1.ResourceQuota) {
-	namespace, name, limit := cmp.Or(now, old).Namespace, cmp.Or(now, old).Name, requestLimits(now)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	all := q.limits[namespace]
-	switch {
-	case len(limit) == 0 && all[name] == nil:
+func (q quota) refs() []join.Ref { return []join.Ref{namespaceRef(q.namespace)} }
+
+// quotaChanged sets a namespace's limit to the lowest that its ResourceQuotas allow.
+func (c *cluster) quotaChanged(old, now *corev1.ResourceQuota) {
+	q := quota{cmp.Or(now, old).Namespace, requestLimits(now)}
+	id := q.namespace + "/" + cmp.Or(now, old).Name
+	before := c.quotas.Delete(id)
+	if len(q.limits) > 0 {
+		c.quotas.Put(id, q)
+	} else if len(before.limits) == 0 {
 		return // so that a quota of other things opens no queue
-	case len(limit) == 0:
-		if delete(all, name); len(all) == 0 {
-			delete(q.limits, namespace)
-		}
-	case all == nil:
-		all = map[string]corev1.ResourceList{name: limit}
-		q.limits[namespace] = all
-	default:
-		all[name] = limit
 	}
-	q.jobs.SetQueueQuota(namespace, lowest(all))
+	lowest := corev1.ResourceList{}
+	for _, one := range c.quotas.Referring(namespaceRef(q.namespace)) {
+		for name, hard := range one.limits {
+			lower(lowest, name, hard)
+		}
+	}
+	c.jobs.SetQueueQuota(q.namespace, limitOf(lowest))
 }
 
 // requestLimits returns how much a quota lets all pods of its namespace request,
@@ -56,20 +52,14 @@ func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 		name := corev1.ResourceName(plain)
 		standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
 			strings.HasPrefix(plain, corev1.ResourceHugePagesPrefix)
-		if extended := prefixed && strings.Contains(plain, "/"); standard || extended {
+		if extended := prefixed && isExtended(plain); standard || extended {
 			lower(limits, name, hard)
 		}
 	}
 	return limits
 }
 
-func lowest(all map[string]corev1.ResourceList) scheduler.Quota {
-	limits := corev1.ResourceList{}
-	for _, one := range all {
-		for name, hard := range one {
-			lower(limits, name, hard)
-		}
-	}
+func limitOf(limits corev1.ResourceList) scheduler.Quota {
 	zero := func(name corev1.ResourceName) bool {
 		hard, ok := limits[name]
 		return ok && hard.IsZero()

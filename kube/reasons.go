@@ -1,41 +1,70 @@
 package kube
 
 import (
-	"cmp"
-	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// causes holds the phrases by which kube-scheduler names each cause. Its message
-// has, for each node, the first filter that failed there. Lack of room comes
-// first here, since it passes by itself. The rest are in the reverse of the
-// filters' order, so that the nodes that came closest to fitting decide.
-//
-// Each phrase has a space or a capital, so that no object's name can match it.
-var causes = []struct {
+// The reasons that more than the table of causes speaks of.
+const (
+	insufficientResources = "insufficient_resources"
+	resourceClaim         = "resource_claim"
+	nodeAffinity          = "node_affinity"
+	tainted               = "taint"
+	cordoned              = "cordoned"
+	unschedulable         = "unschedulable"
+)
+
+type cause struct {
 	reason  string
 	phrases []string
-}{
-	{"insufficient_resources", []string{"Insufficient ", "Too many pods"}},
-	{"resource_claim", []string{"cannot allocate all claims", "resourceclaim ", "resource claim", "ResourceClaim", "device class", "allocate devices"}},
+}
+
+// causes holds the phrases by which schedulers name each cause. A message has, for
+// each node, the first filter that failed there. Lack of room comes first here, since
+// it passes by itself. The rest are in the reverse of kube-scheduler's order of
+// filters, so that the nodes that came closest to fitting decide.
+//
+// Each phrase has a space or a capital, so that no object's name can match it.
+var causes = []cause{
+	{insufficientResources, []string{
+		"Insufficient ", "Too many pods", // kube-scheduler
+		"didn't have enough resources", "didn't have enough of mig profile", // KAI
+		"pod number exceeded", "resource fit failed", "once resource is released", // Volcano
+		"waiting for cluster resources", // YuniKorn
+		"resource gap",                  // coscheduling
+	}},
+	{"gang", []string{
+		"minCount ", "pod group is unschedulable", // kube-scheduler
+		"pod group is not ready", "minAvailable is satisfied", "for gang-scheduling", // Volcano
+		"enough sibling pods", "gated pods in the same PodGroup", // coscheduling
+	}},
+	{"node_features", []string{"Pod's required features"}},
+	{resourceClaim, []string{"cannot allocate all claims", "resourceclaim ", "resource claim", "ResourceClaim", "device class", "allocate devices"}},
 	{"pod_affinity", []string{"pod affinity rules", "anti-affinity rules"}},
 	{"topology_spread", []string{"topology spread constraints"}},
 	{"volume", []string{
 		"PersistentVolume", "persistentvolumeclaim ", "persistentvolume ", "persistent volumes", "pvc(s)",
-		"volume node affinity", "volume zone", "volume count", "free storage", "available disk",
+		"volume node affinity", "volume zone", "volume count", "free storage", "available disk", "CSI driver is not installed",
 	}},
 	{"host_port", []string{"free ports"}},
-	{"node_affinity", []string{"node affinity", "affinity terms conflict", "requested node name"}},
-	{"taint", []string{"untolerated taint", "had taint"}},
-	{"cordoned", []string{"were unschedulable"}},
-	{"node_affinity", []string{"NodeAffinity"}}, // said of nodes that were not tried, because the pod names another
+	{unschedulable, nil}, // any other cause; those below rule out some nodes for most pods
+	{nodeAffinity, []string{"node affinity", "affinity terms conflict", "requested node name"}},
+	{tainted, []string{"untolerated taint", "had taint"}},
+	{cordoned, []string{"were unschedulable"}},
+	{nodeAffinity, []string{"NodeAffinity"}}, // said of nodes that were not tried, because the pod names another
 	{"no_nodes", []string{"no nodes available"}},
 }
 
-// waitingReason says why a pod has no node. It is empty until a scheduler has tried.
+func (c cause) isIn(message string) bool {
+	return slices.ContainsFunc(c.phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// waitingReason says why a pod has no node, by its scheduler's message. It is empty
+// until a scheduler has tried.
 func waitingReason(pod *corev1.Pod) string {
 	c := condition(pod, corev1.PodScheduled)
 	switch {
@@ -44,69 +73,30 @@ func waitingReason(pod *corev1.Pod) string {
 	case c.Reason == corev1.PodReasonSchedulerError:
 		return "scheduler_error"
 	}
-	// A second list says why preemption would not help.
-	message, _, _ := strings.Cut(c.Message, "preemption: ")
+	message := schedulerMessage(pod)
 	for _, cause := range causes {
-		if slices.ContainsFunc(cause.phrases, func(phrase string) bool { return strings.Contains(message, phrase) }) {
+		if cause.isIn(message) || cause.reason == unschedulable && hasUnknownCause(message) {
 			return cause.reason
 		}
 	}
-	return "unschedulable"
+	return unschedulable
 }
 
-const byKubelet = "termination_by_kubelet"
-
-// disruptions holds the reasons of the condition DisruptionTarget.
-var disruptions = map[string]string{
-	corev1.PodReasonPreemptionByScheduler: "preemption_by_scheduler",
-	corev1.PodReasonTerminationByKubelet:  byKubelet,
-	"EvictionByEvictionAPI":               "eviction_by_eviction_api",
-	"DeletionByTaintManager":              "deletion_by_taint_manager",
-	"DeletionByDeviceTaintManager":        "deletion_by_device_taint_manager",
-	"DeletionByPodGC":                     "deletion_by_pod_gc",
+// schedulerMessage leaves out a second list, which says why preemption would not help.
+func schedulerMessage(pod *corev1.Pod) string {
+	message, _, _ := strings.Cut(condition(pod, corev1.PodScheduled).Message, "preemption: ")
+	return message
 }
 
-// disruption returns preempted or evicted with its reason, or no state.
-func disruption(pod *corev1.Pod) (state, reason string) {
-	switch c := condition(pod, corev1.DisruptionTarget); {
-	case pod.Status.Reason == "Preempting": // by the kubelet, for a critical pod
-		return preempted, byKubelet
-	case c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler:
-		return preempted, disruptions[c.Reason]
-	case c.Status == corev1.ConditionTrue:
-		return evicted, cmp.Or(disruptions[c.Reason], "other")
-	case pod.Status.Reason == "Evicted": // a pod over its own storage limit gets no condition
-		return evicted, byKubelet
-	}
-	return "", ""
+func mentions(message, reason string) bool {
+	return slices.ContainsFunc(causes, func(c cause) bool { return c.reason == reason && c.isIn(message) })
 }
 
-// failureReason says why a pod's phase is Failed.
-func failureReason(pod *corev1.Pod) string {
-	switch {
-	case pod.Status.Reason == "DeadlineExceeded":
-		return "deadline_exceeded"
-	case strings.HasPrefix(pod.Status.Message, "Pod was rejected"): // by the kubelet, under any of many reasons
-		return "rejected"
-	}
-	for stopped := range stoppedContainers(pod) {
-		if stopped.Reason == "OOMKilled" {
-			return "oom_killed"
-		}
-	}
-	return "error"
-}
+// nodeCount begins each item of a list such as "…: 2 Insufficient cpu, 1 Too many pods".
+var nodeCount = regexp.MustCompile(`[:,.]\s+\d+ `)
 
-// stoppedContainers yields the end of each container that has stopped, init
-// containers and sidecars included.
-func stoppedContainers(pod *corev1.Pod) iter.Seq[*corev1.ContainerStateTerminated] {
-	return func(yield func(*corev1.ContainerStateTerminated) bool) {
-		for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-			for i := range statuses {
-				if stopped := statuses[i].State.Terminated; stopped != nil && !yield(stopped) {
-					return
-				}
-			}
-		}
-	}
+func hasUnknownCause(message string) bool {
+	return slices.ContainsFunc(nodeCount.Split(message, -1)[1:], func(item string) bool {
+		return !slices.ContainsFunc(causes, func(c cause) bool { return c.isIn(item) })
+	})
 }

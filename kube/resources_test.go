@@ -33,11 +33,11 @@ func TestPodRequests(t *testing.T) {
 		c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
 	}
-	status := func(name, requests string) []corev1.ContainerStatus {
+	statusOf := func(name, requests string) []corev1.ContainerStatus {
 		return []corev1.ContainerStatus{{Name: name, AllocatedResources: list(requests), Resources: &corev1.ResourceRequirements{Requests: list(requests)}}}
 	}
 	runsWith := func(requests string) step {
-		return func(pod *corev1.Pod) { pod.Status.ContainerStatuses = status("main", requests) }
+		return func(pod *corev1.Pod) { pod.Status.ContainerStatuses = statusOf("main", requests) }
 	}
 	infeasible := withCondition(corev1.PodCondition{Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: corev1.PodReasonInfeasible})
 	for name, c := range map[string]struct {
@@ -53,7 +53,7 @@ func TestPodRequests(t *testing.T) {
 		"growing":                          {4, []step{runsWith("cpu=2")}},
 		"shrinking":                        {8, []step{runsWith("cpu=8")}},
 		"a resize that the node can't fit": {2, []step{runsWith("cpu=2"), infeasible}},
-		"a shrinking sidecar":              {7, []step{sidecar, func(pod *corev1.Pod) { pod.Status.InitContainerStatuses = status("proxy", "cpu=3") }}},
+		"a shrinking sidecar":              {7, []step{sidecar, func(pod *corev1.Pod) { pod.Status.InitContainerStatuses = statusOf("proxy", "cpu=3") }}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(t *testing.T, r *rig) {

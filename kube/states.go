@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"iter"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/clustermeter/clustermeter/scheduler"
@@ -29,52 +31,27 @@ var states = scheduler.States[string]{
 // hasEnded reports whether a pod that is still in the API is over. A deleted pod
 // without a node is: a finalizer may keep it, but no scheduler will place it.
 func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
-		pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
+	return hasFinalPhase(pod) || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
+}
+
+func hasFinalPhase(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // liveState is the state of a pod that has not ended. One that is being
 // preempted or evicted is still live, since it holds its room until it is gone.
-func liveState(pod *corev1.Pod) (state, reason string) {
+func liveState(pod *corev1.Pod) string {
 	switch {
 	case pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) > 0:
-		return gated, ""
+		return gated
 	case pod.Spec.NodeName == "":
-		return pending, waitingReason(pod)
+		return pending
 	case pod.DeletionTimestamp != nil:
-		return terminating, ""
+		return terminating
 	case pod.Status.Phase == corev1.PodPending || pod.Status.Phase == "":
-		return starting, ""
+		return starting
 	}
-	return running, ""
-}
-
-// ending is the outcome of a pod that has ended or is gone.
-func ending(pod *corev1.Pod) (state, reason string) {
-	state, reason = disruption(pod)
-	switch phase := pod.Status.Phase; {
-	case state != "" && phase == corev1.PodSucceeded:
-		return succeeded, ""
-	case state != "":
-		return state, reason
-	case stoppedByDeletion(pod):
-		return deleted, ""
-	case phase == corev1.PodSucceeded:
-		return succeeded, ""
-	case phase == corev1.PodFailed:
-		return failed, failureReason(pod)
-	}
-	return deleted, ""
-}
-
-// stoppedByDeletion reports whether the pod had not finished when it was
-// deleted. The kubelet gives such a pod a final phase too, by its exit codes.
-func stoppedByDeletion(pod *corev1.Pod) bool {
-	if pod.DeletionTimestamp == nil {
-		return false
-	}
-	finished := finishedAt(pod)
-	return finished.IsZero() || !finished.Before(deletedAt(pod))
+	return running
 }
 
 // condition returns the pod's condition of that type, or the zero one.
@@ -85,4 +62,17 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 		}
 	}
 	return corev1.PodCondition{}
+}
+
+// containerStatuses yields those of init containers and sidecars too.
+func containerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
+	return func(yield func(*corev1.ContainerStatus) bool) {
+		for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+			for i := range statuses {
+				if !yield(&statuses[i]) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -1,7 +1,7 @@
 package kube
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,22 +18,57 @@ func placedAt(pod *corev1.Pod) time.Time {
 	return pod.CreationTimestamp.Time // it was created with its node
 }
 
-// finishedAt is when the pod's last container stopped, or zero if a container
-// never ran or was lost with its node.
-func finishedAt(pod *corev1.Pod) time.Time {
-	if len(pod.Status.ContainerStatuses) == 0 || slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-		return s.State.Terminated == nil || s.State.Terminated.FinishedAt.IsZero()
-	}) {
-		return time.Time{}
-	}
-	return lastStoppedAt(pod)
-}
-
-func lastStoppedAt(pod *corev1.Pod) (last time.Time) {
-	for stopped := range stoppedContainers(pod) {
-		last = later(last, stopped.FinishedAt.Time)
+// startedAt is when the last of the pod's containers began to run. It is zero until
+// then, and after a restart, when the status no longer has that time.
+func startedAt(pod *corev1.Pod) (last time.Time) {
+	for i := range pod.Status.ContainerStatuses {
+		s := &pod.Status.ContainerStatuses[i]
+		if s.RestartCount > 0 || startOf(s).IsZero() {
+			return time.Time{}
+		}
+		last = later(last, startOf(s))
 	}
 	return last
+}
+
+// startOf is when a container last began to run, or zero.
+func startOf(s *corev1.ContainerStatus) time.Time {
+	if s.State.Running != nil {
+		return s.State.Running.StartedAt.Time
+	}
+	// A container that could not be run is said to have started in 1970.
+	if exit := cmp.Or(s.State.Terminated, s.LastTerminationState.Terminated); exit != nil && exit.StartedAt.Unix() > 0 {
+		return exit.StartedAt.Time
+	}
+	return time.Time{}
+}
+
+// finishedAt is when the pod's last container exited, or zero if one has not, or
+// would be run again.
+func finishedAt(pod *corev1.Pod) time.Time {
+	policy := pod.Spec.RestartPolicy
+	if !allHaveExited(pod) || policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && anyHasFailed(pod) {
+		return time.Time{}
+	}
+	return lastExitAt(pod)
+}
+
+func lastExitAt(pod *corev1.Pod) (last time.Time) {
+	for s := range containerStatuses(pod) {
+		if s.State.Terminated != nil {
+			last = later(last, s.State.Terminated.FinishedAt.Time)
+		}
+	}
+	return last
+}
+
+// toldToStopAt is when the pod was first disrupted or deleted, or zero.
+func toldToStopAt(pod *corev1.Pod) time.Time {
+	disrupted, deleted := disruptionOf(pod).at, deletedAt(pod)
+	if disrupted.IsZero() || !deleted.IsZero() && deleted.Before(disrupted) {
+		return deleted
+	}
+	return disrupted
 }
 
 // deletedAt is when the pod's deletion was asked for, or zero. The timestamp
@@ -50,7 +85,7 @@ func deletedAt(pod *corev1.Pod) time.Time {
 
 // lastChangedAt is the latest time at which the pod says that something happened.
 func lastChangedAt(pod *corev1.Pod) time.Time {
-	last := later(pod.CreationTimestamp.Time, later(lastStoppedAt(pod), deletedAt(pod)))
+	last := later(pod.CreationTimestamp.Time, later(lastExitAt(pod), deletedAt(pod)))
 	for _, c := range pod.Status.Conditions {
 		last = later(last, c.LastTransitionTime.Time)
 	}

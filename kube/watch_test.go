@@ -79,6 +79,9 @@ func TestWatchRefuses(t *testing.T) {
 		"WithQueueFunc: the function is nil":            kube.WithQueueFunc(nil),
 		"WithPoolFunc: the function is nil":             kube.WithPoolFunc(nil),
 		"WithPodFilter: the function is nil":            kube.WithPodFilter(nil),
+		"WithUserFunc: the function is nil":             kube.WithUserFunc(nil),
+		`WithUserLabel: "a b" is not a label's key`:     kube.WithUserLabel("a b"),
+		"WithDevices: an informer is nil":               kube.WithDevices(nodes, nil),
 		"WithQuotas: the informer is nil":               kube.WithQuotas(nil),
 		"the informer of quotas: it has stopped":        kube.WithQuotas(stoppedInformer{}),
 	} {

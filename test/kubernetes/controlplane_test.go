@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,6 +45,7 @@ type controlPlane struct {
 	token            string       // the administrator's
 	certificate, key string       // files
 	server           *process
+	gates            string // the flag
 }
 
 func program(t testing.TB, name string) string {
@@ -55,12 +57,13 @@ func program(t testing.TB, name string) string {
 	return path
 }
 
-func startControlPlane(t testing.TB) *controlPlane {
+// startControlPlane takes feature gates such as "A=true", which all its programs get.
+func startControlPlane(t testing.TB, gates ...string) *controlPlane {
 	t.Helper()
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	check(t, err)
 	c := &controlPlane{
-		t: t, address: testutil.FreeAddress(), token: rand.Text(),
+		t: t, gates: "--feature-gates=" + strings.Join(gates, ","), address: testutil.FreeAddress(), token: rand.Text(),
 		certificate: writeFile(t, string(certificate)), key: writeFile(t, string(key)),
 	}
 	etcd, peer := "http://"+testutil.FreeAddress(), "http://"+testutil.FreeAddress()
@@ -84,7 +87,7 @@ func startControlPlane(t testing.TB) *controlPlane {
 // serving returns the flags that make a Kubernetes program listen at address.
 func (c *controlPlane) serving(address string) []string {
 	host, port, _ := net.SplitHostPort(address)
-	return []string{"--bind-address", host, "--secure-port", port, "--tls-cert-file", c.certificate, "--tls-private-key-file", c.key}
+	return []string{"--bind-address", host, "--secure-port", port, "--tls-cert-file", c.certificate, "--tls-private-key-file", c.key, c.gates}
 }
 
 func (c *controlPlane) startServer(args []string) {
@@ -110,6 +113,12 @@ clientConnection: {qps: 1000, burst: 1000, kubeconfig: `+c.kubeconfig(c.address,
 podMaxBackoffSeconds: 2
 `+configuration))...)
 	c.awaitReady(c.scheduler)
+}
+
+// startControllers runs some of kube-controller-manager's controllers.
+func (c *controlPlane) startControllers(names string) {
+	start(c.t, program(c.t, "kube-controller-manager"), nil, c.gates, "--kubeconfig", c.kubeconfig(c.address, c.token),
+		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000", "--controllers="+names)
 }
 
 func (c *controlPlane) awaitReady(address string) {

@@ -2,6 +2,8 @@ package kubernetes_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/otlptest"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 // A host is a program that exports a cluster's metrics.
@@ -24,6 +27,7 @@ type host struct {
 	name    string
 	collect func() testutil.Export
 	stop    func()
+	jobs    *scheduler.Scheduler[string] // nil unless it runs in this process
 }
 
 // want waits until the host exports the figures.
@@ -41,18 +45,52 @@ func startFactory(t testing.TB, config *rest.Config, options ...kube.Option) hos
 	core := factory.Core().V1()
 	w := testutil.Must(kube.Watch(rig.Registry, core.Pods().Informer(), core.Nodes().Informer(),
 		append(options, kube.WithPoolLabel(poolLabel), kube.WithQuotas(core.ResourceQuotas().Informer()))...))
+	return runWatcher(t, "client-go", rig, w, factory)
+}
+
+type watcher interface {
+	HasSynced() bool
+	Close()
+	Scheduler() *scheduler.Scheduler[string]
+}
+
+type informerFactory interface {
+	Start(stop <-chan struct{})
+	Shutdown()
+}
+
+// runWatcher starts the informers of a watcher, and returns once they have listed.
+func runWatcher(t testing.TB, name string, rig *testutil.Rig, w watcher, factories ...informerFactory) host {
 	ctx, cancel := context.WithCancel(t.Context())
-	factory.Start(ctx.Done())
+	for _, factory := range factories {
+		factory.Start(ctx.Done())
+	}
 	limited, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
 	if !cache.WaitForCacheSync(limited.Done(), w.HasSynced) {
 		t.Fatal("the informers did not list")
 	}
-	return host{"client-go", rig.Collect, func() {
+	return host{name, rig.Collect, func() {
 		w.Close()
 		cancel()
-		factory.Shutdown()
-	}}
+		for _, factory := range factories {
+			factory.Shutdown()
+		}
+	}, w.Scheduler()}
+}
+
+// allWant waits until every host exports the figures, which may change meanwhile.
+func allWant(t testing.TB, hosts []host, wanted func() figures) {
+	t.Helper()
+	eventually(t, func() (all error) {
+		want := wanted()
+		for _, h := range hosts {
+			if err := want.compare(h.collect()); err != nil {
+				all = errors.Join(all, fmt.Errorf("%s: %w", h.name, err))
+			}
+		}
+		return all
+	})
 }
 
 // startManager runs a manager of controller-runtime, which setup has been given.
@@ -73,7 +111,7 @@ func startManager(t testing.TB, cluster *rest.Config, options ctrl.Options, setu
 		<-stopped
 	}
 	t.Cleanup(stop)
-	return host{"controller-runtime", rig.Collect, stop}
+	return host{"controller-runtime", rig.Collect, stop, nil}
 }
 
 func watchAsLeader(manager ctrl.Manager, rig *testutil.Rig) error {
@@ -92,5 +130,5 @@ func startCommand(t testing.TB, command, kubeconfig string) host {
 		return testutil.Latest(t, points)
 	}
 	eventually(t, func() error { return figures{"kube.watch.up": 3}.compare(collect()) })
-	return host{"clustermeter-kube", collect, func() { testutil.WantEqual(t, p.stop(os.Interrupt), 0) }}
+	return host{"clustermeter-kube", collect, func() { testutil.WantEqual(t, p.stop(os.Interrupt), 0) }, nil}
 }

@@ -84,15 +84,23 @@ func (s *scenario) eachReason() {
 			pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "fpga", ResourceClaimName: new("fpga")}}
 		},
 		"scheduler_error": requests("example.com/seat=1"),
-		"unschedulable": func(pod *corev1.Pod) {
-			requests("example.com/seat=1")(pod)
-			pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}} // so that the extender's is the only cause
-		},
-		"unspecified": func(pod *corev1.Pod) { pod.Spec.SchedulerName = "another" },
+		"unschedulable":   requests("example.com/seat=1"), // beside the taints of the reserved nodes
+		"unspecified":     func(pod *corev1.Pod) { pod.Spec.SchedulerName = "another" },
 	} {
 		namespace := strings.ReplaceAll(reason, "_", "-")
 		s.create(newPod(namespace, "waits", "", cause))
 		want["scheduler.job.waiting queue="+namespace+" reason="+reason] = 1
 	}
 	s.settle(want)
+
+	// Only a reserved node would do for these pods, though their messages speak of room and of a selector.
+	s.create(reserved(newNode("dense", 0, "cpu=1 "+gpu+"=16")))
+	selects := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{poolLabel: "dense"} }
+	s.create(newPod("no-toleration", "asks", gpu+"=10"), newPod("no-toleration", "selects", "", selects))
+	s.settle(figures{"scheduler.job.waiting queue=no-toleration reason=taint": 2})
+	for _, pod := range s.pods("no-toleration", "pending") {
+		s.remove(pod)
+		s.ended(pod, "deleted", "")
+	}
+	check(s.t, s.admin.Delete(s.t.Context(), newNode("dense", 0, "")))
 }

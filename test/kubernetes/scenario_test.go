@@ -1,8 +1,6 @@
 package kubernetes_test
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"testing"
@@ -65,15 +63,7 @@ func (s *scenario) noteWaits() {
 // want waits until every host exports the figures, which may change meanwhile.
 func (s *scenario) want(wanted func() figures) {
 	s.t.Helper()
-	eventually(s.t, func() (all error) {
-		want := wanted()
-		for _, h := range s.hosts {
-			if err := want.compare(h.collect()); err != nil {
-				all = errors.Join(all, fmt.Errorf("%s: %w", h.name, err))
-			}
-		}
-		return all
-	})
+	allWant(s.t, s.hosts, wanted)
 }
 
 // settle waits until every host agrees with the control plane, with the endings

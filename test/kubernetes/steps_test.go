@@ -164,7 +164,7 @@ func (s *scenario) end() {
 		{"evicted", "termination_by_kubelet", reports(fails, because("Evicted"))},
 		{"evicted", "eviction_by_eviction_api", func(pod *corev1.Pod) {
 			check(s.t, s.admin.SubResource("eviction").Create(s.t.Context(), pod, &policyv1.Eviction{}))
-			reports(fails)(pod)
+			reports(succeeds)(pod) // it exits with 0 on the signal
 			s.remove(pod)
 		}},
 		{"deleted", "", func(pod *corev1.Pod) {

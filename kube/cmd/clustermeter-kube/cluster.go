@@ -52,7 +52,7 @@ func findCluster(f flags, log func(format string, args ...any)) (*cluster, error
 		c.sources = append(c.sources, s)
 		return s
 	}
-	c.pods, c.nodes = add(podKind(f.queueLabel)), add(nodeKind(f.poolLabel))
+	c.pods, c.nodes = add(podKind(f.queueLabel)), add(nodeKind())
 	if f.queueLabel != "" {
 		c.options = append(c.options, kube.WithQueueLabel(f.queueLabel))
 	} else { // a namespace's quota is only a queue's where the two are the same

@@ -20,29 +20,29 @@ type queue struct {
 	Pods              map[string]int64 `json:"pods"`    // by state
 	Waiting           map[string]int64 `json:"waiting"` // by reason
 	OldestWaitSeconds int64            `json:"oldestWaitSeconds"`
-	Pending           amounts          `json:"pending"`
-	Allocated         amounts          `json:"allocated"`
-	Limit             amounts          `json:"limit"`
+	Pending           quantities       `json:"pending"`
+	Allocated         quantities       `json:"allocated"`
+	Limit             quantities       `json:"limit"`
 }
 
 type pool struct {
-	Name                  string  `json:"name"`
-	Nodes                 int64   `json:"nodes"` // schedulable, as in the next three
-	Capacity              amounts `json:"capacity"`
-	Free                  amounts `json:"free"`
-	LargestFree           amounts `json:"largestFree"`
-	UnschedulableNodes    int64   `json:"unschedulableNodes"`
-	UnschedulableCapacity amounts `json:"unschedulableCapacity"`
+	Name                  string     `json:"name"`
+	Nodes                 int64      `json:"nodes"` // schedulable, as in the next three
+	Capacity              quantities `json:"capacity"`
+	Free                  quantities `json:"free"`
+	LargestFree           quantities `json:"largestFree"`
+	UnschedulableNodes    int64      `json:"unschedulableNodes"`
+	UnschedulableCapacity quantities `json:"unschedulableCapacity"`
 }
 
-// amounts holds cores, bytes and other units under Kubernetes' names for them.
-type amounts map[string]float64
+// quantities holds cores, bytes and other units under Kubernetes' names for them.
+type quantities map[string]float64
 
 const cpu, memory, disk = "cpu", "memory", "ephemeral-storage"
 
-// newAmounts leaves out what is 0.
-func newAmounts(r instrument.Resources) amounts {
-	a := amounts{cpu: float64(r.MilliCPU) / 1000, memory: float64(r.Memory), disk: float64(r.Disk)}
+// newQuantities leaves out what is 0.
+func newQuantities(r instrument.Resources) quantities {
+	a := quantities{cpu: float64(r.MilliCPU) / 1000, memory: float64(r.Memory), disk: float64(r.Disk)}
 	for name, n := range r.Custom {
 		a[printable(name)] = float64(n)
 	}
@@ -51,8 +51,8 @@ func newAmounts(r instrument.Resources) amounts {
 }
 
 // limits keeps a limit of 0, which is not the same as none.
-func limits(q scheduler.Quota) amounts {
-	a := newAmounts(q.Limit)
+func limits(q scheduler.Quota) quantities {
+	a := newQuantities(q.Limit)
 	zero := map[string]bool{cpu: q.ZeroCPU, memory: q.ZeroMemory, disk: q.ZeroDisk}
 	for name, n := range q.Limit.Custom {
 		zero[printable(name)] = n == 0
@@ -71,7 +71,7 @@ func newReport(s scheduler.Snapshot) report {
 		q := s.Queues[name]
 		entry := queue{
 			Name: printable(name), Pods: q.Jobs, Waiting: map[string]int64{}, OldestWaitSeconds: int64(q.OldestWait.Seconds()),
-			Pending: newAmounts(q.Pending), Allocated: newAmounts(q.Allocated), Limit: limits(q.Quota),
+			Pending: newQuantities(q.Pending), Allocated: newQuantities(q.Allocated), Limit: limits(q.Quota),
 		}
 		unexplained := q.Jobs["pending"] // the set has no reasons until it is given one
 		for reason, n := range q.Waiting {
@@ -90,8 +90,8 @@ func newReport(s scheduler.Snapshot) report {
 	for _, name := range slices.Sorted(maps.Keys(s.Pools)) {
 		if p := s.Pools[name]; p.Nodes+p.UnschedulableNodes > 0 {
 			r.Pools = append(r.Pools, pool{
-				Name: printable(name), Nodes: p.Nodes, Capacity: newAmounts(p.Capacity), Free: newAmounts(p.Free), LargestFree: newAmounts(p.LargestFree),
-				UnschedulableNodes: p.UnschedulableNodes, UnschedulableCapacity: newAmounts(p.UnschedulableCapacity),
+				Name: printable(name), Nodes: p.Nodes, Capacity: newQuantities(p.Capacity), Free: newQuantities(p.Free), LargestFree: newQuantities(p.LargestFree),
+				UnschedulableNodes: p.UnschedulableNodes, UnschedulableCapacity: newQuantities(p.UnschedulableCapacity),
 			})
 		}
 	}

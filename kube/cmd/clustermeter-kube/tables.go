@@ -63,8 +63,8 @@ func (q *queue) allocations() (cells []string) {
 }
 
 // resourceNames returns the standard resources first.
-func resourceNames(all ...amounts) []string {
-	union := amounts{}
+func resourceNames(all ...quantities) []string {
+	union := quantities{}
 	for _, a := range all {
 		maps.Copy(union, a)
 	}
@@ -72,7 +72,7 @@ func resourceNames(all ...amounts) []string {
 	return slices.SortedFunc(maps.Keys(union), func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b)) })
 }
 
-func (a amounts) column(names []string) (cells []string) {
+func (a quantities) column(names []string) (cells []string) {
 	for _, name := range names {
 		cells = append(cells, quantity(name, a[name]))
 	}

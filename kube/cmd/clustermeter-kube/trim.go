@@ -3,69 +3,86 @@ package main
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
 // The functions here copy only the fields that package kube reads.
 
-func podKind(queueLabel string) kind {
+func podKind(labels ...string) kind {
 	return newKind("pods", func(pod *corev1.Pod) *corev1.Pod {
 		spec, status := &pod.Spec, &pod.Status
-		return &corev1.Pod{
-			ObjectMeta: trimMeta(&pod.ObjectMeta, queueLabel),
+		trimmed := &corev1.Pod{
+			ObjectMeta: trimMeta(&pod.ObjectMeta, labels...),
 			Spec: corev1.PodSpec{
-				NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates, Overhead: spec.Overhead, Resources: trimResources(spec.Resources),
-				InitContainers: each(spec.InitContainers, trimContainer), Containers: each(spec.Containers, trimContainer),
+				NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates, PriorityClassName: spec.PriorityClassName,
+				RestartPolicy: spec.RestartPolicy, ResourceClaims: spec.ResourceClaims,
+				Overhead: amounts.PodRequests(pod), // the sum, in the one place where it is taken as it is
 			},
 			Status: corev1.PodStatus{
 				Phase: status.Phase, Reason: status.Reason, Message: status.Message, Conditions: each(status.Conditions, trimCondition),
 				InitContainerStatuses: each(status.InitContainerStatuses, trimStatus), ContainerStatuses: each(status.ContainerStatuses, trimStatus),
+				ResourceClaimStatuses: status.ResourceClaimStatuses,
 			},
 		}
+		if spec.NodeName == "" {
+			trimmed.Spec.NodeSelector, trimmed.Spec.Affinity, trimmed.Spec.Tolerations = spec.NodeSelector, spec.Affinity, spec.Tolerations
+		}
+		return trimmed
 	})
 }
 
-func nodeKind(poolLabel string) kind {
+func nodeKind() kind {
 	return newKind("nodes", func(node *corev1.Node) *corev1.Node {
-		return &corev1.Node{
-			ObjectMeta: trimMeta(&node.ObjectMeta, poolLabel),
-			Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable},
+		trimmed := &corev1.Node{
+			ObjectMeta: trimMeta(&node.ObjectMeta),
+			Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 			Status: corev1.NodeStatus{
-				Allocatable: node.Status.Allocatable,
+				Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable,
 				Conditions: each(node.Status.Conditions, func(c *corev1.NodeCondition) corev1.NodeCondition {
 					return corev1.NodeCondition{Type: c.Type, Status: c.Status}
 				}),
 			},
 		}
+		trimmed.Labels = node.Labels // a pod may select by any
+		return trimmed
 	})
 }
 
 func quotaKind() kind {
 	return newKind("resourcequotas", func(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
-		return &corev1.ResourceQuota{ObjectMeta: trimMeta(&quota.ObjectMeta, ""), Spec: quota.Spec}
+		return &corev1.ResourceQuota{ObjectMeta: trimMeta(&quota.ObjectMeta), Spec: quota.Spec}
 	})
 }
 
-func trimMeta(m *metav1.ObjectMeta, label string) metav1.ObjectMeta {
+func trimMeta(m *metav1.ObjectMeta, labels ...string) metav1.ObjectMeta {
 	trimmed := metav1.ObjectMeta{
 		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp, DeletionGracePeriodSeconds: m.DeletionGracePeriodSeconds,
 	}
-	if value, ok := m.Labels[label]; ok {
-		trimmed.Labels = map[string]string{label: value}
+	trimmed.Labels = map[string]string{}
+	for _, label := range labels {
+		if value, ok := m.Labels[label]; ok {
+			trimmed.Labels[label] = value
+		}
 	}
 	return trimmed
-}
-
-func trimContainer(c *corev1.Container) corev1.Container {
-	return corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy, Resources: *trimResources(&c.Resources)}
 }
 
 func trimStatus(s *corev1.ContainerStatus) corev1.ContainerStatus {
-	trimmed := corev1.ContainerStatus{Name: s.Name, Resources: trimResources(s.Resources), AllocatedResources: s.AllocatedResources}
-	if stopped := s.State.Terminated; stopped != nil {
-		trimmed.State.Terminated = &corev1.ContainerStateTerminated{Reason: stopped.Reason, FinishedAt: stopped.FinishedAt}
+	trimmed := corev1.ContainerStatus{RestartCount: s.RestartCount, State: corev1.ContainerState{Running: s.State.Running}}
+	if s.State.Waiting != nil {
+		trimmed.State.Waiting = &corev1.ContainerStateWaiting{Reason: s.State.Waiting.Reason}
 	}
+	trimmed.State.Terminated, trimmed.LastTerminationState.Terminated = trimExit(s.State.Terminated), trimExit(s.LastTerminationState.Terminated)
 	return trimmed
+}
+
+func trimExit(e *corev1.ContainerStateTerminated) *corev1.ContainerStateTerminated {
+	if e == nil {
+		return nil
+	}
+	return &corev1.ContainerStateTerminated{Reason: e.Reason, ExitCode: e.ExitCode, StartedAt: e.StartedAt, FinishedAt: e.FinishedAt}
 }
 
 func trimCondition(c *corev1.PodCondition) corev1.PodCondition {
@@ -74,13 +91,6 @@ func trimCondition(c *corev1.PodCondition) corev1.PodCondition {
 		trimmed.Message = c.Message
 	}
 	return trimmed
-}
-
-func trimResources(r *corev1.ResourceRequirements) *corev1.ResourceRequirements {
-	if r == nil {
-		return nil
-	}
-	return &corev1.ResourceRequirements{Requests: r.Requests}
 }
 
 func each[T any](items []T, trim func(*T) T) []T {

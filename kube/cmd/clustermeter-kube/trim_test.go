@@ -36,9 +36,17 @@ func (*feed) RemoveEventHandler(cache.ResourceEventHandlerRegistration) error { 
 func TestTrimmingChangesNoFigure(t *testing.T) {
 	now := func(seconds time.Duration) metav1.Time { return metav1.NewTime(time.Now().Add(seconds * time.Second)) }
 	stopped := func(reason string) []corev1.ContainerStatus {
-		return []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, FinishedAt: now(-2)}}}}
+		return []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, ExitCode: 1, StartedAt: now(-9), FinishedAt: now(-2)}}}}
 	}
 	sidecar := corev1.Container{Name: "log", RestartPolicy: new(corev1.ContainerRestartPolicyAlways), Resources: corev1.ResourceRequirements{Requests: list("cpu=3")}}
+	waitsBesideATaint := func(p *corev1.Pod) *corev1.PodSpec {
+		p.Spec.NodeName, p.Spec.NodeSelector, p.Spec.Affinity = "", nil, nil
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Too many pods, untolerated taint"}}
+		return &p.Spec
+	}
+	node := newNode("tainted", "a", "cpu=64 memory=1Ti ephemeral-storage=1Ti")
+	node.Labels["zone"], node.Spec.Taints = "a", []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+	node.Status.Capacity = list("nvidia.com/gpu=8")
 	changes := []func(*corev1.Pod){
 		func(p *corev1.Pod) {
 			p.Spec.Overhead, p.Spec.InitContainers = list("cpu=1"), []corev1.Container{sidecar}
@@ -64,13 +72,36 @@ func TestTrimmingChangesNoFigure(t *testing.T) {
 			p.Status.Phase, p.Status.ContainerStatuses = corev1.PodFailed, stopped("Error")
 			p.DeletionTimestamp, p.DeletionGracePeriodSeconds = new(now(25)), new(int64(30))
 		},
+		func(p *corev1.Pod) {
+			p.Status.Phase, p.Status.ContainerStatuses, p.Spec.RestartPolicy = corev1.PodFailed, stopped("Error"), corev1.RestartPolicyOnFailure
+			p.DeletionTimestamp = new(now(0))
+		},
+		func(p *corev1.Pod) { p.Status.ContainerStatuses = stopped("Error") },
+		func(p *corev1.Pod) {
+			p.Status.ContainerStatuses = stopped("Error")
+			p.Status.ContainerStatuses[0].RestartCount = 1
+		},
+		func(p *corev1.Pod) {
+			p.Spec.PriorityClassName = "high"
+			p.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+		},
+		func(p *corev1.Pod) { waitsBesideATaint(p) },
+		func(p *corev1.Pod) { waitsBesideATaint(p).NodeSelector = map[string]string{"zone": "a"} },
+		func(p *corev1.Pod) { waitsBesideATaint(p).NodeSelector = map[string]string{"zone": "b"} },
+		func(p *corev1.Pod) {
+			waitsBesideATaint(p).Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		},
 	}
 	testutil.Run(t, func(t *testing.T, _ *testutil.Rig) {
 		var whole, trimmed feed
-		watch := func(f *feed) *scheduler.Scheduler[string] {
-			return testutil.Must(kube.Watch(testutil.NewRig(t).Registry, f, nil, kube.WithQueueLabel("team"))).Scheduler()
+		watch := func(pods *feed, node any) *scheduler.Scheduler[string] {
+			var nodes feed
+			w := testutil.Must(kube.Watch(testutil.NewRig(t).Registry, pods, &nodes, kube.WithQueueLabel("team"), kube.WithAccounts()))
+			nodes.OnAdd(node, false)
+			return w.Scheduler()
 		}
-		want, got, k := watch(&whole), watch(&trimmed), podKind("team")
+		k := podKind("team")
+		want, got := watch(&whole, &node), watch(&trimmed, nodeKind().unpack(testutil.Must(nodeKind().pack(&node))))
 		time.Sleep(time.Hour)
 		for i, change := range changes {
 			pod := typicalPod(t)

@@ -1,0 +1,202 @@
+package kube
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/clustermeter/clustermeter/kube/internal/amounts"
+	"github.com/clustermeter/clustermeter/kube/internal/feed"
+	"github.com/clustermeter/clustermeter/kube/internal/join"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// A cluster joins what is read from single objects, and reports the result to the
+// set. Its methods run as handlers of its feeds, and so one at a time.
+type cluster struct {
+	config config
+	jobs   *scheduler.Scheduler[string]
+	feeds  *feed.Feeds
+
+	pods      *join.Table[*pod] // the live ones whose figures can change while they do not
+	nodes     map[string]*node
+	quotas    *join.Table[quota]
+	devices   *devices
+	obstacles *obstacles
+}
+
+func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
+	return &cluster{
+		config: config, jobs: jobs, feeds: feed.New("kube"),
+		pods: join.NewTable(config.refsOf), nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
+		devices: newDevices(), obstacles: newObstacles(),
+	}
+}
+
+func (c *cluster) close() {
+	c.jobs.Close()
+	c.feeds.Do(func() {
+		for _, p := range c.pods.All() {
+			p.stopTimer()
+		}
+	})
+	c.feeds.Close()
+}
+
+func nodeRef(name string) join.Ref { return join.Ref{Kind: "node", Name: name} }
+
+// refsOf returns what a pod's figures depend on, and whose figures depend on it.
+func (c *config) refsOf(p *pod) (refs []join.Ref) {
+	if p.job.Node != "" && (c.accounts || !p.counted || len(p.claims) > 0) {
+		refs = append(refs, nodeRef(p.job.Node))
+	}
+	for _, claim := range p.claims {
+		refs = append(refs, claimRef(claim))
+	}
+	return refs
+}
+
+func (c *cluster) podChanged(old, now *corev1.Pod) {
+	switch {
+	case now == nil:
+		c.endPod(old, endedAt)
+		c.jobs.JobForgotten(idOf(old), deleted)
+	case !hasEnded(now):
+		c.dropIfFiltered(old, now)
+		c.setPod(now)
+	case old == nil:
+		c.endPod(now, endedAtOrBefore)
+	case !hasEnded(old):
+		c.dropIfFiltered(old, now)
+		c.endPod(now, endedAt)
+	}
+}
+
+func (c *cluster) dropIfFiltered(old, now *corev1.Pod) {
+	if old != nil && !c.config.filter(now) && c.config.filter(old) {
+		c.jobs.JobRemoved(idOf(now))
+	}
+}
+
+// readPod adds what the pod's earlier forms have shown.
+func (c *cluster) readPod(object *corev1.Pod) *pod {
+	p := c.config.readPod(object)
+	if before := c.pods.Get(p.id); before != nil {
+		p.job.Pool, p.order = before.job.Pool, before.order
+	}
+	p.order = p.order.after(object)
+	return p
+}
+
+func (c *cluster) setPod(object *corev1.Pod) {
+	p := c.readPod(object)
+	c.awaitStall(p, slowness(object))
+	before := c.pods.Delete(p.id)
+	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.needs != nil {
+		c.pods.Put(p.id, p)
+	}
+	c.podReplaced(before, p)
+}
+
+func (c *cluster) endPod(object *corev1.Pod, timeOf func(*corev1.Pod, order) time.Time) {
+	p := c.readPod(object)
+	p.job.State, p.job.Reason = ending(object, p.order)
+	p.job.Ended, p.needs = timeOf(object, p.order), nil
+	c.reportPod(p)
+	c.podReplaced(c.pods.Delete(p.id), nil)
+}
+
+// podReplaced reports a pod's new form, and all that the change bears on. Either may be nil.
+func (c *cluster) podReplaced(before, now *pod) {
+	before.stopTimer()
+	for _, p := range []*pod{before, now} {
+		if p == nil {
+			continue
+		}
+		for _, claim := range p.claims {
+			c.assignClaim(claim)
+		}
+	}
+	if now != nil {
+		c.reportPod(now)
+	}
+	if before.usesNodeUncounted() || now.usesNodeUncounted() {
+		c.reportNode(cmp.Or(now, before).job.Node) // a pod never leaves its node
+	}
+}
+
+// awaitStall gives p the stall that comes with time, now or when that time is up.
+func (c *cluster) awaitStall(p *pod, slow slowStall) {
+	if slow.stall == "" || p.job.Stall != "" || !p.counted {
+		return
+	}
+	left := time.Until(slow.from)
+	if left <= 0 {
+		p.job.Stall = slow.stall
+		return
+	}
+	p.timer = time.AfterFunc(left, func() {
+		c.feeds.Do(func() {
+			if c.pods.Get(p.id) == p {
+				p.job.Stall = slow.stall
+				c.reportPod(p)
+			}
+		})
+	})
+}
+
+func (c *cluster) reportPod(p *pod) {
+	if !p.counted {
+		c.obstacles.forget(p.id)
+		return
+	}
+	n := c.nodes[p.job.Node]
+	if n != nil {
+		p.job.Pool = n.Pool // it stays if the node goes first
+	}
+	job := p.job
+	c.devices.addToJob(&job, p, n)
+	job.Reason = c.obstacles.reason(p, job.Resources)
+	c.jobs.JobObserved(p.id, job)
+}
+
+func (c *cluster) nodeChanged(old, now *corev1.Node) {
+	if now == nil {
+		delete(c.nodes, old.Name)
+		c.jobs.NodeForgotten(old.Name)
+		c.reportPods(c.obstacles.setSite(old.Name, nil))
+		return
+	}
+	c.nodes[now.Name] = c.config.readNode(now)
+	c.reportNode(now.Name)
+	for _, p := range c.pods.Referring(nodeRef(now.Name)) {
+		c.reportPod(p)
+	}
+}
+
+// reportNode adds a node's devices, and the pods on it that the set does not know.
+func (c *cluster) reportNode(name string) {
+	n := c.nodes[name]
+	if n == nil {
+		return
+	}
+	joined := n.Node
+	c.devices.addToNode(&joined, name)
+	for _, p := range c.pods.Referring(nodeRef(name)) {
+		if !p.counted {
+			joined.Jobs++
+			amounts.Add(&joined.Allocated, p.job.Resources)
+		}
+	}
+	c.jobs.NodeObserved(name, joined)
+	c.reportPods(c.obstacles.setSite(name, &site{n.traits, joined.Capacity}))
+}
+
+func (c *cluster) reportPods(ids []string) {
+	for _, id := range ids {
+		if p := c.pods.Get(id); p != nil {
+			c.reportPod(p)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+// Package api reads the objects that the module has no Go types for: those of
+// Kueue, and those of resource.k8s.io, whose version differs among releases of
+// client-go. Each type here is the little that the figures need of one object. It
+// is made by its UnmarshalJSON, and is constant from then on.
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"unique"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// An Object is a pointer to one of the package's types.
+type Object interface {
+	json.Unmarshaler
+	Kind() Kind
+	Identity() *Meta
+}
+
+// A Kind says which objects of the API a type can read.
+type Kind struct {
+	Group, Name, Resource string
+	Versions              []string // the preferred one first
+}
+
+// Meta identifies an object.
+type Meta struct{ Namespace, Name, UID string }
+
+// MetaOf returns the Meta of any object.
+func MetaOf(object metav1.Object) Meta {
+	return Meta{intern(object.GetNamespace()), object.GetName(), string(object.GetUID())}
+}
+
+// Identity implements [Object].
+func (m *Meta) Identity() *Meta { return m }
+
+// Key returns the name, after the namespace if there is one.
+func (m *Meta) Key() string { return strings.TrimPrefix(m.Namespace+"/"+m.Name, "/") }
+
+// ID returns the UID. An object from one of client-go's fakes has none, and gets its Key.
+func (m *Meta) ID() string {
+	if m.UID == "" {
+		return m.Key()
+	}
+	return m.UID
+}
+
+// Read fills in to from a typed or an unstructured object.
+func Read(object any, to Object) error {
+	if err := to.Kind().check(object); err != nil {
+		return err
+	}
+	data, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	return to.UnmarshalJSON(data)
+}
+
+func (k Kind) check(object any) error {
+	if got := kindOf(object); got.Kind != k.Name || !slices.Contains(k.Versions, got.Version) || got.Group != "" && got.Group != k.Group {
+		return fmt.Errorf("it is a %s of %s, not a %s of %s/%s", got.Kind, got.GroupVersion(), k.Name, k.Group, strings.Join(k.Versions, " or "))
+	}
+	return nil
+}
+
+// kindOf goes by the names of a typed object's type and package, since decoding
+// clears the kind that such an object states.
+func kindOf(object any) schema.GroupVersionKind {
+	if o, ok := object.(interface{ GetObjectKind() schema.ObjectKind }); ok && !o.GetObjectKind().GroupVersionKind().Empty() {
+		return o.GetObjectKind().GroupVersionKind()
+	}
+	t := reflect.TypeOf(object)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return schema.GroupVersionKind{Kind: fmt.Sprint(t), Version: "no API"}
+	}
+	return schema.GroupVersionKind{Kind: t.Elem().Name(), Version: path.Base(t.Elem().PkgPath())}
+}
+
+// metadata is the part of an object's metadata that any type reads.
+type metadata struct {
+	Meta
+	CreationTimestamp, DeletionTimestamp metav1.Time
+	Labels, Annotations                  map[string]string
+	OwnerReferences                      []struct{ Kind, UID string }
+}
+
+func (m *metadata) meta() Meta { return Meta{intern(m.Namespace), m.Name, m.UID} }
+
+// intern lets many objects share the memory of one string.
+func intern(s string) string { return unique.Make(s).Value() }

@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// A pod is what is read from one form of a pod.
+type pod struct {
+	id      string
+	job     scheduler.Job[string] // without its devices
+	counted bool                  // it passes the filter; else it only uses its node
+	claims  []string              // the keys of its resource claims
+	needs   *needs                // nil unless the nodes have to say why it waits
+
+	order order
+	timer *time.Timer // for a stall that comes with time
+}
+
+// readPod reads a pod as if it had not ended.
+func (c *config) readPod(object *corev1.Pod) *pod {
+	p := &pod{id: idOf(object), counted: c.filter(object), job: scheduler.Job[string]{Node: object.Spec.NodeName, Resources: PodRequests(object)}}
+	if !p.counted {
+		return p
+	}
+	job := &p.job
+	job.Queue, job.User, job.Priority = cmp.Or(c.queue(object), object.Namespace), c.user(object), object.Spec.PriorityClassName
+	job.Submitted, job.Placed, job.Started = object.CreationTimestamp.Time, placedAt(object), startedAt(object)
+	job.State, job.Stall = liveState(object), stall(object)
+	if job.State == pending {
+		job.Reason = waitingReason(object)
+		p.needs = needsOf(object, job.Reason)
+	}
+	if c.claims != nil {
+		p.claims = claimsOf(object, job.Resources)
+	}
+	return p
+}
+
+// idOf returns the pod's UID. A pod from client-go's fake clientset has none.
+func idOf(pod *corev1.Pod) string {
+	if pod.UID == "" {
+		return pod.Namespace + "/" + pod.Name
+	}
+	return string(pod.UID)
+}
+
+// usesNodeUncounted is false for a nil pod.
+func (p *pod) usesNodeUncounted() bool { return p != nil && !p.counted && p.job.Node != "" }
+
+// stopTimer does nothing for a nil pod.
+func (p *pod) stopTimer() {
+	if p != nil && p.timer != nil {
+		p.timer.Stop()
+	}
+}

@@ -1,0 +1,84 @@
+package kube_test
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/kube"
+)
+
+const starts = "cluster.scheduler.job.start.duration"
+
+func waitingFor(reason string) step {
+	return status(corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}})
+}
+
+func restarted(pod *corev1.Pod) { pod.Status.ContainerStatuses[0].RestartCount = 3 }
+
+func TestStalls(t *testing.T) {
+	asInit := func(pod *corev1.Pod) {
+		pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = pod.Status.ContainerStatuses, nil
+	}
+	for _, c := range []struct {
+		want  string
+		steps []step
+	}{
+		{"image_pull", []step{waitingFor("ImagePullBackOff")}},
+		{"image_pull", []step{waitingFor("ErrImagePull"), asInit}},
+		{"crash_loop", []step{waitingFor("CrashLoopBackOff")}},
+		{"crash_loop", []step{exit(corev1.PodRunning, "Error"), restarted}},
+		{"container_config", []step{waitingFor("CreateContainerConfigError")}},
+	} {
+		run(t, func(_ *testing.T, r *rig) {
+			pod := apply(newPod("a", "nvidia.com/gpu=8", bind("n")), c.steps...)
+			r.pods.set(pod)
+			time.Sleep(time.Hour)
+			r.WantAll(figures{"job.stalled": 1, "resource.stalled reason=" + c.want: 8, "resource.allocated": 8})
+			r.pods.set(apply(pod, terminate))
+			r.WantAll(figures{"job.stalled": 0, "resource.stalled": 0})
+		})
+	}
+}
+
+func TestStallsThatComeWithTimeAlone(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		slow, quick := newPod("slow", "cpu=1", bind("n"), waitingFor("ContainerCreating")), newPod("quick", "cpu=2", bind("n"))
+		r.pods.set(slow, quick)
+		r.pods.set(apply(quick, after(299*time.Second), begin))
+		r.Collect().WantAbsent("cluster.scheduler.job.stalled")
+		time.Sleep(2 * time.Second)
+		r.WantAll(figures{"job.stalled": 1, "cpu.stalled reason=slow_start": 1})
+		r.pods.set(apply(slow, waitingFor("PodInitializing")))
+		r.WantAll(figures{"cpu.stalled reason=slow_start": 1})
+
+		r.pods.set(apply(slow, begin), apply(quick, terminate))
+		r.Collect().WantDurations(starts, 2, 600)
+		time.Sleep(329 * time.Second)
+		r.WantAll(figures{"job.stalled": 0})
+		time.Sleep(2 * time.Second)
+		r.WantAll(figures{"job.stalled": 1, "cpu.stalled reason=slow_stop": 2})
+
+		r.pods.set(apply(slow, terminate))
+		r.pods.remove(slow)
+		time.Sleep(time.Hour)
+		r.WantAll(figures{"job.active": 1, "job.stalled": 1})
+	})
+}
+
+func TestARestartCountsNoStartTwice(t *testing.T) {
+	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
+		pods := newInformer(t)
+		old, pulling := newPod("old", "", bind("n"), begin), newPod("pulling", "", bind("n"))
+		crashed := newPod("crashed", "", bind("n"), begin)
+		pods.set(old, pulling)
+		time.Sleep(time.Minute)
+		defer testutil.Must(kube.Watch(r.Registry, pods, nil)).Close()
+		time.Sleep(time.Second)
+		pods.set(apply(old, begin, restarted), apply(crashed, begin, restarted), apply(pulling, begin))
+		pods.set(apply(pulling, after(time.Minute), begin, restarted))
+		r.Collect().WantDurations(starts, 1, 61)
+	})
+}
