@@ -3,7 +3,10 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
@@ -90,6 +93,32 @@ func canHold(p *pod, claim *api.Claim) bool {
 
 func comparePods(a, b *pod) int {
 	return cmp.Or(a.job.Placed.Compare(b.job.Placed), a.job.Submitted.Compare(b.job.Submitted), strings.Compare(a.id, b.id))
+}
+
+// isEarly reports whether a live pod may hold claims that are yet to be listed. A run
+// from before the opening counts with what its pod is first reported to hold.
+func (c *cluster) isEarly(p *pod) bool {
+	unknown := func(key string) bool { return c.devices.claims.Get(key) == nil }
+	return slices.Contains(states.Active, p.job.State) && slices.ContainsFunc(p.claims, unknown) && !c.feeds.HasListed("claims")
+}
+
+// postpone reports a pod again soon, since no event says that a listing is over.
+func (c *cluster) postpone(p *pod) {
+	if len(c.early) == 0 {
+		time.AfterFunc(100*time.Millisecond, func() { c.feeds.Do(c.reportEarlyPods) })
+	}
+	c.early[p.id] = true
+}
+
+func (c *cluster) reportEarlyPods() {
+	ids := slices.Collect(maps.Keys(c.early))
+	clear(c.early)
+	c.reportPods(ids)
+}
+
+func (c *cluster) hasEarlyPods() (has bool) {
+	c.feeds.Do(func() { has = len(c.early) > 0 })
+	return has
 }
 
 // reportNodesOf reports the nodes of the claims' devices. A claim may be nil.

@@ -24,13 +24,14 @@ type cluster struct {
 	quotas    *join.Table[quota]
 	devices   *devices
 	obstacles *obstacles
+	early     map[string]bool // the pods that are seen before their claims
 }
 
 func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
 	return &cluster{
 		config: config, jobs: jobs, feeds: feed.New("kube"),
 		pods: join.NewTable(config.refsOf), nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
-		devices: newDevices(), obstacles: newObstacles(),
+		devices: newDevices(), obstacles: newObstacles(), early: map[string]bool{},
 	}
 }
 
@@ -151,6 +152,11 @@ func (c *cluster) reportPod(p *pod) {
 		c.obstacles.forget(p.id)
 		return
 	}
+	if c.isEarly(p) {
+		c.postpone(p)
+		return
+	}
+	delete(c.early, p.id)
 	n := c.nodes[p.job.Node]
 	if n != nil {
 		p.job.Pool = n.Pool // it stays if the node goes first

@@ -15,6 +15,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 )
 
 const driver, class = " resource=gpu.example.com", " resource=large-gpu"
@@ -50,12 +51,12 @@ func claims(name string) step {
 
 type deviceRig struct {
 	*rig
-	slices, claims *fakeInformer
+	slices, claims *informertest.Informer
 }
 
 func runWithDevices(t *testing.T, test func(*testing.T, deviceRig), options ...kube.Option) {
 	t.Helper()
-	slices, claims := newInformer(t), newInformer(t)
+	slices, claims := informertest.New(t), informertest.New(t)
 	run(t, func(t *testing.T, r *rig) { test(t, deviceRig{r, slices, claims}) }, append(options, kube.WithDevices(slices, claims))...)
 }
 
@@ -64,11 +65,11 @@ func TestDevicesInAnyOrder(t *testing.T) {
 		pod.Status.ResourceClaimStatuses = []corev1.PodResourceClaimStatus{{ResourceClaimName: new("made")}, {}}
 	}
 	events := []func(deviceRig){
-		func(r deviceRig) { r.nodes.set(newNode("n1", "cpu=8")) },
-		func(r deviceRig) { r.slices.set(newSlice("s", 1, "a", "b", "c", "d", "e", "f")) },
-		func(r deviceRig) { r.claims.set(newClaim("made", "a", "b"), newClaim("waits"), newClaim("stray", "c")) },
+		func(r deviceRig) { r.nodes.Set(newNode("n1", "cpu=8")) },
+		func(r deviceRig) { r.slices.Set(newSlice("s", 1, "a", "b", "c", "d", "e", "f")) },
+		func(r deviceRig) { r.claims.Set(newClaim("made", "a", "b"), newClaim("waits"), newClaim("stray", "c")) },
 		func(r deviceRig) {
-			r.pods.set(newPod("a", "", fromTemplate, bind("n1")), newPod("b", "", claims("waits")))
+			r.pods.Set(newPod("a", "", fromTemplate, bind("n1")), newPod("b", "", claims("waits")))
 		},
 	}
 	for order := range 24 {
@@ -88,41 +89,41 @@ func TestDevicesInAnyOrder(t *testing.T) {
 
 func TestASharedClaimCountsOnce(t *testing.T) {
 	runWithDevices(t, func(_ *testing.T, r deviceRig) {
-		r.nodes.set(newNode("n1", ""))
-		r.slices.set(newSlice("s", 1, "a", "b", "c"))
+		r.nodes.Set(newNode("n1", ""))
+		r.slices.Set(newSlice("s", 1, "a", "b", "c"))
 		first, second := newPod("first", "", claims("shared"), label("team", "x")), newPod("second", "", claims("shared"))
-		r.pods.set(newPod("gated", "", claims("shared"), gate), first, second)
-		r.claims.set(newClaim("shared"))
+		r.pods.Set(newPod("gated", "", claims("shared"), gate), first, second)
+		r.claims.Set(newClaim("shared"))
 		r.WantAll(figures{"resource.pending": 2, "resource.free": 3})
 
-		r.claims.set(newClaim("shared", "a", "b"))
-		r.pods.set(apply(first, bind("n1")))
-		r.pods.set(apply(second, after(time.Second), bind("n1")))
+		r.claims.Set(newClaim("shared", "a", "b"))
+		r.pods.Set(apply(first, bind("n1")))
+		r.pods.Set(apply(second, after(time.Second), bind("n1")))
 		r.WantAll(figures{"resource.pending": 0, "resource.allocated": 2, "resource.allocated queue=x": 2, "resource.free": 1})
 
-		r.pods.set(apply(first, after(9*time.Second), exit(corev1.PodSucceeded, "Completed")))
+		r.pods.Set(apply(first, after(9*time.Second), exit(corev1.PodSucceeded, "Completed")))
 		r.WantAll(figures{"resource.allocated": 2, "resource.allocated queue=ml": 2, "resource.free": 1, "run.resource.consumed state=succeeded": 20})
-		r.pods.remove(second)
+		r.pods.Remove(second)
 		r.WantAll(figures{"resource.allocated": 0, "resource.free": 1})
-		r.claims.remove(newClaim("shared"))
+		r.claims.Remove(newClaim("shared"))
 		r.WantAll(figures{"resource.free": 3})
 	}, kube.WithQueueLabel("team"))
 }
 
 func TestSlicesAreReplacedAndWithdrawn(t *testing.T) {
 	runWithDevices(t, func(_ *testing.T, r deviceRig) {
-		r.nodes.set(newNode("n1", "pods=2"))
-		r.slices.set(newSlice("old", 1, "a", "b"), newSlice("more", 1, "c", "d"))
-		r.claims.set(newClaim("c", "a"))
-		r.pods.set(newPod("a", "", claims("c"), bind("n1")))
+		r.nodes.Set(newNode("n1", "pods=2"))
+		r.slices.Set(newSlice("old", 1, "a", "b"), newSlice("more", 1, "c", "d"))
+		r.claims.Set(newClaim("c", "a"))
+		r.pods.Set(newPod("a", "", claims("c"), bind("n1")))
 		r.WantAll(figures{"resource.capacity": 4, "resource.free": 3})
 
 		replacement := newSlice("new", 2, "b", "c", "d, taints: [{effect: NoSchedule}]")
-		r.slices.set(replacement)
+		r.slices.Set(replacement)
 		r.WantAll(figures{"resource.capacity schedulable=true": 2, "resource.capacity schedulable=false": 1, "resource.free": 2, "resource.allocated": 1})
-		r.slices.remove(newSlice("old", 1))
-		r.slices.remove(newSlice("more", 1))
-		r.slices.remove(replacement)
+		r.slices.Remove(newSlice("old", 1))
+		r.slices.Remove(newSlice("more", 1))
+		r.slices.Remove(replacement)
 		r.WantAll(figures{"resource.capacity": 0, "resource.free": 0, "resource.allocated": 1})
 	})
 }
@@ -136,13 +137,13 @@ func TestADeviceBehindAnExtendedResourceCountsOnce(t *testing.T) {
 			return claim
 		}
 		pod := newPod("a", "example.com/gpu=2 example.com/nic=1")
-		r.nodes.set(newNode("n1", "example.com/nic=1"))
-		r.slices.set(newSlice("s", 1, "a", "b", "c"))
-		r.pods.set(pod)
-		r.claims.set(backing())
+		r.nodes.Set(newNode("n1", "example.com/nic=1"))
+		r.slices.Set(newSlice("s", 1, "a", "b", "c"))
+		r.pods.Set(pod)
+		r.claims.Set(backing())
 		r.WantAll(figures{"resource.pending": 3, "resource.pending resource=example.com/gpu": 2})
-		r.claims.set(backing("a", "b"))
-		r.pods.set(apply(pod, bind("n1")))
+		r.claims.Set(backing("a", "b"))
+		r.pods.Set(apply(pod, bind("n1")))
 		r.WantAll(figures{"resource.allocated": 3, "resource.allocated" + driver: 2, "resource.free": 1})
 	})
 }
@@ -150,13 +151,13 @@ func TestADeviceBehindAnExtendedResourceCountsOnce(t *testing.T) {
 func TestWhatIsNoWholeDeviceIsReportedOnce(t *testing.T) {
 	messages := testutil.Errors(t)
 	runWithDevices(t, func(_ *testing.T, r deviceRig) {
-		r.nodes.set(newNode("n1", ""))
-		r.slices.set(newSlice("s", 1, "whole", "half, consumesCounters: [{counterSet: a}]", "shared, allowMultipleAllocations: true"))
-		r.claims.set(
+		r.nodes.Set(newNode("n1", ""))
+		r.slices.Set(newSlice("s", 1, "whole", "half, consumesCounters: [{counterSet: a}]", "shared, allowMultipleAllocations: true"))
+		r.claims.Set(
 			newClaim("c", "half", "shared, shareID: x", "whole, adminAccess: true"),
 			resourceObject("ResourceClaim", "metadata: {namespace: ml, name: all}, spec: {devices: {requests: [{firstAvailable: [{deviceClassName: any, allocationMode: All}]}]}}"),
 		)
-		r.pods.set(newPod("a", "", claims("c"), bind("n1")), newPod("b", "", claims("all")))
+		r.pods.Set(newPod("a", "", claims("c"), bind("n1")), newPod("b", "", claims("all")))
 		r.WantAll(figures{"resource.capacity": 1, "resource.free": 1})
 		r.Collect().WantAbsent("cluster.scheduler.resource.allocated")
 	})
@@ -167,8 +168,8 @@ func TestWhatIsNoWholeDeviceIsReportedOnce(t *testing.T) {
 func TestTypedSlicesAreReadByTheirVersion(t *testing.T) {
 	messages := testutil.Errors(t)
 	runWithDevices(t, func(_ *testing.T, r deviceRig) {
-		r.nodes.set(newNode("n1", ""))
-		r.slices.set(
+		r.nodes.Set(newNode("n1", ""))
+		r.slices.Set(
 			&resourcev1beta1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, &resourcev1beta1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "b"}},
 			&resourcev1beta2.ResourceSlice{Spec: resourcev1beta2.ResourceSliceSpec{Driver: "d", NodeName: new("n1"), Devices: []resourcev1beta2.Device{{Name: "a"}}}},
 		)
@@ -181,18 +182,19 @@ func TestTypedSlicesAreReadByTheirVersion(t *testing.T) {
 
 func TestARunFromBeforeTheWatchCountsWithItsDevices(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
-		pods, claimInformer := newInformer(t), newInformer(t)
+		pods, claimInformer := informertest.New(t), informertest.New(t)
 		pod := newPod("a", "", claims("c"), bind("n1"), after(time.Hour))
-		pods.set(pod)
-		claimInformer.unlisted.Store(true)
-		w := testutil.Must(kube.Watch(r.Registry, pods, nil, kube.WithDevices(newInformer(t), claimInformer)))
+		pods.Set(pod, newPod("plugin", "example.com/nic=1", bind("n1")))
+		claimInformer.Unlisted.Store(true)
+		w := testutil.Must(kube.Watch(r.Registry, pods, nil, kube.WithDevices(informertest.New(t), claimInformer)))
 		defer w.Close()
-		claimInformer.set(newClaim("c", "a", "b"))
+		claimInformer.Set(newClaim("c", "a", "b"))
+		claimInformer.Unlisted.Store(false)
 		testutil.WantEqual(t, w.HasSynced(), false)
-		claimInformer.unlisted.Store(false)
 		time.Sleep(time.Second)
 		testutil.WantEqual(t, w.HasSynced(), true)
-		pods.remove(apply(pod, disrupt("PreemptionByScheduler")))
+		pods.Remove(apply(pod, disrupt("PreemptionByScheduler")))
 		r.Want("cluster.scheduler.run.resource.consumed state=preempted", 2*3601)
+		r.Want("cluster.scheduler.resource.allocated", 1)
 	})
 }

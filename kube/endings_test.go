@@ -63,13 +63,13 @@ func TestEndings(t *testing.T) {
 			t.Run(name+", "+seen, func(t *testing.T) {
 				run(t, func(_ *testing.T, r *rig) {
 					pod := newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning))
-					r.pods.set(pod)
+					r.pods.Set(pod)
 					for _, s := range c.steps {
 						if s(pod); seen == "each step" {
-							r.pods.set(pod)
+							r.pods.Set(pod)
 						}
 					}
-					r.pods.remove(pod)
+					r.pods.Remove(pod)
 					r.WantAll(figures{"job.ended": 1, "job.ended state=" + c.state: 1, "job.active": 0, "cpu.allocated": 0})
 					if c.reason != "" {
 						r.WantAll(figures{"job.terminations reason=" + c.reason: 1})
@@ -89,16 +89,16 @@ func TestTheOrderThatTheWatchSawWinsOverClocks(t *testing.T) {
 	}
 	run(t, func(_ *testing.T, r *rig) {
 		behind, ahead := newPod("behind", "", bind("n"), begin), newPod("ahead", "", bind("n"), begin)
-		r.pods.set(behind, ahead)
+		r.pods.Set(behind, ahead)
 		time.Sleep(time.Minute)
-		r.pods.set(apply(behind, terminate))
-		r.pods.set(apply(behind, exit(corev1.PodFailed, "Error"), skew(-2*time.Second)))
+		r.pods.Set(apply(behind, terminate))
+		r.pods.Set(apply(behind, exit(corev1.PodFailed, "Error"), skew(-2*time.Second)))
 		r.WantAll(figures{"job.ended": 1, "job.ended state=deleted": 1})
 		r.Collect().WantDurations(runs, 1, 60)
 
-		r.pods.set(apply(ahead, exit(corev1.PodRunning, "Completed"), skew(2*time.Second)))
-		r.pods.set(apply(ahead, terminate))
-		r.pods.set(apply(ahead, phase(corev1.PodSucceeded)))
+		r.pods.Set(apply(ahead, exit(corev1.PodRunning, "Completed"), skew(2*time.Second)))
+		r.pods.Set(apply(ahead, terminate))
+		r.pods.Set(apply(ahead, phase(corev1.PodSucceeded)))
 		r.WantAll(figures{"job.ended": 2, "job.ended state=succeeded": 1})
 	})
 }
@@ -109,12 +109,12 @@ func TestAPodInACrashLoopRunsUntilItIsDeleted(t *testing.T) {
 			run(t, func(_ *testing.T, r *rig) {
 				pod := newPod("a", "nvidia.com/gpu=8", bind("n"), begin)
 				pod.Spec.RestartPolicy = policy
-				r.pods.set(pod)
+				r.pods.Set(pod)
 				apply(pod, after(10*time.Second), exit(corev1.PodRunning, "Error"))
 				if seen == "the crash" {
-					r.pods.set(pod)
+					r.pods.Set(pod)
 				}
-				r.pods.remove(apply(pod, after(201*time.Second), terminate, phase(corev1.PodFailed), after(time.Minute)))
+				r.pods.Remove(apply(pod, after(201*time.Second), terminate, phase(corev1.PodFailed), after(time.Minute)))
 				r.WantAll(figures{"job.ended state=deleted": 1, "run.resource.consumed state=deleted": 8 * 211})
 				r.Collect().WantDurations(runs, 1, 211)
 			})
@@ -125,8 +125,8 @@ func TestAPodInACrashLoopRunsUntilItIsDeleted(t *testing.T) {
 func TestAnEndingWithoutATimeIsNowIfTheWatchSawIt(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		pod := newPod("a", "cpu=1", bind("n"), begin)
-		r.pods.set(pod)
-		r.pods.set(apply(pod, after(time.Hour), phase(corev1.PodFailed)))
+		r.pods.Set(pod)
+		r.pods.Set(apply(pod, after(time.Hour), phase(corev1.PodFailed)))
 		r.Collect().WantDurations(runs, 1, 3600)
 	})
 }
@@ -135,8 +135,8 @@ func TestADeletedPodIsForgotten(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		for range 2 { // the pods of client-go's fakes have the same id each time
 			pod := newPod("a", "", after(time.Minute), bind("n"), exit(corev1.PodSucceeded, "Completed"))
-			r.pods.set(pod)
-			r.pods.remove(pod)
+			r.pods.Set(pod)
+			r.pods.Remove(pod)
 		}
 		r.WantAll(figures{"job.ended state=succeeded": 2})
 	})

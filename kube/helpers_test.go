@@ -1,89 +1,27 @@
 package kube_test
 
 import (
-	"reflect"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 )
 
 type figures = map[string]float64
-
-// A fakeInformer calls its handler at once, and fails the test if that changes
-// an object.
-type fakeInformer struct {
-	t        testing.TB
-	handler  cache.ResourceEventHandler
-	objects  map[string]runtime.Object
-	unlisted atomic.Bool
-}
-
-func newInformer(t testing.TB) *fakeInformer {
-	return &fakeInformer{t: t, objects: map[string]runtime.Object{}}
-}
-
-func (f *fakeInformer) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
-	f.handler = h
-	for _, object := range f.objects {
-		h.OnAdd(object, true)
-	}
-	return registration{unlisted: &f.unlisted}, nil
-}
-
-type registration struct {
-	cache.ResourceEventHandlerRegistration
-	unlisted *atomic.Bool
-}
-
-func (r registration) HasSynced() bool { return !r.unlisted.Load() }
-
-func (f *fakeInformer) RemoveEventHandler(cache.ResourceEventHandlerRegistration) error {
-	f.handler = nil
-	return nil
-}
-
-// set adds or updates each object, and then repeats it as a resync would.
-func (f *fakeInformer) set(objects ...runtime.Object) {
-	f.t.Helper()
-	for _, object := range objects {
-		key, cached := testutil.Must(cache.MetaNamespaceKeyFunc(object)), object.DeepCopyObject()
-		old, known := f.objects[key]
-		if f.objects[key] = cached; f.handler == nil {
-			continue
-		}
-		if known {
-			f.handler.OnUpdate(old, cached)
-		} else {
-			f.handler.OnAdd(cached, false)
-		}
-		f.handler.OnUpdate(cached, cached)
-		if !reflect.DeepEqual(cached, object) {
-			f.t.Errorf("%s was changed in the cache", key)
-		}
-	}
-}
-
-func (f *fakeInformer) remove(object runtime.Object) {
-	delete(f.objects, testutil.Must(cache.MetaNamespaceKeyFunc(object)))
-	f.handler.OnDelete(object)
-}
 
 // A rig is a Watcher on fake informers.
 type rig struct {
 	*testutil.Rig
 	*kube.Watcher
-	pods, nodes, quotas *fakeInformer
+	pods, nodes, quotas *informertest.Informer
 }
 
 // run runs a test in a synctest bubble, and requires that nothing is ignored.
@@ -91,7 +29,7 @@ func run(t *testing.T, test func(*testing.T, *rig), options ...kube.Option) {
 	t.Helper()
 	testutil.Run(t, func(t *testing.T, base *testutil.Rig) {
 		base.Prefix = "cluster.scheduler."
-		r := &rig{Rig: base, pods: newInformer(t), nodes: newInformer(t), quotas: newInformer(t)}
+		r := &rig{Rig: base, pods: informertest.New(t), nodes: informertest.New(t), quotas: informertest.New(t)}
 		r.Watcher = testutil.Must(kube.Watch(r.Registry, r.pods, r.nodes, append(options, kube.WithQuotas(r.quotas))...))
 		defer r.Close()
 		test(t, r)

@@ -18,9 +18,9 @@ func TestNodes(t *testing.T) {
 		run(t, func(_ *testing.T, r *rig) {
 			first, cordoned, lost, silent := newNode("a1", size), newNode("a3", size), newNode("a4", size), newNode("a5", size)
 			cordoned.Spec.Unschedulable, lost.Status.Conditions[0].Status, silent.Status.Conditions = true, corev1.ConditionUnknown, nil
-			r.pods.set(newPod("early", "cpu=1 nvidia.com/gpu=3", bind("a1")))
-			r.nodes.set(first, newNode("a2", size), cordoned, lost, silent, newNode("b1", "cpu=2"))
-			r.pods.set(newPod("late", "cpu=2 nvidia.com/gpu=2", bind("a2")))
+			r.pods.Set(newPod("early", "cpu=1 nvidia.com/gpu=3", bind("a1")))
+			r.nodes.Set(first, newNode("a2", size), cordoned, lost, silent, newNode("b1", "cpu=2"))
+			r.pods.Set(newPod("late", "cpu=2 nvidia.com/gpu=2", bind("a2")))
 			r.WantAll(figures{
 				"node.registered pool=a schedulable=true": 2, "node.registered pool=a schedulable=false": 3,
 				"cpu.capacity pool=a schedulable=true": 16, "cpu.free pool=a": 13, "cpu.largest_free pool=a": 7, "cpu.free pool=b": 2,
@@ -28,8 +28,8 @@ func TestNodes(t *testing.T) {
 			})
 
 			cordoned.Spec.Unschedulable = false
-			r.nodes.set(cordoned)
-			r.nodes.remove(first)
+			r.nodes.Set(cordoned)
+			r.nodes.Remove(first)
 			r.WantAll(figures{"node.registered pool=a": 4, "cpu.free pool=a": 14, "resource.largest_free pool=a": 4, "cpu.allocated": 3})
 		}, option)
 	}
@@ -56,7 +56,7 @@ func TestBrokenNodesHaveNothingFree(t *testing.T) {
 	}
 	for node, want := range free {
 		run(t, func(_ *testing.T, r *rig) {
-			r.nodes.set(node)
+			r.nodes.Set(node)
 			r.WantAll(figures{"cpu.free": want, "cpu.capacity schedulable=false": 8 - want})
 		})
 	}
@@ -65,10 +65,10 @@ func TestBrokenNodesHaveNothingFree(t *testing.T) {
 func TestANodeAtItsLimitOfPodsHasNothingFree(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		daemon := newPod("daemon", "", bind("n"))
-		r.nodes.set(newNode("n", "cpu=8 pods=2"))
-		r.pods.set(daemon, newPod("job", "cpu=1", bind("n")))
+		r.nodes.Set(newNode("n", "cpu=8 pods=2"))
+		r.pods.Set(daemon, newPod("job", "cpu=1", bind("n")))
 		r.WantAll(figures{"cpu.free": 0, "cpu.largest_free": 0, "cpu.capacity schedulable=true": 8})
-		r.pods.remove(daemon)
+		r.pods.Remove(daemon)
 		r.WantAll(figures{"cpu.free": 7, "shape.fits": 1})
 	}, kube.WithPodFilter(func(pod *corev1.Pod) bool { return pod.Name != "daemon" }),
 		kube.WithSchedulerOptions(scheduler.WithShape("core", kube.Resources(list("cpu=1")))))
@@ -78,14 +78,14 @@ func TestUnhealthyDevicesAreCapacityThatIsNotSchedulable(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		node := newNode("n", "cpu=7 nvidia.com/gpu=0")
 		node.Status.Capacity = list("cpu=8 nvidia.com/gpu=16")
-		r.nodes.set(node)
+		r.nodes.Set(node)
 		r.WantAll(figures{"resource.capacity schedulable=false": 16, "resource.capacity schedulable=true": 0, "cpu.capacity": 7})
 	})
 }
 
 func TestAPodFitsOnlyWhereAllItsResourcesAre(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
-		r.nodes.set(newNode("a", "cpu=1 nvidia.com/gpu=4"), newNode("b", "cpu=60"))
+		r.nodes.Set(newNode("a", "cpu=1 nvidia.com/gpu=4"), newNode("b", "cpu=60"))
 		r.WantAll(figures{"cpu.largest_free": 60, "resource.largest_free": 4})
 		testutil.WantEqual(t, r.Scheduler().Fits(kube.Resources(list("cpu=8 nvidia.com/gpu=4"))), map[string]int64{"": 0})
 	})
@@ -96,24 +96,24 @@ func TestFilteredPodsUseTheirNodes(t *testing.T) {
 		ours, theirs := label("scheduler", "ours"), label("scheduler", "theirs")
 		daemon, job := newPod("daemon", "cpu=1 nvidia.com/gpu=1", bind("n")), newPod("job", "cpu=2", ours, bind("n"))
 		node := newNode("n", "cpu=16 nvidia.com/gpu=4")
-		r.pods.set(daemon, job, newPod("waiting", "cpu=8"))
-		r.nodes.set(node)
+		r.pods.Set(daemon, job, newPod("waiting", "cpu=8"))
+		r.nodes.Set(node)
 		r.WantAll(figures{"job.active": 1, "cpu.pending": 0, "cpu.allocated": 2, "cpu.free": 13, "resource.free": 3})
 
-		r.nodes.remove(node)
-		r.nodes.set(node)
+		r.nodes.Remove(node)
+		r.nodes.Set(node)
 		daemon.Spec.Containers[0] = container("main", "cpu=4")
-		r.pods.set(daemon, apply(job, theirs))
+		r.pods.Set(daemon, apply(job, theirs))
 		r.WantAll(figures{"job.active": 0, "cpu.free": 10, "resource.free": 4})
 
-		r.pods.set(apply(daemon, ours))
+		r.pods.Set(apply(daemon, ours))
 		r.WantAll(figures{"cpu.allocated": 4, "cpu.free": 10})
 
 		other := newPod("other", "cpu=3", bind("n"))
-		r.pods.set(other, apply(job, exit(corev1.PodSucceeded, "Completed")))
+		r.pods.Set(other, apply(job, exit(corev1.PodSucceeded, "Completed")))
 		r.WantAll(figures{"cpu.free": 9})
-		r.pods.remove(other)
-		r.pods.remove(job)
+		r.pods.Remove(other)
+		r.pods.Remove(job)
 		r.WantAll(figures{"cpu.free": 12, "job.ended": 0})
 	}, kube.WithPodFilter(func(pod *corev1.Pod) bool { return pod.Labels["scheduler"] == "ours" }))
 }
@@ -126,19 +126,19 @@ func TestQuotas(t *testing.T) {
 		scoped, selected := quota("scoped", "cpu=1"), quota("selected", "cpu=1")
 		scoped.Spec.Scopes = []corev1.ResourceQuotaScope{corev1.ResourceQuotaScopeTerminating}
 		selected.Spec.ScopeSelector = &corev1.ScopeSelector{MatchExpressions: []corev1.ScopedResourceSelectorRequirement{{ScopeName: "PriorityClass"}}}
-		r.quotas.set(scoped, selected, quota("others", "pods=3 limits.cpu=2 requests.storage=1Ti count/jobs.batch=4 gold.storageclass.storage.k8s.io/requests.storage=1"))
+		r.quotas.Set(scoped, selected, quota("others", "pods=3 limits.cpu=2 requests.storage=1Ti count/jobs.batch=4 gold.storageclass.storage.k8s.io/requests.storage=1"))
 		r.Collect().WantAbsent("cluster.scheduler.job.active")
 
 		wide, narrow := quota("wide", "cpu=20 requests.cpu=16 requests.memory=1Gi requests.nvidia.com/gpu=0"), quota("narrow", "cpu=4 hugepages-2Mi=4Mi")
-		r.quotas.set(wide, narrow)
+		r.quotas.Set(wide, narrow)
 		r.WantAll(figures{"cpu.limit queue=ml": 4, "memory.limit": 1 << 30, "resource.limit resource=nvidia.com/gpu": 0, "resource.limit": 4 << 20})
 
-		r.quotas.remove(narrow)
+		r.quotas.Remove(narrow)
 		r.WantAll(figures{"cpu.limit": 16})
-		r.quotas.set(quota("wide", "requests.cpu=0"))
+		r.quotas.Set(quota("wide", "requests.cpu=0"))
 		r.WantAll(figures{"cpu.limit": 0})
 		r.Collect().WantAbsent("cluster.scheduler.memory.limit")
-		r.quotas.remove(wide)
+		r.quotas.Remove(wide)
 		r.Collect().WantAbsent("cluster.scheduler.cpu.limit")
 	})
 }

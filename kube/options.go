@@ -3,12 +3,11 @@ package kube
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -45,8 +44,9 @@ func (c *config) require(ok bool, option, what string) {
 }
 
 func (c *config) requireLabel(option, key string) {
-	faults := validation.IsQualifiedName(key)
-	c.require(len(faults) == 0, option, fmt.Sprintf("%.320q is not a label's key: %s", key, strings.Join(faults, "; ")))
+	if err := api.CheckLabelKey(key); err != nil {
+		c.require(false, option, err.Error())
+	}
 }
 
 // WithQueueLabel takes a pod's queue from one of its labels. A pod without the
@@ -114,7 +114,7 @@ func WithUserFunc(user func(*corev1.Pod) string) Option {
 // WithDevices takes informers of the ResourceSlices and ResourceClaims of
 // resource.k8s.io/v1 or v1beta2, typed or unstructured. A device is a custom resource
 // that has the name of its driver. A claim that is not yet allocated is demand under
-// the name of its class. Nothing else is recorded until both informers have listed.
+// the name of its class.
 func WithDevices(slices, claims Informer) Option {
 	return func(c *config) {
 		c.require(slices != nil && claims != nil, "WithDevices", "an informer is nil")

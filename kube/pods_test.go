@@ -10,6 +10,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 )
 
 const waits, runs = "cluster.scheduler.job.wait.duration", "cluster.scheduler.job.run.duration"
@@ -17,25 +18,25 @@ const waits, runs = "cluster.scheduler.job.wait.duration", "cluster.scheduler.jo
 func TestLifeOfAPod(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		pod := newPod("a", "cpu=2 memory=1Gi nvidia.com/gpu=1", gate)
-		r.pods.set(pod)
+		r.pods.Set(pod)
 		time.Sleep(2 * time.Hour)
 		r.WantAll(figures{"job.active queue=ml state=gated": 1, "cpu.pending": 0, "job.oldest_wait": 0})
 
-		r.pods.set(apply(pod, ungate))
-		r.pods.set(apply(pod, after(3*time.Second), unscheduled("Unschedulable", "0/1 nodes are available: 1 Insufficient cpu.")))
+		r.pods.Set(apply(pod, ungate))
+		r.pods.Set(apply(pod, after(3*time.Second), unscheduled("Unschedulable", "0/1 nodes are available: 1 Insufficient cpu.")))
 		r.WantAll(figures{
 			"job.active state=pending": 1, "job.waiting reason=insufficient_resources": 1, "job.oldest_wait": 3,
 			"cpu.pending": 2, "resource.pending resource=nvidia.com/gpu": 1, "cpu.allocated": 0,
 		})
 
-		r.pods.set(apply(pod, after(time.Second), bind("n"), after(25*time.Second))) // the informer is late
+		r.pods.Set(apply(pod, after(time.Second), bind("n"), after(25*time.Second))) // the informer is late
 		r.WantAll(figures{"job.active state=starting": 1, "job.waiting": 0, "cpu.pending": 0, "cpu.allocated": 2, "memory.allocated": 1 << 30})
-		r.pods.set(apply(pod, phase(corev1.PodRunning)))
+		r.pods.Set(apply(pod, phase(corev1.PodRunning)))
 		r.WantAll(figures{"job.active state=running": 1})
 
-		r.pods.set(apply(pod, after(35*time.Second), exit(corev1.PodSucceeded, "Completed"), after(7*time.Second)))
-		r.pods.set(apply(pod, terminate))
-		r.pods.remove(pod)
+		r.pods.Set(apply(pod, after(35*time.Second), exit(corev1.PodSucceeded, "Completed"), after(7*time.Second)))
+		r.pods.Set(apply(pod, terminate))
+		r.pods.Remove(pod)
 		r.WantAll(figures{"job.active": 0, "cpu.allocated": 0, "job.ended state=succeeded": 1, "job.ended": 1})
 		r.Collect().WantDurations(waits, 1, 4)
 		r.Collect().WantDurations(runs, 1, 60)
@@ -46,16 +47,16 @@ func TestPodsWithoutAUIDAreToldApartByName(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		fake := func(pod *corev1.Pod) { pod.UID = "" }
 		a, b := newPod("a", "cpu=1", fake), newPod("b", "cpu=2", fake)
-		r.pods.set(a, b)
+		r.pods.Set(a, b)
 		r.WantAll(figures{"job.active state=pending": 2, "cpu.pending": 3})
-		r.pods.remove(a)
+		r.pods.Remove(a)
 		r.WantAll(figures{"job.ended state=deleted": 1, "cpu.pending": 2})
 	})
 }
 
 func TestAPreemptedPodHoldsItsRoomUntilItIsGone(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
-		r.pods.set(newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning), disrupt("PreemptionByScheduler"), terminate))
+		r.pods.Set(newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning), disrupt("PreemptionByScheduler"), terminate))
 		r.WantAll(figures{"job.active state=terminating": 1, "cpu.allocated": 1, "job.ended": 0})
 	})
 }
@@ -63,11 +64,11 @@ func TestAPreemptedPodHoldsItsRoomUntilItIsGone(t *testing.T) {
 func TestAPendingPodThatAFinalizerKeepsDoesNotStarve(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		pod := newPod("a", "cpu=1")
-		r.pods.set(pod)
-		r.pods.set(apply(pod, terminate, after(time.Minute)))
+		r.pods.Set(pod)
+		r.pods.Set(apply(pod, terminate, after(time.Minute)))
 		r.WantAll(figures{"job.oldest_wait": 0, "cpu.pending": 0, "job.ended state=deleted": 1})
-		r.pods.set(apply(pod, phase(corev1.PodFailed)))
-		r.pods.remove(pod)
+		r.pods.Set(apply(pod, phase(corev1.PodFailed)))
+		r.pods.Remove(pod)
 		r.WantAll(figures{"job.ended": 1})
 		r.Collect().WantAbsent(waits)
 	})
@@ -76,10 +77,10 @@ func TestAPendingPodThatAFinalizerKeepsDoesNotStarve(t *testing.T) {
 func TestARestartCountsNothingTwice(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
 		r.Prefix = "cluster.scheduler."
-		pods := newInformer(t)
+		pods := informertest.New(t)
 		waiting, live := newPod("waiting", "cpu=1"), newPod("live", "cpu=2", after(5*time.Second), bind("n"), phase(corev1.PodRunning))
 		done := newPod("done", "cpu=4", bind("n"), exit(corev1.PodFailed, "Error"))
-		pods.set(
+		pods.Set(
 			waiting, live, done,
 			newPod("no times", "cpu=8", bind("n"), phase(corev1.PodFailed)),
 			newPod("never bound", "cpu=16", terminate),
@@ -90,8 +91,8 @@ func TestARestartCountsNothingTwice(t *testing.T) {
 		r.WantAll(figures{"job.ended": 0, "cpu.pending": 1, "cpu.allocated": 34, "job.oldest_wait": 5.5})
 		r.Collect().WantAbsent(waits)
 
-		pods.set(apply(waiting, bind("n")), apply(live, exit(corev1.PodSucceeded, "Completed")))
-		pods.remove(done)
+		pods.Set(apply(waiting, bind("n")), apply(live, exit(corev1.PodSucceeded, "Completed")))
+		pods.Remove(done)
 		r.WantAll(figures{"job.ended": 1})
 		r.Collect().WantDurations(waits, 1, 5)
 		testutil.WantEqual(t, r.Registry.Ignored(), 0)
@@ -100,7 +101,7 @@ func TestARestartCountsNothingTwice(t *testing.T) {
 
 func TestAPodWhoseWholeLifeWasMissedCounts(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
-		r.pods.set(newPod("a", "cpu=1", after(2*time.Second), bind("n"), after(9*time.Second), exit(corev1.PodSucceeded, "Completed"), after(time.Minute)))
+		r.pods.Set(newPod("a", "cpu=1", after(2*time.Second), bind("n"), after(9*time.Second), exit(corev1.PodSucceeded, "Completed"), after(time.Minute)))
 		r.WantAll(figures{"job.ended state=succeeded": 1})
 		r.Collect().WantDurations(waits, 1, 2)
 		r.Collect().WantDurations(runs, 1, 9)
@@ -112,9 +113,9 @@ func TestQueues(t *testing.T) {
 	for _, option := range []kube.Option{kube.WithQueueLabel("team"), kube.WithQueueFunc(byTeam)} {
 		run(t, func(_ *testing.T, r *rig) {
 			pod := newPod("a", "cpu=1", label("team", "vision"))
-			r.pods.set(pod, newPod("b", "cpu=2"))
+			r.pods.Set(pod, newPod("b", "cpu=2"))
 			r.WantAll(figures{"cpu.pending queue=vision": 1, "cpu.pending queue=ml": 2})
-			r.pods.set(apply(pod, after(time.Minute), label("team", "speech")))
+			r.pods.Set(apply(pod, after(time.Minute), label("team", "speech")))
 			r.WantAll(figures{"cpu.pending queue=vision": 0, "cpu.pending queue=speech": 1, "job.oldest_wait queue=speech": 60})
 		}, option)
 	}
@@ -126,21 +127,21 @@ func TestIdleNamespacesMakeRoom(t *testing.T) {
 		for i := range 500 {
 			pod := newPod("a", "cpu=1", bind("n"))
 			pod.Namespace, pod.UID = fmt.Sprint("ci-", i), types.UID(fmt.Sprint(i))
-			r.pods.set(pod)
-			r.pods.set(apply(pod, exit(corev1.PodSucceeded, "Completed")))
+			r.pods.Set(pod)
+			r.pods.Set(apply(pod, exit(corev1.PodSucceeded, "Completed")))
 			finished = append(finished, pod)
 		}
 		for range 6 { // the finished pods stay, and come back with each resync
 			time.Sleep(5 * time.Minute)
 			for _, pod := range finished {
-				r.pods.set(pod)
+				r.pods.Set(pod)
 			}
 			r.Collect()
 		}
 		for _, pod := range finished {
-			r.pods.remove(pod)
+			r.pods.Remove(pod)
 		}
-		r.pods.set(newPod("b", "cpu=3"))
+		r.pods.Set(newPod("b", "cpu=3"))
 		r.WantAll(figures{"cpu.pending queue=ml": 3})
 		if _, ok := r.Scheduler().Snapshot().Queues["ci-0"]; ok {
 			t.Error("an idle namespace is still a queue")
@@ -154,17 +155,17 @@ func TestAccounts(t *testing.T) {
 		run(t, func(_ *testing.T, r *rig) {
 			high := func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "high" }
 			early, node := newPod("early", "nvidia.com/gpu=2", label("user", "u-1"), high, bind("h1")), newNode("h1", "nvidia.com/gpu=8")
-			r.pods.set(early, newPod("waits", "nvidia.com/gpu=8", label("user", "u-2")))
-			r.nodes.set(node)
-			r.pods.set(newPod("late", "nvidia.com/gpu=1", bind("h1")))
+			r.pods.Set(early, newPod("waits", "nvidia.com/gpu=8", label("user", "u-2")))
+			r.nodes.Set(node)
+			r.pods.Set(newPod("late", "nvidia.com/gpu=1", bind("h1")))
 			r.WantAll(figures{
 				"account.resource.allocated pool=h": 3, "account.resource.allocated queue=ml user=u-1 priority=high pool=h": 2,
 				"account.resource.pending user=u-2": 8, "account.job.active user=u-1 state=starting": 1,
 			})
 
-			r.nodes.remove(node)
-			r.pods.set(apply(early, after(time.Minute), begin))
-			r.pods.remove(apply(early, after(time.Minute), disrupt("PreemptionByScheduler")))
+			r.nodes.Remove(node)
+			r.pods.Set(apply(early, after(time.Minute), begin))
+			r.pods.Remove(apply(early, after(time.Minute), disrupt("PreemptionByScheduler")))
 			r.WantAll(figures{"account.resource.consumed user=u-1 pool=h": 240, "run.resource.consumed state=preempted": 240, "account.job.ended user=u-1": 1})
 		}, option, kube.WithPoolLabel("pool"))
 	}

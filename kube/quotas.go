@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/join"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -59,15 +60,11 @@ func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 	return limits
 }
 
-func limitOf(limits corev1.ResourceList) scheduler.Quota {
-	zero := func(name corev1.ResourceName) bool {
-		hard, ok := limits[name]
-		return ok && hard.IsZero()
+func limitOf(limits corev1.ResourceList) (q scheduler.Quota) {
+	for name, hard := range limits {
+		amounts.AddLimit(&q, name, amounts.Value(name, hard))
 	}
-	return scheduler.Quota{
-		Limit:   Resources(limits),
-		ZeroCPU: zero(corev1.ResourceCPU), ZeroMemory: zero(corev1.ResourceMemory), ZeroDisk: zero(corev1.ResourceEphemeralStorage),
-	}
+	return q
 }
 
 func lower(limits corev1.ResourceList, name corev1.ResourceName, hard resource.Quantity) {

@@ -29,13 +29,13 @@ func TestWaitingReasons(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			run(t, func(_ *testing.T, r *rig) {
-				r.pods.set(newPod("a", "cpu=1", unscheduled("Unschedulable", "0/9 nodes are available: "+message+noHelp)))
+				r.pods.Set(newPod("a", "cpu=1", unscheduled("Unschedulable", "0/9 nodes are available: "+message+noHelp)))
 				r.WantAll(figures{"job.waiting": 1, "job.waiting reason=" + want: 1})
 			})
 		})
 	}
 	run(t, func(_ *testing.T, r *rig) {
-		r.pods.set(
+		r.pods.Set(
 			newPod("a", "", unscheduled("SchedulerError", "binding rejected: Insufficient permissions")),
 			newPod("b", "", unscheduled("Unschedulable", "no nodes available to schedule pods")),
 			newPod("c", ""), newPod("d", "", gate, ungate), newPod("e", "", gate),
@@ -67,7 +67,7 @@ func TestOtherSchedulersMessages(t *testing.T) {
 	} {
 		t.Run(message, func(t *testing.T) {
 			run(t, func(_ *testing.T, r *rig) {
-				r.pods.set(newPod("a", "cpu=1", unscheduled("Unschedulable", message)))
+				r.pods.Set(newPod("a", "cpu=1", unscheduled("Unschedulable", message)))
 				r.WantAll(figures{"job.waiting reason=" + want: 1})
 			})
 		})
@@ -117,13 +117,13 @@ func TestTheNodesSayWhatAMessageCannot(t *testing.T) {
 				run(t, func(_ *testing.T, r *rig) {
 					pod := newPod("a", "nvidia.com/gpu=2", append(c.steps, unscheduled("Unschedulable", c.message))...)
 					if first == "pod" {
-						r.pods.set(pod)
+						r.pods.Set(pod)
 					}
 					for _, node := range append(c.nodes, newNode("c1", "cpu=8")) {
-						r.nodes.set(node)
+						r.nodes.Set(node)
 					}
 					if first == "nodes" {
-						r.pods.set(pod)
+						r.pods.Set(pod)
 					}
 					r.WantAll(figures{"job.waiting": 1, "job.waiting reason=" + c.want: 1})
 				})
@@ -132,11 +132,11 @@ func TestTheNodesSayWhatAMessageCannot(t *testing.T) {
 	}
 	run(t, func(_ *testing.T, r *rig) {
 		a, b := newPod("a", "nvidia.com/gpu=2", unscheduled("Unschedulable", noRoom)), newPod("b", "nvidia.com/gpu=2", unscheduled("Unschedulable", noRoom))
-		r.nodes.set(reserved)
-		r.pods.set(a, b)
-		r.pods.remove(a)
+		r.nodes.Set(reserved)
+		r.pods.Set(a, b)
+		r.pods.Remove(a)
 		r.WantAll(figures{"job.waiting reason=taint": 1})
-		r.nodes.remove(reserved)
+		r.nodes.Remove(reserved)
 		r.WantAll(figures{"job.waiting": 1, "job.waiting reason=insufficient_resources": 1})
 	})
 }

@@ -58,8 +58,8 @@ func TestPodRequests(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(t *testing.T, r *rig) {
 				pod := newPod("a", "cpu=4", bind("n"))
-				r.pods.set(pod)
-				r.pods.set(apply(pod, c.steps...))
+				r.pods.Set(pod)
+				r.pods.Set(apply(pod, c.steps...))
 				testutil.WantEqual(t, kube.PodRequests(pod).MilliCPU, c.cores*1000)
 				r.WantAll(figures{"cpu.allocated": float64(c.cores), "job.wait.duration": 1})
 			})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 )
 
 const starts = "cluster.scheduler.job.start.duration"
@@ -34,10 +35,10 @@ func TestStalls(t *testing.T) {
 	} {
 		run(t, func(_ *testing.T, r *rig) {
 			pod := apply(newPod("a", "nvidia.com/gpu=8", bind("n")), c.steps...)
-			r.pods.set(pod)
+			r.pods.Set(pod)
 			time.Sleep(time.Hour)
 			r.WantAll(figures{"job.stalled": 1, "resource.stalled reason=" + c.want: 8, "resource.allocated": 8})
-			r.pods.set(apply(pod, terminate))
+			r.pods.Set(apply(pod, terminate))
 			r.WantAll(figures{"job.stalled": 0, "resource.stalled": 0})
 		})
 	}
@@ -46,23 +47,23 @@ func TestStalls(t *testing.T) {
 func TestStallsThatComeWithTimeAlone(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		slow, quick := newPod("slow", "cpu=1", bind("n"), waitingFor("ContainerCreating")), newPod("quick", "cpu=2", bind("n"))
-		r.pods.set(slow, quick)
-		r.pods.set(apply(quick, after(299*time.Second), begin))
+		r.pods.Set(slow, quick)
+		r.pods.Set(apply(quick, after(299*time.Second), begin))
 		r.Collect().WantAbsent("cluster.scheduler.job.stalled")
 		time.Sleep(2 * time.Second)
 		r.WantAll(figures{"job.stalled": 1, "cpu.stalled reason=slow_start": 1})
-		r.pods.set(apply(slow, waitingFor("PodInitializing")))
+		r.pods.Set(apply(slow, waitingFor("PodInitializing")))
 		r.WantAll(figures{"cpu.stalled reason=slow_start": 1})
 
-		r.pods.set(apply(slow, begin), apply(quick, terminate))
+		r.pods.Set(apply(slow, begin), apply(quick, terminate))
 		r.Collect().WantDurations(starts, 2, 600)
 		time.Sleep(329 * time.Second)
 		r.WantAll(figures{"job.stalled": 0})
 		time.Sleep(2 * time.Second)
 		r.WantAll(figures{"job.stalled": 1, "cpu.stalled reason=slow_stop": 2})
 
-		r.pods.set(apply(slow, terminate))
-		r.pods.remove(slow)
+		r.pods.Set(apply(slow, terminate))
+		r.pods.Remove(slow)
 		time.Sleep(time.Hour)
 		r.WantAll(figures{"job.active": 1, "job.stalled": 1})
 	})
@@ -70,15 +71,15 @@ func TestStallsThatComeWithTimeAlone(t *testing.T) {
 
 func TestARestartCountsNoStartTwice(t *testing.T) {
 	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
-		pods := newInformer(t)
+		pods := informertest.New(t)
 		old, pulling := newPod("old", "", bind("n"), begin), newPod("pulling", "", bind("n"))
 		crashed := newPod("crashed", "", bind("n"), begin)
-		pods.set(old, pulling)
+		pods.Set(old, pulling)
 		time.Sleep(time.Minute)
 		defer testutil.Must(kube.Watch(r.Registry, pods, nil)).Close()
 		time.Sleep(time.Second)
-		pods.set(apply(old, begin, restarted), apply(crashed, begin, restarted), apply(pulling, begin))
-		pods.set(apply(pulling, after(time.Minute), begin, restarted))
+		pods.Set(apply(old, begin, restarted), apply(crashed, begin, restarted), apply(pulling, begin))
+		pods.Set(apply(pulling, after(time.Minute), begin, restarted))
 		r.Collect().WantDurations(starts, 1, 61)
 	})
 }

@@ -48,24 +48,20 @@ func Watch(reg *instrument.Registry, pods, nodes Informer, options ...Option) (*
 }
 
 func (c *cluster) subscribe(pods, nodes Informer) error {
-	// A run that began before the opening counts with what its pod is first seen to
-	// hold. So the devices come before the pods.
 	return errors.Join(
+		feed.Subscribe(c.feeds, "nodes", nodes, c.nodeChanged),
+		feed.Subscribe(c.feeds, "quotas", c.config.quotas, c.quotaChanged),
 		feed.Subscribe(c.feeds, "slices", c.config.slices, c.sliceChanged),
 		feed.Subscribe(c.feeds, "claims", c.config.claims, c.claimChanged),
-		c.feeds.Afterwards(func() error {
-			return errors.Join(
-				feed.Subscribe(c.feeds, "nodes", nodes, c.nodeChanged),
-				feed.Subscribe(c.feeds, "quotas", c.config.quotas, c.quotaChanged),
-				feed.Subscribe(c.feeds, "pods", pods, c.podChanged),
-			)
-		}),
+		feed.Subscribe(c.feeds, "pods", pods, c.podChanged),
 	)
 }
 
 // HasSynced reports whether the first listing of each informer has been
 // recorded. Until then the metrics show only a part of the cluster.
-func (w *Watcher) HasSynced() bool { return w.isOpened() && w.cluster.feeds.HasSynced() }
+func (w *Watcher) HasSynced() bool {
+	return w.isOpened() && w.cluster.feeds.HasSynced() && !w.cluster.hasEarlyPods()
+}
 
 // Scheduler returns the set, for its snapshot and for what no informer tells:
 // scheduling attempts, and the parents and quotas of queues. A job's id is its pod's UID.

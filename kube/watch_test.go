@@ -15,6 +15,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -72,7 +73,7 @@ func (stoppedInformer) AddEventHandler(cache.ResourceEventHandler) (cache.Resour
 }
 
 func TestWatchRefuses(t *testing.T) {
-	r, pods, nodes := testutil.NewRig(t), newInformer(t), newInformer(t)
+	r, pods, nodes := testutil.NewRig(t), informertest.New(t), informertest.New(t)
 	for want, option := range map[string]kube.Option{
 		`WithQueueLabel: "team=a" is not a label's key`: kube.WithQueueLabel("team=a"),
 		`WithPoolLabel: "" is not a label's key`:        kube.WithPoolLabel(""),
@@ -92,7 +93,7 @@ func TestWatchRefuses(t *testing.T) {
 	}
 	_, err := kube.Watch(r.Registry, nil, nodes)
 	testutil.WantError(t, err, "the informer of pods is nil")
-	if pods.handler != nil || nodes.handler != nil {
+	if pods.Handler != nil || nodes.Handler != nil {
 		t.Error("a failed Watch left its handlers behind")
 	}
 
@@ -103,13 +104,13 @@ func TestWatchRefuses(t *testing.T) {
 
 func TestSwappedInformersAreReportedOnce(t *testing.T) {
 	messages := testutil.Errors(t)
-	run(t, func(_ *testing.T, r *rig) { r.pods.set(newNode("a", ""), newNode("b", "")) })
+	run(t, func(_ *testing.T, r *rig) { r.pods.Set(newNode("a", ""), newNode("b", "")) })
 	testutil.WantEqual(t, messages(), []string{"kube: the informer that should hold *v1.Pod holds *v1.Node, which is not counted"})
 }
 
 func TestSchedulerOptionsFollowTheDefault(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
-		r.pods.set(newPod("a", "", bind("n"), exit(corev1.PodSucceeded, "Completed")))
+		r.pods.Set(newPod("a", "", bind("n"), exit(corev1.PodSucceeded, "Completed")))
 		for range 10 {
 			time.Sleep(5 * time.Minute)
 			r.WantAll(figures{"job.wait.duration queue=ml": 1, "job.ended queue=ml": 1})

@@ -173,3 +173,36 @@ func TestAccountsAndPlacementsDoNotAllocate(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAccountWorksOffALateEndingWhenItOpensAgain(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		j := job{Queue: "ml", User: "u", State: "running", Resources: gpus(1), Placed: time.Now()}
+		s.JobObserved("late", j)
+		j.State, j.Ended = "done", after(time.Minute)
+		time.Sleep(time.Minute)
+		r.WantAll(figures{"account.resource.consumed": 120})
+		s.JobObserved("late", j)
+
+		s.JobObserved("other", job{Queue: "ml", User: "v", State: "running", Resources: gpus(1)})
+		s.JobObserved("next", job{Queue: "ml", User: "u", State: "running", Resources: gpus(1)})
+		time.Sleep(3 * time.Minute)
+		r.WantAll(figures{"account.resource.consumed user=u": 240, "account.resource.consumed user=v": 180})
+	}, scheduler.WithAccounts())
+}
+
+func TestAnAccountHasDiskOnlyOfItsOwn(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		s.JobObserved("j", job{Queue: "ml", User: "u", Resources: instrument.Resources{Disk: 1}})
+		s.JobForgotten("j", "done")
+		s.JobObserved("k", job{Queue: "ml", User: "v"})
+		r.Collect().WantAbsent("cluster.scheduler.account.disk.pending user=v")
+	}, scheduler.WithAccounts())
+}
+
+func TestTheFirstSumOfARecoveredJobIsItsBaseline(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		s.JobRecovered("j", job{Queue: "ml", State: "running", Consumed: &seconds{CPU: 100}})
+		s.JobObserved("j", job{Queue: "ml", State: "running", Consumed: &seconds{CPU: 130}})
+		r.WantAll(figures{"cpu.consumed": 30})
+	})
+}

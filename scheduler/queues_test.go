@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -66,4 +67,38 @@ func TestIdleQueuesEndAndMakeRoom(t *testing.T) {
 		time.Sleep(5 * time.Minute)
 		r.Collect().WantAbsent("cluster.scheduler.job.ended queue=new")
 	}, scheduler.WithIdleQueueExpiry(10*time.Minute))
+}
+
+func TestAQueueThatLosesItsFamilyIsIdle(t *testing.T) {
+	for want, part := range map[[2]bool]func(*set){
+		{true, true}:  func(s *set) { s.SetQueueParent("child", "") },
+		{true, false}: func(s *set) { s.SetQueueParent("child", "another") },
+		{false, true}: func(s *set) { s.QueueRemoved("parent"); s.QueueAdded("parent") },
+	} {
+		observing(t, func(_ *testutil.Rig, s *set) {
+			s.SetQueueParent("child", "parent")
+			part(s)
+			time.Sleep(time.Minute)
+			queues := s.Snapshot().Queues
+			testutil.WantEqual(t, [2]bool{queues["parent"].Closed, queues["child"].Closed}, want)
+		}, scheduler.WithIdleQueueExpiry(time.Minute))
+	}
+}
+
+func TestAFormerParentGivesUpTheResourcesOfItsSubtree(t *testing.T) {
+	testutil.Errors(t)
+	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
+		s := testutil.Must(scheduler.New(r.Registry, scheduler.States[string]{Waiting: []string{"queued"}}))
+		s.QueueAdded("parent")
+		for i := range 30 {
+			s.SetQueueParent("child", "parent")
+			s.JobObserved("j", job{Queue: "child", Resources: testutil.Custom(fmt.Sprint("kind-", i), 1)})
+			s.Snapshot()
+			s.SetQueueParent("child", "")
+			s.JobRemoved("j")
+			s.Snapshot()
+		}
+		time.Sleep(retention)
+		r.Want("cluster.instrumentation.folded", 0)
+	}, instrument.WithSeriesLimit(10))
 }

@@ -99,3 +99,14 @@ func TestOwnerGivesBackAllThatItTookInAnyOrder(t *testing.T) {
 		wantTable(t, inner, 0, 0, 0)
 	}
 }
+
+func TestANameLingersFromTheLatestOfItsHoldersEndings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ns := NewNames(new(Owner), newTable(5), Shape[int]{Series: 1})
+		ns.Acquire("a")
+		a := ns.Acquire("a")
+		ns.Release(a)
+		ns.ReleaseAt(a, time.Now().Add(-time.Hour))
+		wantNames(t, ns, "a")
+	})
+}

@@ -174,6 +174,36 @@ var stories = map[string]string{
 	"a silent report counts consumption alone": `
 		10 waiting silent                     -> waits=10
 		30 terminal placed=15 ended=25 silent -> taken=15 released=25 part=10 over`,
+	"what an active job has asked for since before its latest placement is no requeue": `
+		10 active placed=10               -> taken=10 wait=0
+		90 active placed=60 since=40 asks -> waits=40`,
+	"a wait that began with a placement is the one that ended in it": `
+		10 waiting                    -> waits=10
+		30 waiting placed=20 since=20 -> waits=20`,
+	"a missed placement takes what the report says, and is not resized again": `
+		10 active placed=10                  -> taken=10 wait=0
+		90 ending placed=60 since=40 resized -> released=40 part=30 over requeued run=30 taken=60 wait=20`,
+	"an ending may date the placement": `
+		10 active                     -> taken=10 wait=0
+		50 terminal placed=5 ended=45 -> released=45 part=35 over run=40 ended`,
+	"a first start by a clock that is behind": `
+		10 active placed=10 started=8 -> taken=10 wait=0 start=0`,
+	"a wait from before the placement does not end the run": `
+		10 waiting                    -> waits=10
+		20 active placed=20           -> taken=20 wait=10
+		50 waiting placed=20 since=15 -> released=50 part=30 over requeued run=30 waits=15`,
+	"what a job asked for ends with its run": `
+		0  active placed=0 pending=0 asks -> taken=0 wait=0 waits=0
+		10 held partial                   -> released=10 part=10 over requeued run=10`,
+	"a job that returns on its way out ends its run": `
+		10 active   -> taken=10 wait=0
+		20 leave    -> released=20 part=10
+		30 ending   -> taken=30
+		40 terminal -> released=40 part=10 over run=30 ended`,
+	"a job that returns with a better time for its placement has not waited again": `
+		10 active           -> taken=10 wait=0
+		20 leave            -> released=20 part=10
+		30 active placed=15 -> taken=20`,
 	"a clock that is ahead or behind": `
 		10 waiting submitted=15            -> waits=15
 		20 active submitted=15 placed=12   -> taken=12 wait=0

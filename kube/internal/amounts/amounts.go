@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 // maxAmount leaves room to add up a thousand absurd requests, which the API
@@ -63,6 +64,14 @@ func AddCustom(r *instrument.Resources, name string, n int64) {
 		r.Custom = map[string]int64{}
 	}
 	r.Custom[name] = plus(r.Custom[name], n)
+}
+
+// AddLimit adds to a quota's limit of a resource, which is meant also if it is 0.
+func AddLimit(q *scheduler.Quota, name corev1.ResourceName, n int64) {
+	AddNamed(&q.Limit, string(name), n)
+	q.ZeroCPU = q.ZeroCPU || name == corev1.ResourceCPU
+	q.ZeroMemory = q.ZeroMemory || name == corev1.ResourceMemory
+	q.ZeroDisk = q.ZeroDisk || name == corev1.ResourceEphemeralStorage
 }
 
 // Add adds more to r.

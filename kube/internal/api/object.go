@@ -15,6 +15,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // An Object is a pointer to one of the package's types.
@@ -87,12 +88,20 @@ func kindOf(object any) schema.GroupVersionKind {
 // metadata is the part of an object's metadata that any type reads.
 type metadata struct {
 	Meta
-	CreationTimestamp, DeletionTimestamp metav1.Time
-	Labels, Annotations                  map[string]string
-	OwnerReferences                      []struct{ Kind, UID string }
+	CreationTimestamp   metav1.Time
+	Labels, Annotations map[string]string
+	OwnerReferences     []struct{ Kind, UID string }
 }
 
 func (m *metadata) meta() Meta { return Meta{intern(m.Namespace), m.Name, m.UID} }
+
+// CheckLabelKey returns an error that says why a text is not a label's key, or nil.
+func CheckLabelKey(key string) error {
+	if faults := validation.IsQualifiedName(key); len(faults) > 0 {
+		return fmt.Errorf("%.320q is not a label's key: %s", key, strings.Join(faults, "; "))
+	}
+	return nil
+}
 
 // intern lets many objects share the memory of one string.
 func intern(s string) string { return unique.Make(s).Value() }

@@ -3,14 +3,12 @@
 package feed
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"go.opentelemetry.io/otel"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -23,12 +21,10 @@ type Informer interface {
 // Feeds holds the subscriptions of one watcher.
 type Feeds struct {
 	prefix string // of its errors
-	open   context.Context
-	close  context.CancelFunc
+	closed atomic.Bool
 
-	mu            sync.Mutex // guards the fields below
+	mu            sync.Mutex // guards subscriptions
 	subscriptions []subscription
-	postponed     bool
 
 	handling sync.Mutex // is held by the handler that runs, and guards the fields below
 	reported map[string]bool
@@ -36,14 +32,14 @@ type Feeds struct {
 }
 
 type subscription struct {
+	name         string
 	informer     Informer
 	registration cache.ResourceEventHandlerRegistration
 }
 
 // New returns Feeds whose errors begin with the name of a package.
 func New(prefix string) *Feeds {
-	open, stop := context.WithCancel(context.Background())
-	return &Feeds{prefix: prefix, open: open, close: stop, reported: map[string]bool{}}
+	return &Feeds{prefix: prefix, reported: map[string]bool{}}
 }
 
 // Subscribe calls changed for each event of an informer, which may be nil. old is
@@ -58,54 +54,26 @@ func Subscribe[T any](f *Feeds, name string, informer Informer, changed func(old
 		return fmt.Errorf("%s: the informer of %s: %w", f.prefix, name, err)
 	}
 	f.mu.Lock()
-	f.subscriptions = append(f.subscriptions, subscription{informer, registration})
-	f.mu.Unlock()
-	if f.open.Err() != nil {
-		f.Close()
-	}
-	return nil
-}
-
-// Afterwards calls subscribe once the listings of the informers so far are recorded.
-// If that is later, an error goes to the error handler. Call it at most once.
-func (f *Feeds) Afterwards(subscribe func() error) error {
-	if f.haveListed() {
-		return subscribe()
-	}
-	f.setPostponed(true)
-	go func() {
-		listed := func(context.Context) (bool, error) { return f.haveListed(), nil }
-		if wait.PollUntilContextCancel(f.open, 50*time.Millisecond, false, listed) != nil {
-			return
-		}
-		if err := subscribe(); err != nil {
-			otel.Handle(err)
-			return
-		}
-		f.setPostponed(false)
-	}()
-	return nil
-}
-
-func (f *Feeds) setPostponed(postponed bool) {
-	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.postponed = postponed
+	f.subscriptions = append(f.subscriptions, subscription{name, informer, registration})
+	return nil
 }
 
 // HasSynced reports whether the first listing of each informer has been recorded.
 func (f *Feeds) HasSynced() bool {
 	f.mu.Lock()
-	postponed := f.postponed
-	f.mu.Unlock()
-	return !postponed && f.haveListed()
+	defer f.mu.Unlock()
+	return !slices.ContainsFunc(f.subscriptions, func(s subscription) bool { return !s.hasSynced() })
 }
 
-func (f *Feeds) haveListed() bool {
+// HasListed is HasSynced for the informer of one name, and true if there is none.
+func (f *Feeds) HasListed(name string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return !slices.ContainsFunc(f.subscriptions, func(s subscription) bool { return s.registration != nil && !s.registration.HasSynced() })
+	return !slices.ContainsFunc(f.subscriptions, func(s subscription) bool { return s.name == name && !s.hasSynced() })
 }
+
+func (s subscription) hasSynced() bool { return s.registration == nil || s.registration.HasSynced() }
 
 // Do runs handle as a handler is run: while no other is, and not after Close.
 func (f *Feeds) Do(handle func()) {
@@ -117,7 +85,7 @@ func (f *Feeds) Do(handle func()) {
 func (f *Feeds) run(handle func()) (faults []error) {
 	f.handling.Lock()
 	defer f.handling.Unlock()
-	if f.open.Err() == nil {
+	if !f.closed.Load() {
 		handle()
 	}
 	faults, f.faults = f.faults, nil
@@ -138,23 +106,12 @@ func (f *Feeds) ReportOnce(cause, message string) {
 
 // Close removes the handlers. The informers go on running.
 func (f *Feeds) Close() {
-	f.close()
-	for _, s := range f.takeSubscriptions() {
+	if f.closed.Swap(true) {
+		return
+	}
+	for _, s := range f.subscriptions { // constant since the last Subscribe
 		if err := s.informer.RemoveEventHandler(s.registration); err != nil {
 			go otel.Handle(fmt.Errorf("%s: removing a handler: %w", f.prefix, err)) // the caller may hold a lock that the error handler takes
 		}
 	}
-}
-
-// takeSubscriptions returns each subscription once, and leaves it for HasSynced.
-func (f *Feeds) takeSubscriptions() (taken []subscription) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for i, s := range f.subscriptions {
-		if s.informer != nil {
-			taken = append(taken, s)
-			f.subscriptions[i].informer = nil
-		}
-	}
-	return taken
 }

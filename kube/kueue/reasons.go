@@ -1,0 +1,72 @@
+package kueue
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clustermeter/clustermeter/kube/internal/api"
+)
+
+// causes holds the phrases by which Kueue's scheduler names each cause, but for a lack
+// of quota. The first that a message has decides. Each phrase has a space, so that no
+// object's name can match it.
+var causes = []struct {
+	reason  string
+	phrases []string
+}{
+	{"preempting", []string{"Pending the preemption", ". Preempting ", "overlapping preemption targets"}},
+	{"quota_in_use", []string{"no longer fits"}},
+	{"topology", []string{"allows to fit only", "doesn't allow to fit", "no topology domains"}},
+	{"", nil}, // the place of the reasons of quota
+	{"exceeds_quota", []string{"unavailable in ClusterQueue"}},
+	{"flavor_mismatch", []string{"untolerated taint", "match node affinity", " TopologyAwareScheduling", "requested level"}},
+	{"namespace_mismatch", []string{"match ClusterQueue selector"}},
+	{"invalid_request", []string{"resources validation failed", "satisfy LimitRange"}},
+	{"admission_check", []string{"failed admission checks"}},
+	{"pods_not_ready", []string{"in PodsReady condition"}},
+	{"gated", []string{"Admission is gated", "it's gated"}},
+}
+
+// waitingReason says why a workload has no quota, by Kueue's last attempt. It is empty
+// if there has been none since the workload was created or evicted. What is wrong with
+// its queues it leaves to those, since the message stays when they are mended.
+func waitingReason(w *api.Workload) string {
+	c := w.Condition(quotaReserved)
+	if !c.False || c.Message == w.Condition(isEvicted).Message || speaksOfQueue.MatchString(c.Message) {
+		return ""
+	}
+	// An attempt stops at the first pod set that cannot be given a flavor.
+	message := c.Message[max(0, strings.LastIndex(c.Message, "couldn't assign flavors")):]
+	for _, cause := range causes {
+		if cause.phrases == nil && lackOfQuota.MatchString(message) {
+			return quotaReason(message)
+		}
+		if slices.ContainsFunc(cause.phrases, func(phrase string) bool { return strings.Contains(message, phrase) }) {
+			return cause.reason
+		}
+	}
+	return "other"
+}
+
+var (
+	speaksOfQueue = regexp.MustCompile(`^(Local|Cluster)Queue \S* (doesn't exist|not found|is )|^AdmissionGatedBy cleared`)
+	lackOfQuota   = regexp.MustCompile(`insufficient (unused )?quota for \S+ in flavor ([^\s,]+)`)
+)
+
+// quotaReason tells quota that is in use from quota that can never suffice. One
+// resource that never suffices rules out its flavor, and one flavor is enough.
+func quotaReason(message string) string {
+	suffices := map[string]bool{}
+	for _, match := range lackOfQuota.FindAllStringSubmatch(message, -1) {
+		inUse, flavor := match[1] != "", match[2]
+		soFar, seen := suffices[flavor]
+		suffices[flavor] = inUse && (soFar || !seen)
+	}
+	for _, ok := range suffices {
+		if ok {
+			return "quota_in_use"
+		}
+	}
+	return "exceeds_quota"
+}
