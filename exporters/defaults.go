@@ -40,18 +40,25 @@ func (c *config) readEnv() {
 	c.periodic = append(periodic, c.periodic...)
 
 	if len(c.outputs)+len(c.readers) == 0 {
-		c.outputs = outputsFromEnv()
+		c.outputs = c.outputsFromEnv()
+	}
+	if c.address != "" {
+		c.outputs = append(c.outputs, openListener)
 	}
 }
 
-func outputsFromEnv() (outputs []opener) {
+func (c *config) outputsFromEnv() (outputs []opener) {
 	known := map[string]opener{"otlp": OTLP{}.open, "console": openTable(os.Stdout), "prometheus": openListener, "none": nil}
+	if c.address != "" {
+		known["prometheus"] = nil // it is there already
+	}
 	names := strings.Fields(strings.ReplaceAll(strings.ToLower(getenv("OTEL_METRICS_EXPORTER")), ",", " "))
 	slices.Sort(names)
 	chosen := false
 	for _, name := range slices.Compact(names) {
 		open, ok := known[name]
-		if chosen = chosen || ok; !ok {
+		chosen = chosen || ok
+		if !ok {
 			warn("OTEL_METRICS_EXPORTER: %q is ignored; use otlp, console, prometheus or none", name)
 		} else if open != nil {
 			outputs = append(outputs, open)
@@ -62,6 +69,9 @@ func outputsFromEnv() (outputs []opener) {
 	}
 	if _, endpoint := otlpEnv("ENDPOINT"); endpoint != "" {
 		return []opener{known["otlp"]}
+	}
+	if c.address != "" {
+		return nil
 	}
 	return []opener{known["console"]}
 }

@@ -24,6 +24,8 @@ type config struct {
 	cardinalityLimit int
 	shutdownTimeout  time.Duration
 	otlp             func() otlpDefaults // reads the variables once, however many outputs need them
+	address          string              // to listen at; empty for what the variables say
+	ready            func() bool         // may be nil
 	err              error
 }
 
@@ -63,6 +65,16 @@ func WithPrometheus(registerer prometheus.Registerer) Option {
 	return func(c *config) {
 		c.require(registerer != nil, "WithPrometheus", "the registerer is nil")
 		c.outputs = append(c.outputs, openRegisterer(registerer))
+	}
+}
+
+// WithListener serves /metrics, /healthz and /readyz at an address such as ":9464",
+// which wins over OTEL_EXPORTER_PROMETHEUS_HOST and _PORT. Unlike the other outputs, it
+// leaves those in force that the variables ask for.
+func WithListener(address string) Option {
+	return func(c *config) {
+		c.require(address != "", "WithListener", "the address is empty")
+		c.address = address
 	}
 }
 

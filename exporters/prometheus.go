@@ -29,23 +29,20 @@ func openRegisterer(registerer prometheus.Registerer) opener {
 
 // openListener serves /metrics from a registry of its own.
 func openListener(ctx context.Context, c *config) (output, error) {
-	const host, port = "OTEL_EXPORTER_PROMETHEUS_HOST", "OTEL_EXPORTER_PROMETHEUS_PORT"
 	registry := prometheus.NewRegistry()
 	out, err := openRegisterer(registry)(ctx, c)
 	if err != nil {
 		return output{}, err
 	}
-	n, ok := number(port, "a port number under 65536", 0, math.MaxUint16)
-	if !ok {
-		n = 9464
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(getenv(host), "localhost"), strconv.Itoa(n)))
+	listener, err := listen(c.address)
 	if err != nil {
-		return output{}, fmt.Errorf("prometheus: %w; set %s or %s", err, host, port)
+		return output{}, fmt.Errorf("prometheus: %w", err)
 	}
-	mux := http.NewServeMux()
+	mux, ok := http.NewServeMux(), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	// One faulty series of the host's must not fail the whole scrape.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: errorLog{}}))
+	mux.Handle("GET /metrics", c.onceReady(promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: errorLog{}})))
+	mux.Handle("GET /readyz", c.onceReady(ok))
+	mux.Handle("GET /healthz", ok)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	served := make(chan struct{})
 	go func() {
@@ -59,6 +56,23 @@ func openListener(ctx context.Context, c *config) (output, error) {
 		<-served
 	}
 	return out, nil
+}
+
+// listen listens at an address, or without one where the variables say.
+func listen(address string) (net.Listener, error) {
+	if address != "" {
+		return net.Listen("tcp", address)
+	}
+	const host, port = "OTEL_EXPORTER_PROMETHEUS_HOST", "OTEL_EXPORTER_PROMETHEUS_PORT"
+	n, ok := number(port, "a port number under 65536", 0, math.MaxUint16)
+	if !ok {
+		n = 9464
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(getenv(host), "localhost"), strconv.Itoa(n)))
+	if err != nil {
+		return nil, fmt.Errorf("%w; set %s or %s", err, host, port)
+	}
+	return listener, nil
 }
 
 type errorLog struct{}

@@ -23,6 +23,7 @@ type Provider struct {
 	outputs []output
 	timeout time.Duration // the longest that Shutdown takes
 	limit   int           // the most series that the SDK keeps of one metric
+	ready   func() bool   // may be nil
 
 	once sync.Once
 	err  error // what the first Shutdown returned
@@ -42,7 +43,7 @@ func Start(ctx context.Context, options ...Option) (*Provider, error) {
 	for _, option := range options {
 		option(&c)
 	}
-	p := &Provider{timeout: c.shutdownTimeout, limit: c.cardinalityLimit}
+	p := &Provider{timeout: c.shutdownTimeout, limit: c.cardinalityLimit, ready: c.ready}
 	if err := p.start(ctx, &c); err != nil {
 		for _, out := range p.outputs {
 			out.discard()
@@ -89,6 +90,9 @@ func (p *Provider) start(ctx context.Context, c *config) error {
 func (p *Provider) Meter(name string, options ...metric.MeterOption) metric.Meter {
 	if p == nil || p.sdk == nil {
 		return noop.Meter{}
+	}
+	if p.ready != nil {
+		return gatedMeter{p.sdk.Meter(name, options...), p.ready}
 	}
 	return p.sdk.Meter(name, options...)
 }

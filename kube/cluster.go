@@ -19,7 +19,7 @@ type cluster struct {
 	jobs   *scheduler.Scheduler[string]
 	feeds  *feed.Feeds
 
-	pods      *join.Table[*pod] // the live ones whose figures can change while they do not
+	pods      *join.Table[*pod] // the live ones that there is more to do with than to report
 	nodes     map[string]*node
 	quotas    *join.Table[quota]
 	devices   *devices
@@ -94,7 +94,7 @@ func (c *cluster) setPod(object *corev1.Pod) {
 	p := c.readPod(object)
 	c.awaitStall(p, slowness(object))
 	before := c.pods.Delete(p.id)
-	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.needs != nil {
+	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.needs != nil || p.job.Stall != "" {
 		c.pods.Put(p.id, p)
 	}
 	c.podReplaced(before, p)
@@ -165,6 +165,18 @@ func (c *cluster) reportPod(p *pod) {
 	c.devices.addToJob(&job, p, n)
 	job.Reason = c.obstacles.reason(p, job.Resources)
 	c.jobs.JobObserved(p.id, job)
+}
+
+func (c *cluster) stalled() (all []Stall) {
+	for id, p := range c.pods.All() {
+		if p.job.Stall == "" {
+			continue
+		}
+		job := p.job
+		c.devices.addToJob(&job, p, c.nodes[job.Node])
+		all = append(all, Stall{id, job.Queue, job.Stall, job.Resources.Clone()})
+	}
+	return all
 }
 
 func (c *cluster) nodeChanged(old, now *corev1.Node) {

@@ -38,6 +38,7 @@ func TestStalls(t *testing.T) {
 			r.pods.Set(pod)
 			time.Sleep(time.Hour)
 			r.WantAll(figures{"job.stalled": 1, "resource.stalled reason=" + c.want: 8, "resource.allocated": 8})
+			testutil.WantEqual(t, r.Stalled(), []kube.Stall{{ID: "uid-a", Queue: "ml", Reason: c.want, Allocated: testutil.Custom("nvidia.com/gpu", 8)}})
 			r.pods.Set(apply(pod, terminate))
 			r.WantAll(figures{"job.stalled": 0, "resource.stalled": 0})
 		})

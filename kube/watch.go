@@ -72,6 +72,21 @@ func (w *Watcher) Scheduler() *scheduler.Scheduler[string] {
 	return w.cluster.jobs
 }
 
+// A Stall is a pod that holds resources and makes no progress.
+type Stall struct {
+	ID, Queue, Reason string
+	Allocated         instrument.Resources
+}
+
+// Stalled returns the pods behind the metric job.stalled, in no order. For those that
+// wait, see [scheduler.Scheduler.Oldest].
+func (w *Watcher) Stalled() (all []Stall) {
+	if w.isOpened() {
+		w.cluster.feeds.Do(func() { all = w.cluster.stalled() })
+	}
+	return all
+}
+
 // Close ends the set and removes its handlers. The informers go on running.
 func (w *Watcher) Close() {
 	if w.isOpened() {

@@ -90,15 +90,18 @@ func TestAFormerParentGivesUpTheResourcesOfItsSubtree(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
 		s := testutil.Must(scheduler.New(r.Registry, scheduler.States[string]{Waiting: []string{"queued"}}))
 		s.QueueAdded("parent")
-		for i := range 30 {
-			s.SetQueueParent("child", "parent")
-			s.JobObserved("j", job{Queue: "child", Resources: testutil.Custom(fmt.Sprint("kind-", i), 1)})
-			s.Snapshot()
-			s.SetQueueParent("child", "")
-			s.JobRemoved("j")
+		observeKinds := func(from, to int) {
+			kinds := instrument.Resources{Custom: map[string]int64{}}
+			for i := from; i < to; i++ {
+				kinds.Custom[fmt.Sprint("kind-", i)] = 1
+			}
+			s.JobObserved("j", job{Queue: "child", Resources: kinds})
 			s.Snapshot()
 		}
-		time.Sleep(retention)
+		s.SetQueueParent("child", "parent")
+		observeKinds(0, 8)
+		s.SetQueueParent("child", "")
+		observeKinds(8, 23) // they fit only if the parent's eight have ended
 		r.Want("cluster.instrumentation.folded", 0)
-	}, instrument.WithSeriesLimit(10))
+	}, instrument.WithSeriesLimit(20))
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 )
@@ -41,10 +42,10 @@ func serveTLS(t *testing.T, addresses ...net.IP) (url, caFile string) {
 
 func TestCertificates(t *testing.T) {
 	url, caFile := serveTLS(t, net.IPv4(127, 0, 0, 1))
-	execute(t.Context(), "", "yarn", "-ca-file", caFile, url).want(t, exitOK, `Apps submitted +7\n`, `^$`)
-	execute(t.Context(), "", "yarn", url).want(t, exitFailed, `^$`, `unknown authority.*-ca-file\n$`)
+	execute(t.Context(), "", "yarn", "-ca-file", caFile, url).want(t, command.ExitOK, `Apps submitted +7\n`, `^$`)
+	execute(t.Context(), "", "yarn", url).want(t, command.ExitFailed, `^$`, `unknown authority.*-ca-file\n$`)
 
 	url, caFile = serveTLS(t)
 	execute(t.Context(), "", "yarn", "-ca-file", caFile, url).
-		want(t, exitFailed, `^$`, `^clustermeter: 127.0.0.1:\d+: /ws/v1/cluster/metrics: the certificate has only a Common Name.*subjectAltName\n$`)
+		want(t, command.ExitFailed, `^$`, `^clustermeter: 127.0.0.1:\d+: /ws/v1/cluster/metrics: the certificate has only a Common Name.*subjectAltName\n$`)
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/clustermeter/clustermeter/internal/printable"
 	"github.com/clustermeter/clustermeter/router"
@@ -14,9 +11,9 @@ import (
 
 // formatTable writes a column for each sub-cluster and, if there are several,
 // one for the federation.
-func formatTable(readings []router.Reading) (string, error) {
+func formatTable(readings []router.Reading) string {
 	if !slices.ContainsFunc(readings, func(r router.Reading) bool { return r.Err == nil }) {
-		return "", nil
+		return ""
 	}
 	federation := router.Merge(readings...)
 	var columns [][]cell
@@ -48,7 +45,7 @@ func formatTable(readings []router.Reading) (string, error) {
 			fmt.Fprintf(&out, routerNote+".\n", printable.Escape(r.Name))
 		}
 	}
-	return out.String(), nil
+	return out.String()
 }
 
 const routerNote = "%s is a Router, which silently leaves out a sub-cluster that it cannot reach; for exact figures, name the ResourceManagers"
@@ -117,32 +114,15 @@ func newEntry(r router.Reading) entry {
 	return entry{Name: r.Name, Overview: new(r.Cluster.Overview(r.Name)), Cluster: &r.Cluster}
 }
 
-func formatJSON(readings []router.Reading) (string, error) {
-	var report struct {
-		SubClusters []entry `json:"subClusters"`
-		Federation  entry   `json:"federation"`
-	}
+type overviews struct {
+	SubClusters []entry `json:"subClusters"`
+	Federation  entry   `json:"federation"`
+}
+
+func newOverviews(readings []router.Reading) (report overviews) {
 	for _, r := range readings {
 		report.SubClusters = append(report.SubClusters, newEntry(r))
 	}
 	report.Federation = newEntry(router.Reading{Name: "Federation", Cluster: router.Merge(readings...)})
-
-	var plain, out strings.Builder
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(report); err != nil {
-		return "", err
-	}
-	// encoding/json escapes only the first 32 of the characters that steer a terminal.
-	for _, r := range plain.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String(), nil
+	return report
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/spnego"
 	"github.com/jcmturner/gokrb5/v8/types"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 )
@@ -74,15 +75,15 @@ func TestTicketFromTheCacheGetsIn(t *testing.T) {
 	t.Setenv("KRB5CCNAME", writeFile(t, ticketCache(t, keys)))
 	active := yarntest.Serve(t, spnego.SPNEGOKRB5Authenticate(yarntest.Active(7), keys).ServeHTTP)
 	standby := yarntest.Serve(t, spnego.SPNEGOKRB5Authenticate(yarntest.Standbys(active)[0], keys).ServeHTTP)
-	execute(t.Context(), "", "yarn", "-kerberos", standby).want(t, exitOK, `Apps submitted +7\n`, `^$`)
+	execute(t.Context(), "", "yarn", "-kerberos", standby).want(t, command.ExitOK, `Apps submitted +7\n`, `^$`)
 
 	rekeyed := yarntest.Serve(t, spnego.SPNEGOKRB5Authenticate(yarntest.Active(7), keysOf(t, "new", services...)).ServeHTTP)
-	execute(t.Context(), "", "yarn", "-kerberos", rekeyed).want(t, exitFailed, `^$`, `it refuses the Kerberos ticket`)
+	execute(t.Context(), "", "yarn", "-kerberos", rekeyed).want(t, command.ExitFailed, `^$`, `it refuses the Kerberos ticket`)
 }
 
 func TestKerberosFailuresSayWhatToDo(t *testing.T) {
 	server := yarntest.Serve(t, yarntest.Answer(401, "", "WWW-Authenticate", "Negotiate"))
-	execute(t.Context(), "", "yarn", server).want(t, exitFailed, `^$`, `it wants Kerberos; run kinit and add -kerberos`)
+	execute(t.Context(), "", "yarn", server).want(t, command.ExitFailed, `^$`, `it wants Kerberos; run kinit and add -kerberos`)
 
 	silentKDC := testutil.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer silentKDC.Close()
@@ -96,13 +97,13 @@ func TestKerberosFailuresSayWhatToDo(t *testing.T) {
   }
 `)))
 	whole := testutil.Must(keysOf(t, "password", "ops").Marshal())
-	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole), "-timeout", "300ms", server).want(t, exitFailed, `^$`, `no answer within 300ms`)
-	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole), "-principal", "op", server).want(t, exitUsage, `^$`, `no key of op, only of ops@TEST`)
-	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole[:len(whole)-9]), server).want(t, exitUsage, `^$`, `not a keytab with keys; check -keytab`)
+	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole), "-timeout", "300ms", server).want(t, command.ExitFailed, `^$`, `no answer within 300ms`)
+	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole), "-principal", "op", server).want(t, command.ExitUsage, `^$`, `no key of op, only of ops@TEST`)
+	execute(t.Context(), "", "yarn", "-keytab", writeFile(t, whole[:len(whole)-9]), server).want(t, command.ExitUsage, `^$`, `not a keytab with keys; check -keytab`)
 
 	for _, cache := range []string{filepath.Join(t.TempDir(), "none"), "KEYRING:persistent:1000", "FILE:" + writeFile(t, []byte{5, 4, 0})} {
 		t.Setenv("KRB5CCNAME", cache)
-		execute(t.Context(), "", "yarn", "-kerberos", server).want(t, exitUsage, `^$`, `run kinit, with KRB5CCNAME=FILE:`)
+		execute(t.Context(), "", "yarn", "-kerberos", server).want(t, command.ExitUsage, `^$`, `run kinit, with KRB5CCNAME=FILE:`)
 	}
 }
 

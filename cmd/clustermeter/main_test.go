@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 	"github.com/clustermeter/clustermeter/router"
@@ -22,7 +23,7 @@ type result struct {
 
 func execute(ctx context.Context, stdin string, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := console{strings.NewReader(stdin), &stdout, &stderr}.run(ctx, args)
+	status := newConsole(strings.NewReader(stdin), &stdout, &stderr).run(ctx, args)
 	return result{status, stdout.String(), stderr.String()}
 }
 
@@ -41,21 +42,21 @@ func TestSourcesOfEveryKind(t *testing.T) {
 	bare := yarntest.Serve(t, yarntest.Active(4000))
 
 	r := execute(t.Context(), yarntest.Body(300), "yarn", "east="+pair, "day=1.json", "-", strings.Replace(bare, "//", "//u:hunter2@", 1))
-	r.want(t, exitOK, `^ +east +day=1.json +stdin +127.0.0.1:\d+ +Federation\nApps submitted +1 +20 +300 +4000 +4321\n`, `^$`)
+	r.want(t, command.ExitOK, `^ +east +day=1.json +stdin +127.0.0.1:\d+ +Federation\nApps submitted +1 +20 +300 +4000 +4321\n`, `^$`)
 	lines := strings.Split(r.stdout, "\n")
 	testutil.WantEqual(t, strings.Index(lines[1], "4321"), strings.Index(lines[0], "Federation"))
 
-	execute(t.Context(), "", "yarn", "a="+active+"/jmx?qry=Hadoop:service=ResourceManager,name=ClusterMetrics,"+active).want(t, exitOK, `Apps submitted +1\n`, `^$`)
-	execute(t.Context(), "", "yarn", "west=day=1.json").want(t, exitOK, `^ +west\nApps submitted +20\n`, `^$`)
+	execute(t.Context(), "", "yarn", "a="+active+"/jmx?qry=Hadoop:service=ResourceManager,name=ClusterMetrics,"+active).want(t, command.ExitOK, `Apps submitted +1\n`, `^$`)
+	execute(t.Context(), "", "yarn", "west=day=1.json").want(t, command.ExitOK, `^ +west\nApps submitted +20\n`, `^$`)
 }
 
 func TestUnreadableSubClusterFailsAfterTheOthersArePrinted(t *testing.T) {
 	args := []string{"yarn", "good=-", "bad=" + yarntest.Serve(t, yarntest.Answer(http.StatusBadGateway, ""))}
-	execute(t.Context(), yarntest.Body(3), args...).want(t, exitFailed, `(?s)Apps submitted +3 +N/A +3\n.*lack bad`, `^clustermeter: bad: .*HTTP 502`)
-	execute(t.Context(), "", "yarn", "missing.json").want(t, exitFailed, `^$`, `open missing.json`)
+	execute(t.Context(), yarntest.Body(3), args...).want(t, command.ExitFailed, `(?s)Apps submitted +3 +N/A +3\n.*lack bad`, `^clustermeter: bad: .*HTTP 502`)
+	execute(t.Context(), "", "yarn", "missing.json").want(t, command.ExitFailed, `^$`, `open missing.json`)
 
 	r := execute(t.Context(), yarntest.Body(3), append(args, "-json")...)
-	r.want(t, exitFailed, `"error": ".*HTTP 502`, `HTTP 502`)
+	r.want(t, command.ExitFailed, `"error": ".*HTTP 502`, `HTTP 502`)
 	var report struct {
 		Federation struct{ Cluster router.Cluster }
 	}
@@ -70,7 +71,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	body := `{"totalMB":1,"totalClusterResourcesAcrossPartition":{"resourceInformations":{"resourceInformation":[{"name":"` + evil + `","value":1}]}}}`
 	for _, format := range []string{"-json=false", "-json"} {
 		r := execute(t.Context(), body, "yarn", format, "\x1b=-", server)
-		r.want(t, exitFailed, `\[2J`, `\[2J`)
+		r.want(t, command.ExitFailed, `\[2J`, `\[2J`)
 		if strings.ContainsAny(r.stdout+r.stderr, "\x1b\u009b\u202e\x7f") {
 			t.Errorf("%s: a control character got through: %q", format, r.stdout+r.stderr)
 		}
@@ -78,9 +79,9 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
-	execute(t.Context(), "", "-h").want(t, exitOK, `yarn`, `^$`)
-	execute(t.Context(), "", "yarn", "-h").want(t, exitOK, `(?s)HA pair.*-watch interval`, `^$`)
-	execute(t.Context(), "", "version").want(t, exitOK, `^clustermeter \S+\n$`, `^$`)
+	execute(t.Context(), "", "-h").want(t, command.ExitOK, `yarn`, `^$`)
+	execute(t.Context(), "", "yarn", "-h").want(t, command.ExitOK, `(?s)HA pair.*-watch interval`, `^$`)
+	execute(t.Context(), "", "version").want(t, command.ExitOK, `^clustermeter \S+\n$`, `^$`)
 	for args, want := range map[string]string{
 		"": "command is missing", "mesos": "yarn or version", "yarn": "name a ResourceManager", "yarn -x a": "not defined",
 		"yarn -watch 30 a": "invalid value", "yarn -watch 0s a": "at least", "yarn -watch 1s -json a": "does not go with",
@@ -90,7 +91,7 @@ func TestUsage(t *testing.T) {
 		"yarn rm1:8088":                          "http://", "yarn user:hunter2@rm1": "http://", "yarn ftp://user:hunter2@rm1": "not a URL", "yarn http://user:hunter2,x@rm1": "not a URL",
 	} {
 		r := execute(t.Context(), "", strings.Fields(args)...)
-		if r.want(t, exitUsage, `^$`, want); strings.Contains(r.stderr, "hunter2") {
+		if r.want(t, command.ExitUsage, `^$`, want); strings.Contains(r.stderr, "hunter2") {
 			t.Errorf("the error holds the password: %s", r.stderr)
 		}
 	}
@@ -98,12 +99,12 @@ func TestUsage(t *testing.T) {
 
 func TestTableHasTheLoadOnTheResourceManager(t *testing.T) {
 	execute(t.Context(), `{"rmSchedulerBusyPercent":85,"schedulerEventQueueSize":1200,"rmEventQueueSize":3}`, "yarn", "-").
-		want(t, exitOK, `\nScheduler busy % +85\nScheduler event queue size +1200\nRM event queue size +3\n`, `^$`)
+		want(t, command.ExitOK, `\nScheduler busy % +85\nScheduler event queue size +1200\nRM event queue size +3\n`, `^$`)
 }
 
 func TestTableSaysWhatARouterLacks(t *testing.T) {
 	server := yarntest.Serve(t, yarntest.Routers(yarntest.Answer(200, `{"totalMB":1024,"pendingMB":0}`))[0])
-	execute(t.Context(), "", "yarn", "all="+server).want(t, exitOK, `(?s)\nMemory pending \* +N/A\n.*\nall is a Router`, `^$`)
+	execute(t.Context(), "", "yarn", "all="+server).want(t, command.ExitOK, `(?s)\nMemory pending \* +N/A\n.*\nall is a Router`, `^$`)
 }
 
 func TestLongResourceNamesMakeNoHugeTable(t *testing.T) {
@@ -119,6 +120,6 @@ func TestLongResourceNamesMakeNoHugeTable(t *testing.T) {
 		if len(r.stdout) > 32<<10 {
 			t.Fatalf("the table has %d bytes", len(r.stdout))
 		}
-		r.want(t, exitOK, `Total resources +<memory:1 MB, .*…`, `^$`)
+		r.want(t, command.ExitOK, `Total resources +<memory:1 MB, .*…`, `^$`)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 )
@@ -21,11 +22,11 @@ func TestSilentPipeHoldsNothingUp(t *testing.T) {
 			writer := testutil.Must(os.OpenFile(pipe, os.O_RDWR, 0))
 			t.Cleanup(func() { _ = writer.Close() })
 		}
-		execute(t.Context(), "", "yarn", "-timeout", "50ms", pipe).want(t, exitFailed, `^$`, `no answer within 50ms`)
+		execute(t.Context(), "", "yarn", "-timeout", "50ms", pipe).want(t, command.ExitFailed, `^$`, `no answer within 50ms`)
 
 		terminate := func(http.ResponseWriter, *http.Request) { _ = syscall.Kill(os.Getpid(), syscall.SIGTERM) }
 		answers := []http.HandlerFunc{yarntest.Active(1), terminate, yarntest.Hang}
 		_, r := watchReadings(t, nil, answers, "-timeout", "1h", pipe)
-		r.want(t, exitOK, `^$`, ``)
+		r.want(t, command.ExitOK, `^$`, ``)
 	}
 }

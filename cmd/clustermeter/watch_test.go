@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/otlptest"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
@@ -22,7 +23,7 @@ func TestWatchExportsUntilItIsStopped(t *testing.T) {
 	defer stop()
 	server := yarntest.Serve(t, yarntest.InTurn(stop, yarntest.Active(100), yarntest.Answer(500, ""), yarntest.Answer(500, ""), yarntest.Active(3), yarntest.Active(5)))
 	execute(ctx, yarntest.Body(1), "yarn", "-watch", "100ms", "east="+server, "-").
-		want(t, exitOK, `^$`, `^clustermeter: stdin is read only once.*\nclustermeter: east is down: .*HTTP 500.*\nclustermeter: east is up again\n$`)
+		want(t, command.ExitOK, `^$`, `^clustermeter: stdin is read only once.*\nclustermeter: east is down: .*HTTP 500.*\nclustermeter: east is up again\n$`)
 	export := receiver.Latest()
 	export.WantAll(map[string]float64{"cluster.router.application.submitted subcluster=east": 102, "cluster.router.up": 2})
 	testutil.WantEqual(t, export.Points[0].Resource["service.name"], "clustermeter")
@@ -48,7 +49,7 @@ func TestNoNamedSubClusterIsFolded(t *testing.T) {
 			<-ticks
 		}
 	}()
-	execute(ctx, "", args...).want(t, exitOK, `^$`, `^$`)
+	execute(ctx, "", args...).want(t, command.ExitOK, `^$`, `^$`)
 	export := receiver.Latest()
 	export.WantAll(map[string]float64{"cluster.router.up": subClusters, "cluster.router.resource.capacity resource=gpu": 2 * subClusters})
 	export.WantAbsent("cluster.router.up subcluster=_OTHER")
@@ -70,14 +71,14 @@ func TestHistoryIsNotNewUnderDeltaTemporality(t *testing.T) {
 	for preference, want := range map[string]float64{"delta": 2, "DELTA": 2, "lowmemory": 414, "cumulative": 414} {
 		env := []string{"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=" + preference}
 		receiver, r := watchReadings(t, env, []http.HandlerFunc{yarntest.Active(412), yarntest.Active(414)})
-		r.want(t, exitOK, `^$`, `^$`)
+		r.want(t, command.ExitOK, `^$`, `^$`)
 		receiver.Latest().Want("cluster.router.application.submitted", want)
 	}
 }
 
 func TestReadingFromStdinGrowsOld(t *testing.T) {
 	receiver, r := watchReadings(t, nil, slices.Repeat([]http.HandlerFunc{yarntest.Active(1)}, 10), "west=-")
-	r.want(t, exitOK, `^$`, `^clustermeter: stdin is read only once, so the figures of west will grow old.*\n$`)
+	r.want(t, command.ExitOK, `^$`, `^clustermeter: stdin is read only once, so the figures of west will grow old.*\n$`)
 	var age float64
 	for _, request := range receiver.Requests() {
 		for _, p := range testutil.Latest(t, request.Points).Find("cluster.router.reading.age subcluster=west") {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/router"
 )
 
@@ -56,29 +57,29 @@ func (c console) yarn(ctx context.Context, args []string) int {
 		var defaults strings.Builder
 		flags.SetOutput(&defaults)
 		flags.PrintDefaults()
-		return c.print(yarnUsage + defaults.String())
+		return c.Print(yarnUsage + defaults.String())
 	case err != nil:
-		return c.fail(exitUsage, "%v; see clustermeter yarn -h", err)
+		return c.Fail(command.ExitUsage, "%v; see clustermeter yarn -h", err)
 	case len(args) == 0:
-		return c.fail(exitUsage, "name a ResourceManager's URL or a file; see clustermeter yarn -h")
+		return c.Fail(command.ExitUsage, "name a ResourceManager's URL or a file; see clustermeter yarn -h")
 	case watching && f.watch < 100*time.Millisecond:
-		return c.fail(exitUsage, "-watch must be at least 100ms")
+		return c.Fail(command.ExitUsage, "-watch must be at least 100ms")
 	case watching && f.json:
-		return c.fail(exitUsage, "-json prints one reading, and does not go with -watch")
+		return c.Fail(command.ExitUsage, "-json prints one reading, and does not go with -watch")
 	case f.principal != "" && f.keytab == "":
-		return c.fail(exitUsage, "-principal needs -keytab")
+		return c.Fail(command.ExitUsage, "-principal needs -keytab")
 	}
 	sources, err := c.sources(args)
 	if err != nil {
-		return c.fail(exitUsage, "%v", err)
+		return c.Fail(command.ExitUsage, "%v", err)
 	}
 	client, err := f.client()
 	if err != nil {
-		return c.fail(exitUsage, "%v", err)
+		return c.Fail(command.ExitUsage, "%v", err)
 	}
 	poller, err := router.NewPoller(sources.subClusters, router.WithClient(client), router.WithTimeout(f.timeout), router.WithUser(f.user))
 	if err != nil {
-		return c.fail(exitUsage, "%s", strings.TrimPrefix(err.Error(), "router: "))
+		return c.Fail(command.ExitUsage, "%s", strings.TrimPrefix(err.Error(), "router: "))
 	}
 	if watching {
 		return c.watch(ctx, poller, sources, f.watch)
@@ -101,18 +102,15 @@ func parse(flags *flag.FlagSet, args []string) (rest []string, err error) {
 }
 
 func (c console) show(readings []router.Reading, asJSON bool) int {
-	format := formatTable
+	var status int
 	if asJSON {
-		format = formatJSON
+		status = c.PrintJSON(newOverviews(readings))
+	} else {
+		status = c.Print(formatTable(readings))
 	}
-	text, err := format(readings)
-	if err != nil {
-		return c.fail(exitFailed, "%v", err)
-	}
-	status := c.print(text)
 	for _, r := range readings {
 		if r.Err != nil {
-			status = c.fail(exitFailed, "%s: %s", r.Name, explain(r))
+			status = c.Fail(command.ExitFailed, "%s: %s", r.Name, explain(r))
 		}
 	}
 	return status

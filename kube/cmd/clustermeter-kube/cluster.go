@@ -4,113 +4,120 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"iter"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
-	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/kube"
 )
 
 // A cluster is the sources of objects on one API server.
 type cluster struct {
-	pods, nodes *source
-	sources     []*source // all of them
-	options     []kube.Option
-	watching    bool
-	running     sync.WaitGroup
+	*flags
+	console console
+	client  *client
+
+	// A source is nil if it is not read.
+	pods, nodes, quotas, slices, claims            *source
+	workloads, localQueues, clusterQueues, cohorts *source
+	sources                                        []*source // the others
+	notes                                          []string  // what a reader of the figures must know
+
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
 // findCluster reads the configuration. It sends no request.
-func findCluster(f flags, log func(format string, args ...any)) (*cluster, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil // a migration would write a file
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("no cluster is configured in %s; name a file with -kubeconfig or KUBECONFIG, or a context with -context",
-			strings.Join(rules.GetLoadingPrecedence(), ", "))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	client, err := coreClient(config)
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-
-	c := &cluster{watching: f.watch > 0}
-	add := func(k kind) *source {
-		s := newSource(client, k, f.timeout, log)
-		c.sources = append(c.sources, s)
-		return s
-	}
-	c.pods, c.nodes = add(podKind(f.queueLabel)), add(nodeKind())
-	if f.queueLabel != "" {
-		c.options = append(c.options, kube.WithQueueLabel(f.queueLabel))
-	} else { // a namespace's quota is only a queue's where the two are the same
-		c.options = append(c.options, kube.WithQuotas(add(quotaKind())))
-	}
-	if f.poolLabel != "" {
-		c.options = append(c.options, kube.WithPoolLabel(f.poolLabel))
-	}
-	return c, nil
+func (c console) findCluster(f *flags) (*cluster, error) {
+	client, err := newClient(f)
+	return &cluster{flags: f, console: c, client: client, cancel: func() {}}, err
 }
 
-// coreClient returns a client for the core group alone. client-go's typed one
-// links every group, which the command would pay for in memory.
-func coreClient(config *rest.Config) (*rest.RESTClient, error) {
-	scheme := runtime.NewScheme()
-	if err := corev1.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	config.UserAgent = "clustermeter-kube/" + version()
-	config.QPS = -1 // each source waits for an answer before it asks again
-	return rest.RESTClientFor(config)
+func (c *cluster) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+	c.console.Log(format, args...)
 }
 
-// read runs the sources until ctx ends, and returns once a set on reg has all
-// their objects. An error before then is final: it is most likely the setup's.
-func (c *cluster) read(ctx context.Context, reg *instrument.Registry) (*kube.Watcher, error) {
-	for _, s := range c.sources {
-		c.running.Go(func() { s.informer.RunWithContext(ctx) })
+// list starts the sources, which run until stop, and returns once they have all their
+// objects. An error before then is final: it is most likely the setup's.
+func (c *cluster) list(ctx context.Context) error {
+	if err := c.chooseSources(ctx); err != nil {
+		return orInterrupted(ctx, err)
 	}
-	// The set opens after the listing, so that no export shows a part of the cluster.
+	var running context.Context
+	running, c.cancel = context.WithCancel(context.WithoutCancel(ctx)) // so that the last export does not show an outage
 	for _, s := range c.sources {
-		if err := until(ctx, func() (bool, error) { return s.started(c.watching) }); err != nil {
-			return nil, err
+		c.running.Go(func() { s.informer.RunWithContext(running) })
+	}
+	progress := c.newProgress()
+	err := until(ctx, func() (bool, error) {
+		progress.show()
+		return c.started()
+	})
+	progress.clear()
+	if err == nil {
+		c.noteUnusedLabels()
+	}
+	return err
+}
+
+func (c *cluster) started() (all bool, _ error) {
+	all = true
+	for _, s := range c.sources {
+		started, err := s.started(c.watching())
+		if err != nil {
+			return false, err
 		}
+		all = all && started
 	}
-	w, err := kube.Watch(reg, c.pods, c.nodes, c.options...)
-	if err != nil {
-		return nil, err
+	return all, nil
+}
+
+// stop returns when the sources have stopped.
+func (c *cluster) stop() {
+	c.cancel()
+	c.running.Wait()
+}
+
+func (c *cluster) noteUnusedLabels() {
+	if noneHas(cached[*corev1.Pod](c.pods), c.queueLabel) {
+		c.note("no pod has the label %s, so the queues are namespaces; see -queue-label", c.queueLabel)
 	}
-	if err := until(ctx, func() (bool, error) { return w.HasSynced(), nil }); err != nil {
-		w.Close()
-		return nil, err
+	if noneHas(cached[*corev1.Pod](c.pods), c.userLabel) {
+		c.note("no pod has the label %s, so none has a user; see -user-label", c.userLabel)
 	}
-	return w, nil
+	if noneHas(cached[*corev1.Node](c.nodes), c.poolLabel) {
+		c.note("no node has the label %s, so all are in one pool; see -pool-label", c.poolLabel)
+	}
+}
+
+// noneHas is false if there is no label or no object.
+func noneHas[T metav1.Object](objects iter.Seq[T], label string) (none bool) {
+	for object := range objects {
+		if label == "" || object.GetLabels()[label] != "" {
+			return false
+		}
+		none = true
+	}
+	return none
 }
 
 var errInterrupted = errors.New("interrupted before the cluster was read")
 
-func until(ctx context.Context, done func() (bool, error)) error {
-	err := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() })
+func orInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
 	return err
 }
 
-// wait returns when the sources have stopped.
-func (c *cluster) wait() { c.running.Wait() }
+func until(ctx context.Context, done func() (bool, error)) error {
+	return orInterrupted(ctx, wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() }))
+}
+
+func isDaemonSets(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "DaemonSet" })
+}

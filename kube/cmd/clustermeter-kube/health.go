@@ -6,71 +6,110 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/clustermeter/clustermeter/command"
 )
 
-// What a source was doing when it failed.
+// What was being done when it failed.
 var (
 	errList  = errors.New("cannot list")
 	errWatch = errors.New("cannot watch")
+	errLease = errors.New("cannot read or write")
 )
 
-// health is the state of one source's connection.
+// How a watch fails without an error.
+var (
+	errCut    = errors.New("the connection is lost as soon as the watch is asked for")
+	errSilent = errors.New("the connection has gone silent")
+)
+
+// health says whether there is recent proof that the server answers for one resource.
 type health struct {
-	resource, server string
-	log              func(format string, args ...any)
+	resource string
+	client   *client
+	maxAge   time.Duration // of the proof
 
-	mu     sync.Mutex // guards the fields below
-	up     bool       // a watch is open
-	wasUp  bool       // at any time; until then an error ends the command, which prints it
-	outage error      // the first error since a watch last opened
+	mu       sync.Mutex // guards the fields below
+	provedAt time.Time  // zero until then; so long an error ends the command, which prints it
+	err      error      // the latest since then
+	silenced bool       // a connection has gone silent since then
+	outage   *command.Outage
 }
 
-func (h *health) status() (up bool, outage error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.up, h.outage
+func (c *cluster) newHealth(resource, subject string, maxAge time.Duration) *health {
+	return &health{resource: resource, client: c.client, maxAge: maxAge, outage: c.console.Outage(subject)}
 }
 
-func (h *health) opened() {
+func (h *health) isUp() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.outage != nil && h.wasUp {
-		h.log("the watch of %s is up again", h.resource)
+	return h.err == nil && time.Since(h.provedAt) < h.maxAge
+}
+
+func (h *health) failure() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.err
+}
+
+// answered notes proof.
+func (h *health) answered() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.provedAt, h.err, h.silenced = time.Now(), nil, false
+	h.outage.Up()
+}
+
+// connected notes a watch that has begun. That is proof, unless the last one began
+// too and then passed nothing on.
+func (h *health) connected() {
+	h.mu.Lock()
+	silenced := h.silenced
+	h.mu.Unlock()
+	if !silenced {
+		h.answered()
 	}
-	h.up, h.wasUp, h.outage = true, true, nil
-}
-
-// closed is no error: the server ends each watch after some minutes.
-func (h *health) closed() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.up = false
 }
 
 func (h *health) failed(ctx context.Context, doing, err error) {
 	// After an expired position the informer just lists again.
-	if ctx.Err() != nil || apierrors.IsResourceExpired(err) {
+	if ctx.Err() != nil || errors.Is(doing, errWatch) && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.outage != nil {
-		return
-	}
-	h.outage = fmt.Errorf("%w %s at %s: %s", doing, h.resource, h.server, explain(err))
-	if h.wasUp {
-		h.log("%v", h.outage)
+	h.err, h.silenced = h.describe(doing, err), errors.Is(err, errSilent)
+	if !h.provedAt.IsZero() {
+		h.outage.Down(h.explain(err))
 	}
 }
 
-func explain(err error) string {
+// A failure is an error of the server or the network, with what to do about it.
+type failure struct {
+	text         string
+	doing, cause error
+}
+
+func (f failure) Error() string   { return f.text }
+func (f failure) Unwrap() []error { return []error{f.doing, f.cause} }
+
+func (h *health) describe(doing, err error) error {
+	return failure{fmt.Sprintf("%v %s at %s: %s", doing, h.resource, h.client.server, h.explain(err)), doing, err}
+}
+
+func (h *health) explain(err error) string {
 	switch {
+	case apierrors.IsForbidden(err) && h.resource == leases:
+		return fmt.Sprintf("%v; grant get, create and update, as the Role clustermeter-kube does", err)
 	case apierrors.IsForbidden(err):
 		return fmt.Sprintf("%v; grant list and watch, as the ClusterRole clustermeter-kube does", err)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Sprintf("the server does not accept the kubeconfig's credentials: %v", err)
+	case errors.Is(err, context.DeadlineExceeded) && h.client.config.ExecProvider != nil:
+		return fmt.Sprintf("no answer within -timeout, from the server or from the credential plugin %s", h.client.config.ExecProvider.Command)
 	case errors.Is(err, context.DeadlineExceeded):
 		return "no answer within -timeout"
 	}

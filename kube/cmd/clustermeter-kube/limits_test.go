@@ -1,8 +1,9 @@
 package main
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"testing"
 	"time"
 
@@ -35,23 +36,61 @@ func BenchmarkLimits(b *testing.B) {
 			var held int64
 			for b.Loop() {
 				rig, before := testutil.NewRig(b, instrument.WithSeriesLimit(10_000)), heap.Live()
-				ctx, stop := context.WithCancel(b.Context())
-				cluster, began := testutil.Must(findCluster(testutil.Must(parseFlags([]string{"-watch", "1s"})), b.Logf)), time.Now()
-				w := testutil.Must(cluster.read(ctx, rig.Registry))
+				began := time.Now()
+				cluster, w := read(b, rig.Registry)
 				reading += time.Since(began)
 				rig.Want("cluster.scheduler.job.active", float64(pods))
 				held += heap.Live() - before
 				began = time.Now()
 				rig.Want("cluster.scheduler.node.registered", float64(nodes))
 				collecting += time.Since(began)
-				w.Close()
-				stop()
-				cluster.wait()
+				w.close()
+				cluster.stop()
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(reading.Seconds()*1e6/float64(b.N*pods), "µs/pod")
 			b.ReportMetric(float64(held)/float64(b.N*pods), "B/pod")
 			b.ReportMetric(collecting.Seconds()*1e3/float64(b.N), "ms/collection")
 		})
+	}
+}
+
+func read(t testing.TB, reg *instrument.Registry) (*cluster, watchers) {
+	cluster := testutil.Must(newConsole(io.Discard, io.Discard).findCluster(testutil.Must(parseFlags(nil))))
+	testutil.WantEqual(t, cluster.list(t.Context()), nil)
+	return cluster, testutil.Must(cluster.record(t.Context(), reg))
+}
+
+// readBacklog returns the live heap for each of n pending workloads, whose template
+// is the typical pod with a GPU, in 200 namespaces and 20 ClusterQueues.
+func readBacklog(t testing.TB, n int) (bytes float64) {
+	pod := typicalPod(t)
+	pod.Spec.Containers[0].Resources.Requests["nvidia.com/gpu"] = list("n=1")["n"]
+	template := testutil.Must(json.Marshal(corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}))
+	serve(t, objects{others: map[string]items[string]{
+		kueuePath + "workloads": {n, func(i int) string {
+			return fmt.Sprintf(`{"metadata": {"namespace": "team-%d", "name": "job-finetune-large-%06d-8f3c1", "uid": %q, "resourceVersion": "%d",
+				"creationTimestamp": "2026-01-01T00:00:00Z", "labels": {"kueue.x-k8s.io/job-uid": %[3]q}},
+				"spec": {"queueName": "main", "priorityClassRef": {"name": "low"}, "podSets": [{"name": "main", "count": %[5]d, "template": %[6]s}]},
+				"status": {"conditions": [{"type": "QuotaReserved", "status": "False", "reason": "Pending", "lastTransitionTime": "2026-01-01T00:00:01Z",
+				"message": "couldn't assign flavors to pod set main: insufficient unused quota for nvidia.com/gpu in flavor a100, %[5]d more needed"}]}}`,
+				i%200, i, uuid.NewUUID(), 1_000_000_000+i, 1+i%64, template)
+		}},
+		kueuePath + "localqueues": {200, func(i int) string {
+			return fmt.Sprintf(`{"metadata": {"namespace": "team-%d", "name": "main"}, "spec": {"clusterQueue": "queue-%d"}}`, i, i%20)
+		}},
+		kueuePath + "clusterqueues": {20, func(i int) string { return fmt.Sprintf(`{"metadata": {"name": "queue-%d"}}`, i) }},
+	}})
+	rig, before := testutil.NewRig(t, instrument.WithSeriesLimit(10_000)), heap.Live()
+	cluster, w := read(t, rig.Registry)
+	defer cluster.stop()
+	defer w.close()
+	rig.Want("cluster.scheduler.job.waiting reason=quota_in_use", float64(n))
+	return float64(heap.Live()-before) / float64(n)
+}
+
+func BenchmarkBacklog(b *testing.B) {
+	for b.Loop() {
+		b.ReportMetric(readBacklog(b, 50_000), "B/workload")
 	}
 }

@@ -7,93 +7,68 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
-	"math"
 	"os"
-	"os/signal"
+	"path/filepath"
 	"runtime/debug"
-	"syscall"
+	"strings"
 
-	"go.opentelemetry.io/otel/metric/noop"
 	"k8s.io/klog/v2"
 
-	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/command"
 )
 
-// The exit statuses.
-const (
-	exitOK = iota
-	exitFailed
-	exitUsage
-)
+const name, pluginName = "clustermeter-kube", "kubectl-clustermeter"
 
 func main() {
 	klog.SetLogger(klog.Logger{}) // client-go would repeat each error at every retry
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills
-	os.Exit(console{os.Stdout, os.Stderr}.run(ctx, os.Args[1:]))
+	ctx, _ := command.UntilSignal(context.Background())
+	c := newConsole(os.Stdout, os.Stderr)
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == pluginName {
+		c.calledAs = "kubectl clustermeter"
+	}
+	if info, err := os.Stderr.Stat(); err == nil {
+		c.atTerminal = info.Mode()&os.ModeCharDevice != 0
+	}
+	os.Exit(c.run(ctx, os.Args[1:]))
 }
 
-type console struct{ stdout, stderr io.Writer }
+type console struct {
+	command.Console
+	calledAs   string
+	atTerminal bool // stderr is one
+}
+
+func newConsole(stdout, stderr io.Writer) console {
+	return console{Console: command.Console{Name: name, Stdout: stdout, Stderr: stderr}, calledAs: name}
+}
 
 func (c console) run(ctx context.Context, args []string) int {
 	f, err := parseFlags(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		return c.print(help())
+		return c.Print(help(c.calledAs))
 	case err != nil:
-		return c.fail(exitUsage, "%v; see clustermeter-kube -h", err)
+		return c.Fail(command.ExitUsage, "%v; see %s -h", err, c.calledAs)
 	case f.version:
-		return c.print("clustermeter-kube " + version() + "\n")
+		return c.Print(name + " " + version() + "\n")
 	}
-	cluster, err := findCluster(f, c.log)
+	cluster, err := c.findCluster(f)
 	if err != nil {
-		return c.fail(exitUsage, "%v", err)
+		return c.Fail(command.ExitUsage, "%v", err)
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer cluster.wait()
-	defer stop()
-	if f.watch > 0 {
-		return c.watch(ctx, cluster, f)
+	defer cluster.stop()
+	if f.watching() {
+		return c.watch(ctx, cluster)
 	}
-	return c.show(ctx, cluster, f)
-}
-
-func (c console) show(ctx context.Context, cluster *cluster, f flags) int {
-	// Nothing is exported, so every queue can keep its name.
-	reg := instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
-	w, err := cluster.read(ctx, reg)
-	if err != nil {
-		return c.fail(exitFailed, "%v", err)
+	r, err := cluster.report(ctx)
+	switch {
+	case err != nil:
+		return c.Fail(command.ExitFailed, "%v", err)
+	case f.json:
+		return c.PrintJSON(r)
 	}
-	defer w.Close()
-	r := newReport(w.Scheduler().Snapshot())
-	if !f.json {
-		return c.print(r.tables())
-	}
-	text, err := r.json()
-	if err != nil {
-		return c.fail(exitFailed, "%v", err)
-	}
-	return c.print(text)
-}
-
-func (c console) print(text string) int {
-	if _, err := io.WriteString(c.stdout, text); err != nil {
-		return c.fail(exitFailed, "%v", err)
-	}
-	return exitOK
-}
-
-// log writes one line, in which a server's text stays text.
-func (c console) log(format string, args ...any) {
-	_, _ = fmt.Fprintln(c.stderr, "clustermeter-kube:", printable(fmt.Sprintf(format, args...))) // nowhere is left to report to
-}
-
-func (c console) fail(status int, format string, args ...any) int {
-	c.log(format, args...)
-	return status
+	return c.Print(r.tables())
 }
 
 func version() string {

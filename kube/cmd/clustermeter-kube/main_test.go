@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
@@ -26,14 +28,14 @@ func TestMain(m *testing.M) {
 
 func execute(ctx context.Context, args ...string) (status int, stdout, stderr string) {
 	var out, errs strings.Builder
-	status = console{&out, &errs}.run(ctx, args)
+	status = newConsole(&out, &errs).run(ctx, args)
 	return status, out.String(), errs.String()
 }
 
 func output(t *testing.T, args ...string) string {
 	t.Helper()
 	status, stdout, stderr := execute(t.Context(), args...)
-	if status != exitOK || stderr != "" {
+	if status != command.ExitOK || stderr != "" {
 		t.Fatalf("status %d: %s", status, stderr)
 	}
 	return stdout
@@ -48,9 +50,9 @@ func wantFailure(t *testing.T, status int, message string, args ...string) {
 }
 
 func smallCluster() objects {
-	waiting := func(name, requests, message string) corev1.Pod {
+	waiting := func(name string, minutes time.Duration, requests, message string) corev1.Pod {
 		pod := newPod("ml", name, "", requests)
-		pod.CreationTimestamp.Time = time.Now().Add(-25 * time.Minute)
+		pod.CreationTimestamp.Time = time.Now().Add(-minutes * time.Minute)
 		pod.Labels = map[string]string{"team": "vision"}
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: message}}
 		return pod
@@ -58,22 +60,45 @@ func smallCluster() objects {
 	const large, noRoom, gpuNode = "cpu=64 nvidia.com/gpu=8", "2 Insufficient nvidia.com/gpu.", "cpu=96 memory=384Gi nvidia.com/gpu=8"
 	gated, done, cordoned := newPod("ml", "gated", "", large), newPod("ci", "done", "m", "cpu=1"), newNode("c", "a100", gpuNode)
 	gated.Spec.SchedulingGates, done.Status.Phase, cordoned.Spec.Unschedulable = []corev1.PodSchedulingGate{{Name: "quota"}}, corev1.PodSucceeded, true
+	stalled := newPod("ml", "train-3", "b", "cpu=48 memory=192Gi nvidia.com/gpu=6")
+	stalled.Labels, stalled.Spec.PriorityClassName = map[string]string{"user": "u-17"}, "low"
+	stalled.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
+	reserved := newNode("a", "a100", gpuNode)
+	reserved.Spec.Taints = []corev1.Taint{{Key: "nvidia.com/gpu", Value: "present", Effect: corev1.TaintEffectNoSchedule}}
 	return objects{
 		pods: these(
-			waiting("a", large, noRoom), waiting("b", large, noRoom), waiting("c", "cpu=1", "3 node(s) didn't match Pod's node affinity/selector."), gated, done,
-			newPod("ml", "d", "a", "cpu=40 memory=160Gi nvidia.com/gpu=5"), newPod("ml", "e", "b", "cpu=48 memory=192Gi nvidia.com/gpu=6"),
+			waiting("train-7", 25, large, noRoom), waiting("train-8", 20, large, noRoom), waiting("notebook", 12, "cpu=1", "3 node(s) didn't match Pod's node affinity/selector."), gated, done,
+			newPod("ml", "d", "a", "cpu=40 memory=160Gi nvidia.com/gpu=5"), stalled,
 			newPod("api", "a", "m", "cpu=2500m memory=1536Mi"),
 		),
-		nodes:  these(newNode("a", "a100", gpuNode), newNode("b", "a100", gpuNode), cordoned, newNode("m", "general", "cpu=16 memory=64Gi")),
+		nodes:  these(reserved, newNode("b", "a100", gpuNode), cordoned, newNode("m", "general", "cpu=16 memory=64Gi")),
 		quotas: these(corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "api", Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: list("cpu=10")}}),
+	}
+}
+
+// wantInManual requires the manual to show the tables that begin with these headings.
+func wantInManual(t *testing.T, tables string, headings ...string) {
+	t.Helper()
+	var shown []string
+	for table := range strings.SplitSeq(strings.TrimSuffix(tables, "\n"), "\n\n") {
+		if len(headings) == 0 || slices.ContainsFunc(headings, func(h string) bool { return strings.HasPrefix(table, h) }) {
+			shown = append(shown, table)
+		}
+	}
+	if text := strings.Join(shown, "\n\n"); !strings.Contains(testutil.ReadFile(t, "../../../docs/clustermeter-kube.md"), "```text\n"+text+"\n```") {
+		t.Errorf("the manual lacks:\n%s", text)
 	}
 }
 
 func TestTheTablesAreThoseOfTheManual(t *testing.T) {
 	serve(t, smallCluster())
-	if tables := output(t); !strings.Contains(testutil.ReadFile(t, "../../../docs/kubernetes.md"), "```text\n"+tables+"```") {
-		t.Errorf("the manual lacks:\n%s", tables)
+	tables := output(t)
+	wantInManual(t, tables)
+	if lines := strings.Split(tables, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 100 }) {
+		t.Error("the tables do not fit a screen")
 	}
+	wantInManual(t, output(t, "-fit", "cpu=8,memory=64Gi,nvidia.com/gpu=1"), "SHAPE")
+	wantInManual(t, output(t, "-user-label", "user", "-n", "ml"), "QUEUE  USER")
 }
 
 func readJSON(t *testing.T, args ...string) (r report) {
@@ -119,25 +144,44 @@ func TestAServersTextStaysText(t *testing.T) {
 		t.Errorf("the tables are %q", tables)
 	}
 	s.set(objects{refusal: apierrors.NewBadRequest("a\x1b[2J\nb")})
-	wantFailure(t, exitFailed, `a\x1b[2J\nb`)
+	wantFailure(t, command.ExitFailed, `a\x1b[2J\nb`)
 }
 
 func TestUsage(t *testing.T) {
 	serve(t, objects{})
 	for args, message := range map[string]string{
-		"-verbose":            "not defined: -verbose",
-		"pods":                `"pods" is not a flag`,
-		"-watch 30":           "invalid value",
-		"-watch 0":            "at least 100ms",
-		"-watch 1s -json":     "does not go with -watch",
-		"-timeout 0":          "-timeout must be",
-		"-series-limit 0":     "-series-limit must be",
-		"-queue-label team=a": "-queue-label takes a label's key",
-		"-pool-label a/b/c":   "-pool-label takes a label's key",
+		"-verbose":                  "not defined: -verbose",
+		"pods":                      `"pods" is not a flag`,
+		"-watch 30":                 "invalid value",
+		"-watch 0":                  "at least 100ms",
+		"-watch 1s -json":           "does not go with -watch",
+		"-timeout 0":                "-timeout must be",
+		"-series-limit 0":           "-series-limit must be",
+		"-queue-label team=a":       "-queue-label takes a label's key",
+		"-user-label a=b":           "-user-label takes a label's key",
+		"-n a,b":                    "-namespace takes the name of one namespace",
+		"-l a=(":                    "invalid value",
+		"-o yaml":                   "the only format is json",
+		"-top -1":                   "-top must not be negative",
+		"-listen :1":                "need -watch",
+		"-leader-elect":             "need -watch",
+		"-watch 1s -lease a":        "-lease needs -leader-elect",
+		"-watch 1s -listen 9464":    "-listen takes a host and a port",
+		"-watch 1s -queue a":        "do not go with -watch",
+		"-watch 1s -fit cpu=1":      "needs a name",
+		"-fit a:cpu=1 -fit a:cpu=2": `"a" is given twice`,
+		"-fit cpu=8,cpu=1":          "cpu is given twice; write it as " + exampleShape,
+		"-fit gpu=4":                `"gpu" is not the name of a resource`,
+		"-fit memory=64GB":          `"64GB" is not a quantity of memory`,
+		"-fit cpu=-1":               "is not a quantity",
+		"-fit cpu=0":                "it asks for nothing",
+		"-fit cpu:8":                "is not a resource with its quantity",
+		"-fit :cpu=8":               "there is no name before the colon",
+		"-pool-label a/b/c":         "-pool-label takes a label's key",
 	} {
-		wantFailure(t, exitUsage, message, strings.Fields(args)...)
+		wantFailure(t, command.ExitUsage, message, strings.Fields(args)...)
 	}
-	for flag, want := range map[string]string{"-h": "-queue-label label", "-version": "clustermeter-kube "} {
+	for flag, want := range map[string]string{"-h": "-queue-label label", "--help": "kubectl clustermeter", "-version": "clustermeter-kube "} {
 		if got := output(t, flag); !strings.Contains(got, want) {
 			t.Errorf("%s printed %q", flag, got)
 		}
@@ -151,26 +195,26 @@ func TestKubeconfig(t *testing.T) {
 	testutil.WantEqual(t, len(readJSON(t).Queues), want)
 
 	configure(t, strings.Replace(text, "current-context: test\n", "", 1))
-	wantFailure(t, exitUsage, "no cluster is configured in")
+	wantFailure(t, command.ExitUsage, "no cluster is configured in")
 	testutil.WantEqual(t, len(readJSON(t, "-context", "test").Queues), want)
-	wantFailure(t, exitUsage, `context "other" does not exist`, "-context", "other")
+	wantFailure(t, command.ExitUsage, `context "other" does not exist`, "-context", "other")
 
 	configure(t, "clusters: [")
-	wantFailure(t, exitUsage, "error loading config file")
+	wantFailure(t, command.ExitUsage, "error loading config file")
 	testutil.WantEqual(t, len(readJSON(t, "-kubeconfig", saved).Queues), want)
-	wantFailure(t, exitUsage, saved+".absent", "-kubeconfig", saved+".absent")
+	wantFailure(t, command.ExitUsage, saved+".absent", "-kubeconfig", saved+".absent")
 }
 
 func TestAClusterThatCannotBeRead(t *testing.T) {
 	s := serve(t, objects{refusal: apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("not for you"))})
-	wantFailure(t, exitFailed, "pods is forbidden: not for you; grant list and watch")
+	wantFailure(t, command.ExitFailed, "pods is forbidden: not for you; grant list and watch")
 	s.set(objects{refusal: apierrors.NewUnauthorized("Unauthorized")})
-	wantFailure(t, exitFailed, "does not accept the kubeconfig's credentials")
+	wantFailure(t, command.ExitFailed, "does not accept the kubeconfig's credentials")
 	s.Close()
-	wantFailure(t, exitFailed, "at "+s.Listener.Addr().String()+": dial tcp")
+	wantFailure(t, command.ExitFailed, "at "+s.Listener.Addr().String()+": dial tcp")
 
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()
 	configure(t, kubeconfig(silent.URL))
-	wantFailure(t, exitFailed, "no answer within -timeout", "-timeout", "50ms")
+	wantFailure(t, command.ExitFailed, "no answer within -timeout", "-timeout", "50ms")
 }

@@ -1,72 +1,116 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// A message is an object of the API, all of which can be written as protobuf.
+// A kind says how to ask for the objects of one resource, and how to cache them.
+type kind struct {
+	resource     string
+	path, accept string
+
+	pack   func(runtime.Object) (*packed, error)
+	unpack func(*packed) any // returns what packages kube and kueue take
+}
+
+// A packed is the little that the cache holds of an object. It is constant.
+type packed struct {
+	namespace, name, version string
+	value                    any
+}
+
+func (p *packed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (p *packed) DeepCopyObject() runtime.Object   { return new(*p) }
+
+// GetObjectMeta returns what an informer reads.
+func (p *packed) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: p.namespace, Name: p.name, ResourceVersion: p.version}
+}
+
+// A message is an object of the core group, all of which can be written as protobuf.
 type message interface {
 	metav1.Object
 	Marshal() ([]byte, error)
 	Unmarshal([]byte) error
 }
 
-// A kind says how to cache the objects of one resource.
-type kind struct {
-	resource string
-	empty    func() message
-	trim     func(runtime.Object) message // nil for an object of another kind
-}
-
-func newKind[T any, P interface {
+// coreKind caches trimmed objects in protobuf. Trimming alone would not do: as Go
+// structs and maps, a pod with nothing but two containers' requests takes 3 KB.
+func coreKind[T any, P interface {
 	*T
 	message
 }](resource string, trim func(P) P) kind {
 	return kind{
-		resource: resource,
-		empty:    func() message { return P(new(T)) },
-		trim: func(object runtime.Object) message {
-			if typed, ok := object.(P); ok {
-				return trim(typed)
+		resource: resource, path: "/api/v1", accept: runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON,
+		pack: func(object runtime.Object) (*packed, error) {
+			whole, ok := object.(P)
+			if !ok {
+				return nil, unexpected(object, resource)
 			}
-			return nil
+			data, err := trim(whole).Marshal()
+			return &packed{whole.GetNamespace(), whole.GetName(), whole.GetResourceVersion(), data}, err
+		},
+		unpack: func(p *packed) any {
+			object := P(new(T))
+			if err := object.Unmarshal(p.value.([]byte)); err != nil {
+				return p // for package kube to report
+			}
+			return object
 		},
 	}
 }
 
-// A packed is a trimmed object in protobuf, as the cache holds it. Trimming alone would not do: as Go
-// structs and maps, a pod with nothing but two containers' requests takes 3 KB.
-type packed struct {
-	metav1.PartialObjectMetadata // only what an informer reads
-	data                         []byte
-}
-
-// DeepCopyObject shares the data, which nothing changes.
-func (p *packed) DeepCopyObject() runtime.Object {
-	return &packed{*p.DeepCopy(), p.data}
-}
-
-func (k kind) pack(object runtime.Object) (*packed, error) {
-	trimmed := k.trim(object)
-	if trimmed == nil {
-		return nil, fmt.Errorf("the server sent a %T among the %s", object, k.resource)
+// apiKind caches objects as package api has read them, which the watchers then
+// share. trim may be nil.
+func apiKind[T any, P interface {
+	*T
+	api.Object
+}](version string, trim func(P)) kind {
+	k := P(nil).Kind()
+	return kind{
+		resource: k.Resource, path: "/apis/" + k.Group + "/" + version, accept: runtime.ContentTypeJSON,
+		pack: func(object runtime.Object) (*packed, error) {
+			raw, ok := object.(*runtime.Unknown)
+			if !ok {
+				return nil, unexpected(object, k.Resource)
+			}
+			var head struct {
+				Metadata struct{ ResourceVersion string }
+			}
+			if err := json.Unmarshal(raw.Raw, &head); err != nil {
+				return nil, err
+			}
+			read := P(new(T))
+			if read.UnmarshalJSON(raw.Raw) != nil {
+				return packWhole(raw, schema.GroupVersionKind{Group: k.Group, Version: version, Kind: k.Name})
+			}
+			if trim != nil {
+				trim(read)
+			}
+			return &packed{read.Identity().Namespace, read.Identity().Name, head.Metadata.ResourceVersion, read}, nil
+		},
+		unpack: func(p *packed) any { return p.value },
 	}
-	p := new(packed)
-	p.Namespace, p.Name, p.ResourceVersion = trimmed.GetNamespace(), trimmed.GetName(), trimmed.GetResourceVersion()
-	var err error
-	p.data, err = trimmed.Marshal()
-	return p, err
 }
 
-// unpack returns the trimmed object. Anything else it returns as it is, for
-// package kube to report.
-func (k kind) unpack(cached any) any {
-	object := k.empty()
-	if p, ok := cached.(*packed); !ok || object.Unmarshal(p.data) != nil {
-		return cached
+// packWhole keeps an object that cannot be read, so that its watcher says why.
+func packWhole(raw *runtime.Unknown, kind schema.GroupVersionKind) (*packed, error) {
+	whole := new(unstructured.Unstructured)
+	if err := json.Unmarshal(raw.Raw, &whole.Object); err != nil {
+		return nil, err
 	}
-	return object
+	whole.SetGroupVersionKind(kind)
+	return &packed{whole.GetNamespace(), whole.GetName(), whole.GetResourceVersion(), whole}, nil
+}
+
+func unexpected(object runtime.Object, resource string) error {
+	return fmt.Errorf("the server sent a %T among the %s", object, resource)
 }

@@ -1,28 +1,45 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
+	"errors"
 	"maps"
+	"math"
 	"slices"
 
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric/noop"
+
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A report is one reading of the cluster, sorted by name.
+// A report is one reading of the cluster.
 type report struct {
-	Queues []queue `json:"queues"`
-	Pools  []pool  `json:"pools"`
+	Queues   []queue      `json:"queues"`
+	Pools    []pool       `json:"pools"`
+	Oldest   []job        `json:"oldest,omitempty"`
+	Stalled  []job        `json:"stalled,omitempty"`
+	Accounts []account    `json:"accounts,omitempty"`
+	Fits     []fit        `json:"fits,omitempty"`
+	Kueue    *kueueReport `json:"kueue,omitempty"`
+	Notes    []string     `json:"notes,omitempty"`
 }
 
 type queue struct {
-	Name              string           `json:"name"`
-	Pods              map[string]int64 `json:"pods"`    // by state
+	Name string           `json:"name"`
+	Pods map[string]int64 `json:"pods"` // by state
+	backlog
+	Allocated quantities `json:"allocated"`
+	Limit     quantities `json:"limit"`
+}
+
+// A backlog is what waits in a queue.
+type backlog struct {
 	Waiting           map[string]int64 `json:"waiting"` // by reason
 	OldestWaitSeconds int64            `json:"oldestWaitSeconds"`
 	Pending           quantities       `json:"pending"`
-	Allocated         quantities       `json:"allocated"`
-	Limit             quantities       `json:"limit"`
 }
 
 type pool struct {
@@ -35,72 +52,104 @@ type pool struct {
 	UnschedulableCapacity quantities `json:"unschedulableCapacity"`
 }
 
-// quantities holds cores, bytes and other units under Kubernetes' names for them.
-type quantities map[string]float64
-
-const cpu, memory, disk = "cpu", "memory", "ephemeral-storage"
-
-// newQuantities leaves out what is 0.
-func newQuantities(r instrument.Resources) quantities {
-	a := quantities{cpu: float64(r.MilliCPU) / 1000, memory: float64(r.Memory), disk: float64(r.Disk)}
-	for name, n := range r.Custom {
-		a[printable(name)] = float64(n)
-	}
-	maps.DeleteFunc(a, func(_ string, n float64) bool { return n == 0 })
-	return a
+// unexported returns a Registry on which every queue can keep its name.
+func unexported() *instrument.Registry {
+	return instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
 }
 
-// limits keeps a limit of 0, which is not the same as none.
-func limits(q scheduler.Quota) quantities {
-	a := newQuantities(q.Limit)
-	zero := map[string]bool{cpu: q.ZeroCPU, memory: q.ZeroMemory, disk: q.ZeroDisk}
-	for name, n := range q.Limit.Custom {
-		zero[printable(name)] = n == 0
+func (c *cluster) report(ctx context.Context) (*report, error) {
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.console.Log("%v", err) }))
+	if err := c.list(ctx); err != nil {
+		return nil, err
 	}
-	for name, meant := range zero {
-		if meant {
-			a[name] = 0
-		}
+	w, err := c.record(ctx, unexported())
+	defer w.close()
+	if err != nil {
+		return nil, err
 	}
-	return a
+	snapshot := w.pods.Scheduler().Snapshot()
+	r := &report{
+		Queues: c.queuesOf(snapshot), Pools: poolsOf(snapshot), Accounts: c.accountsOf(snapshot),
+		Oldest: c.oldest(w.pods.Scheduler(), c.podNames), Stalled: c.stalled(w.pods), Kueue: c.kueueReport(w.kueue),
+	}
+	if c.queue != "" && len(r.Queues) == 0 && (r.Kueue == nil || len(r.Kueue.Queues) == 0) {
+		c.note("no queue named %s has a job or a quota", c.queue)
+	}
+	r.Fits, err = c.fits(ctx, r.Pools)
+	r.Notes = c.notes
+	return r, err
 }
 
-func newReport(s scheduler.Snapshot) report {
-	r := report{Queues: []queue{}, Pools: []pool{}}
+func (c *cluster) shows(queue string) bool { return c.queue == "" || c.queue == queue }
+
+func (c *cluster) queuesOf(s scheduler.Snapshot) []queue {
+	queues := []queue{}
 	for _, name := range slices.Sorted(maps.Keys(s.Queues)) {
 		q := s.Queues[name]
-		entry := queue{
-			Name: printable(name), Pods: q.Jobs, Waiting: map[string]int64{}, OldestWaitSeconds: int64(q.OldestWait.Seconds()),
-			Pending: newQuantities(q.Pending), Allocated: newQuantities(q.Allocated), Limit: limits(q.Quota),
-		}
-		unexplained := q.Jobs["pending"] // the set has no reasons until it is given one
-		for reason, n := range q.Waiting {
-			if n > 0 {
-				entry.Waiting[reason] = n
-				unexplained -= n
-			}
-		}
-		if unexplained > 0 {
-			entry.Waiting["unspecified"] = unexplained
-		}
-		if len(entry.Limit) > 0 || entry.Pods["gated"]+entry.Pods["pending"]+entry.placed() > 0 {
-			r.Queues = append(r.Queues, entry)
+		entry := queue{name, q.Jobs, newBacklog(&q, q.Jobs["pending"]), newQuantities(q.Allocated), limits(q.Quota)}
+		if c.shows(name) && (len(entry.Limit) > 0 || sum(q.Jobs) > 0) {
+			queues = append(queues, entry)
 		}
 	}
+	return queues
+}
+
+func newBacklog(q *scheduler.QueueSnapshot, waiting int64) backlog {
+	b := backlog{map[string]int64{}, int64(q.OldestWait.Seconds()), newQuantities(q.Pending)}
+	for reason, n := range q.Waiting {
+		if n > 0 {
+			b.Waiting[reason] = n
+		}
+	}
+	if len(b.Waiting) == 0 && waiting > 0 { // the set has no reasons until it is given one
+		b.Waiting[unspecified] = waiting
+	}
+	return b
+}
+
+const unspecified = "unspecified"
+
+func sum(counts map[string]int64) (total int64) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}
+
+func poolsOf(s scheduler.Snapshot) []pool {
+	pools := []pool{}
 	for _, name := range slices.Sorted(maps.Keys(s.Pools)) {
 		if p := s.Pools[name]; p.Nodes+p.UnschedulableNodes > 0 {
-			r.Pools = append(r.Pools, pool{
-				Name: printable(name), Nodes: p.Nodes, Capacity: newQuantities(p.Capacity), Free: newQuantities(p.Free), LargestFree: newQuantities(p.LargestFree),
-				UnschedulableNodes: p.UnschedulableNodes, UnschedulableCapacity: newQuantities(p.UnschedulableCapacity),
+			pools = append(pools, pool{
+				name, p.Nodes, newQuantities(p.Capacity), newQuantities(p.Free), newQuantities(p.LargestFree),
+				p.UnschedulableNodes, newQuantities(p.UnschedulableCapacity),
 			})
 		}
 	}
-	return r
+	return pools
 }
 
-func (q *queue) placed() int64 { return q.Pods["starting"] + q.Pods["running"] + q.Pods["terminating"] }
-
-func (r report) json() (string, error) {
-	text, err := json.MarshalIndent(r, "", "  ")
-	return string(text) + "\n", err
+// fits records the cluster once more, with a pool for each set of taints.
+func (c *cluster) fits(ctx context.Context, pools []pool) (all []fit, _ error) {
+	if len(c.shapes) == 0 {
+		return nil, nil
+	}
+	if c.nodes == nil {
+		return nil, errors.New("-fit needs the nodes and the pods of all namespaces, which you may not list")
+	}
+	groups := poolAndTaints{label: c.poolLabel}
+	w, err := c.watchPods(ctx, unexported(), kube.WithPoolFunc(groups.groupOf))
+	defer w.Close()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range c.shapes {
+		all = append(all, groups.fits(s, w.Scheduler().Fits(s.requests))...)
+		for resource := range newQuantities(s.requests) {
+			if !slices.ContainsFunc(pools, func(p pool) bool { return p.Capacity[resource]+p.UnschedulableCapacity[resource] > 0 }) {
+				c.note("no node has any %s", resource)
+			}
+		}
+	}
+	return all, nil
 }

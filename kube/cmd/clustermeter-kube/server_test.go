@@ -2,16 +2,20 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,12 +24,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
 // A server lists objects in pages, as the API server does. Its watches stay
-// silent until it is changed, and then they expire.
+// silent until their time is up, or until it is changed, and then they expire.
 type server struct {
 	*httptest.Server
 
@@ -37,10 +42,13 @@ type server struct {
 
 // objects makes each object when it is asked for, so that a large cluster takes no memory.
 type objects struct {
-	pods    items[corev1.Pod]
-	nodes   items[corev1.Node]
-	quotas  items[corev1.ResourceQuota]
-	refusal *apierrors.StatusError // the answer to every request, if not nil
+	pods   items[corev1.Pod]
+	nodes  items[corev1.Node]
+	quotas items[corev1.ResourceQuota]
+	others map[string]items[string] // JSON, by a path such as "kueue.x-k8s.io/v1beta2/workloads"
+
+	refusal   *apierrors.StatusError // the answer to every request, if not nil
+	forbidden []string               // the paths that are refused, after the version
 }
 
 type items[T any] struct {
@@ -108,6 +116,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if o.refusal == nil && watching && r.FormValue("resourceVersion") != strconv.Itoa(version) {
 		o.refusal = apierrors.NewResourceExpired("too old resource version")
 	}
+	if o.refusal == nil && slices.Contains(o.forbidden, version1.ReplaceAllString(r.URL.Path, "")) {
+		o.refusal = apierrors.NewForbidden(corev1.Resource(path.Base(r.URL.Path)), "", errors.New("not for you"))
+	}
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	switch {
 	case o.refusal != nil:
@@ -119,12 +130,50 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		select {
 		case <-changed:
+		case <-time.After(testutil.Must(time.ParseDuration(r.FormValue("timeoutSeconds") + "s"))):
 		case <-r.Context().Done():
 		}
+	case strings.HasPrefix(r.URL.Path, "/apis/"):
+		o.serveGroup(w, r, version)
 	default:
 		w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
 		_ = protobuf.NewSerializer(nil, nil).Encode(o.list(r, version), w)
 	}
+}
+
+var version1 = regexp.MustCompile(`^.*/v1\w*/`)
+
+func (o objects) serveGroup(w http.ResponseWriter, r *http.Request, version int) {
+	parts := strings.Split(strings.TrimPrefix(r.URL.Path, "/apis/"), "/")
+	for key := range o.others {
+		group, served, _ := strings.Cut(path.Dir(key), "/")
+		switch {
+		case group != parts[0]:
+			continue
+		case len(parts) == 1:
+			_, _ = fmt.Fprintf(w, `{"versions": [{"version": %q}]}`, served) // the client reports a failure
+		default:
+			resource := parts[len(parts)-1]
+			position, page := o.others[path.Join(group, served, resource)].page(r, version)
+			_, _ = fmt.Fprintf(w, `{"apiVersion": "%s/%s", "kind": "%sList", "metadata": %s, "items": [%s]}`,
+				group, served, kinds[resource], testutil.Must(json.Marshal(position)), strings.Join(page, ","))
+		}
+		return
+	}
+	w.WriteHeader(http.StatusNotFound)
+}
+
+var kinds = map[string]string{
+	"workloads": "Workload", "localqueues": "LocalQueue", "clusterqueues": "ClusterQueue", "cohorts": "Cohort",
+	"resourceslices": "ResourceSlice", "resourceclaims": "ResourceClaim",
+}
+
+// inJSON converts objects from YAML.
+func inJSON(all ...string) items[string] {
+	for i, text := range all {
+		all[i] = string(testutil.Must(yaml.ToJSON([]byte("---\n{" + text + "}"))))
+	}
+	return these(all...)
 }
 
 func (o objects) list(r *http.Request, version int) runtime.Object {
@@ -132,6 +181,9 @@ func (o objects) list(r *http.Request, version int) runtime.Object {
 	switch path.Base(r.URL.Path) {
 	case "pods":
 		position, page := o.pods.page(r, version)
+		if _, namespace, ok := strings.Cut(path.Dir(r.URL.Path), "namespaces/"); ok {
+			page = slices.DeleteFunc(page, func(pod corev1.Pod) bool { return pod.Namespace != namespace })
+		}
 		return &corev1.PodList{TypeMeta: kind("PodList"), ListMeta: position, Items: page}
 	case "nodes":
 		position, page := o.nodes.page(r, version)

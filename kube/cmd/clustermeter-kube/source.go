@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"iter"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,135 +16,199 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 )
 
 // A source is an informer of one kind of object. Its cache holds them packed,
 // and its handlers get them unpacked.
 type source struct {
 	kind
-	health
-	client   *rest.RESTClient
+	scope
+	*health
+	client   *client
 	timeout  time.Duration
 	informer cache.SharedIndexInformer
+	listed   atomic.Int64 // objects, so far
 }
 
-func newSource(client *rest.RESTClient, k kind, timeout time.Duration, log func(string, ...any)) *source {
-	s := &source{kind: k, client: client, timeout: timeout}
-	s.health = health{resource: k.resource, server: client.Get().URL().Host, log: log}
+// A scope narrows a request. The zero scope asks for all objects.
+type scope struct{ namespace, selector string }
+
+func (c *cluster) newSource(k kind, within scope) *source {
+	s := &source{kind: k, scope: within, client: c.client, timeout: c.timeout}
+	s.health = c.newHealth(k.resource, "the watch of "+k.resource, s.silenceLimit())
 	lw := &cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 	s.informer = cache.NewSharedIndexInformer(listThenWatch{lw}, &packed{}, 0, nil)
 	return s
 }
 
-// listThenWatch keeps a later client-go from listing through a watch, so that an
-// open watch always means that the listing is complete.
+// listThenWatch keeps a later client-go from listing through a watch, so that a
+// watch that works always means that the listing is complete.
 type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 // started reports whether the objects are listed and, if need be, watched.
 func (s *source) started(watching bool) (bool, error) {
-	synced := s.informer.HasSynced()
-	if synced && !watching {
-		return true, nil
+	synced, err := s.informer.HasSynced(), s.failure()
+	if watching {
+		return synced && s.isUp(), err
 	}
-	up, err := s.status()
-	if !watching && errors.Is(err, errWatch) {
-		return false, nil // the listing is on its way to the cache
+	if synced || !errors.Is(err, errList) {
+		return synced, nil
 	}
-	return synced && up, err
+	return false, err
 }
 
 func (s *source) request(options metav1.ListOptions) *rest.Request {
-	return s.client.Get().Resource(s.kind.resource).VersionedParams(&options, metav1.ParameterCodec)
+	options.LabelSelector = s.selector
+	return s.client.Get().AbsPath(s.path).NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.kind.resource).
+		SetHeader("Accept", s.accept).VersionedParams(&options, metav1.ParameterCodec).MaxRetries(2)
 }
 
-// list returns one page, packed at once, so that whole objects never pile up.
-func (s *source) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	options.Limit, options.ResourceVersion = pageSize, "" // at version 0 the server would ignore the limit
+// probe asks for one object, to learn whether the server would list them.
+func (s *source) probe(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	page, err := s.request(options).Do(limited).Get()
-	if err == nil {
-		page, err = s.packList(page)
+	if err := s.request(metav1.ListOptions{Limit: 1}).Do(limited).Error(); err != nil {
+		return s.describe(errList, err)
 	}
-	if err != nil {
-		s.failed(ctx, errList, err)
-	}
-	return page, err
+	return nil
 }
 
 const pageSize = 250
 
-func (s *source) packList(page runtime.Object) (runtime.Object, error) {
+// list does not take the informer's options, with which the server would send all
+// objects at once. If the server forgets the listing between two pages, it does so too.
+func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	list, _, err := pager.New(s.page).List(ctx, metav1.ListOptions{Limit: pageSize})
+	if err != nil {
+		s.failed(ctx, errList, err)
+	}
+	return list, err
+}
+
+// page packs the objects at once, so that whole ones never pile up.
+func (s *source) page(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	page, err := s.request(options).Do(ctx).Get()
+	if err != nil {
+		return nil, err
+	}
 	position, err := meta.ListAccessor(page)
 	if err != nil {
-		return nil, fmt.Errorf("the answer is a %T: %w", page, err)
+		return nil, unexpected(page, s.kind.resource)
 	}
-	list := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
-	return list, meta.EachListItem(page, func(object runtime.Object) error {
-		p, err := s.pack(object)
-		list.Items = append(list.Items, p)
-		return err
-	})
+	objects, err := meta.ExtractList(page)
+	for i := 0; err == nil && i < len(objects); i++ {
+		objects[i], err = s.pack(objects[i])
+	}
+	s.listed.Add(int64(len(objects)))
+	return &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}, Items: objects}, err
+}
+
+// A quiet watch and a dead connection look alike. So the server is asked to end each
+// watch after a short time, and one that says nothing for longer than that is dead.
+
+func (s *source) watchLength() time.Duration {
+	return min(max(s.timeout/2, 2*time.Second), 15*time.Second)
+}
+
+func (s *source) silenceLimit() time.Duration {
+	return s.watchLength() + min(max(s.timeout, 2*time.Second), 20*time.Second)
 }
 
 func (s *source) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	options.Watch = true
+	options.Watch, options.TimeoutSeconds = true, new(int64(s.watchLength().Seconds()))
 	streaming, cancel := context.WithCancelCause(ctx)
 	unanswered := time.AfterFunc(s.timeout, func() { cancel(context.DeadlineExceeded) })
 	events, err := s.request(options).Watch(streaming)
 	unanswered.Stop()
-	if err = cmp.Or(context.Cause(streaming), err); err != nil {
+	if err := cmp.Or(context.Cause(streaming), err); err != nil {
 		cancel(nil)
 		s.failed(ctx, errWatch, err)
 		return nil, err
 	}
-	s.opened()
-	return &stream{
-		Interface: watch.Filter(events, s.packEvent),
-		stopped: func() {
-			cancel(nil)
-			s.closed()
-		},
-	}, nil
+	packedEvents := make(chan watch.Event)
+	w := watch.NewProxyWatcher(packedEvents)
+	go func() {
+		defer close(packedEvents)
+		defer events.Stop()
+		defer cancel(nil)
+		if err := s.relay(events.ResultChan(), packedEvents, w.StopChan()); err != nil {
+			s.failed(ctx, errWatch, err)
+		}
+	}()
+	return w, nil
 }
 
-func (s *source) packEvent(event watch.Event) (watch.Event, bool) {
+// settling is how long a watch must last to show that it works. client-go
+// turns many a failed request into a watch that ends at once.
+const settling = time.Second
+
+// relay passes on the events of one watch until it ends, and notes each sign of life.
+func (s *source) relay(from <-chan watch.Event, to chan<- watch.Event, stop <-chan struct{}) error {
+	settled, silence, works := time.After(settling), time.NewTimer(s.silenceLimit()), false
+	for {
+		select {
+		case <-stop:
+			return nil
+		case <-silence.C:
+			return errSilent
+		case <-settled:
+			works = true
+			s.connected()
+		case event, open := <-from:
+			if !open && !works {
+				return errCut
+			}
+			if !open {
+				s.answered()
+				return nil
+			}
+			event, err := s.packEvent(event)
+			if err == nil {
+				works = true
+				s.answered()
+			}
+			select {
+			case to <- event:
+			case <-stop:
+			}
+			if err != nil {
+				return err
+			}
+			silence.Reset(s.silenceLimit())
+		}
+	}
+}
+
+// packEvent also returns an error as an event, on which the informer lists again.
+func (s *source) packEvent(event watch.Event) (watch.Event, error) {
 	if event.Type == watch.Error {
-		return event, true
+		return event, apierrors.FromObject(event.Object)
 	}
 	p, err := s.pack(event.Object)
 	if err != nil {
-		return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}, true
+		return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}, err
 	}
-	return watch.Event{Type: event.Type, Object: p}, true
-}
-
-// A stream is a watch that tells when it is stopped, as the informer does with
-// each one that ends.
-type stream struct {
-	watch.Interface
-	stopped func()
-}
-
-func (s *stream) Stop() {
-	s.stopped()
-	s.Interface.Stop()
-	for range s.ResultChan() { // watch.Filter's goroutine ends only when its last event is taken
-	}
+	return watch.Event{Type: event.Type, Object: p}, nil
 }
 
 // AddEventHandler implements [kube.Informer].
 func (s *source) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	unpack := func(object any) any { return s.unpack(object.(*packed)) }
 	return s.informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc:    func(object any, initial bool) { h.OnAdd(s.unpack(object), initial) },
-		UpdateFunc: func(old, object any) { h.OnUpdate(s.unpack(old), s.unpack(object)) },
+		AddFunc:    func(object any, initial bool) { h.OnAdd(unpack(object), initial) },
+		UpdateFunc: func(old, object any) { h.OnUpdate(unpack(old), unpack(object)) },
 		DeleteFunc: func(object any) {
 			if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 				object = tombstone.Obj
 			}
-			h.OnDelete(s.unpack(object))
+			if object != nil {
+				h.OnDelete(unpack(object))
+			}
 		},
 	})
 }
@@ -151,4 +216,18 @@ func (s *source) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEv
 // RemoveEventHandler implements [kube.Informer].
 func (s *source) RemoveEventHandler(registration cache.ResourceEventHandlerRegistration) error {
 	return s.informer.RemoveEventHandler(registration)
+}
+
+// cached yields the objects of a source, which may be nil, that are of type T.
+func cached[T any](s *source) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		if s == nil {
+			return
+		}
+		for _, p := range s.informer.GetStore().List() {
+			if object, ok := s.unpack(p.(*packed)).(T); ok && !yield(object) {
+				return
+			}
+		}
+	}
 }

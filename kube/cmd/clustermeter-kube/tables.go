@@ -4,52 +4,61 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/clustermeter/clustermeter/command"
 )
 
-// tables writes the queues and the pools. Each takes as many lines as it has
-// reasons or resources, so that none is wider than a terminal.
-func (r report) tables() string {
-	rows := [][]string{{"QUEUE", "WAITING", "WHY", "OLDEST WAIT", "GATED", "PLACED", "ALLOCATED"}}
-	mostWaiting := func(a, b queue) int { return cmp.Compare(b.Pods["pending"], a.Pods["pending"]) }
-	for _, q := range slices.SortedStableFunc(slices.Values(r.Queues), mostWaiting) {
-		oldest := "-"
-		if q.Pods["pending"] > 0 {
-			oldest = duration.HumanDuration(time.Duration(q.OldestWaitSeconds) * time.Second)
-		}
-		rows = append(rows, lines(
-			one(q.Name), one(q.Pods["pending"]), q.reasons(), one(oldest), one(q.Pods["gated"]), one(q.placed()), q.allocations(),
-		)...)
+// tables writes those that have an entry. An entry takes as many lines as it has
+// reasons or resources, so that a table is seldom wider than a terminal.
+func (r *report) tables() string {
+	all := []*command.Table{queueTable(r.Queues), jobTable("WAITING POD", r.Oldest), stallTable(r.Stalled), accountTable("QUEUE", "POOL", r.Accounts)}
+	if k := r.Kueue; k != nil {
+		all = append(all, clusterQueueTable(k.Queues), jobTable("WAITING WORKLOAD", k.Oldest), quotaTable(k.Quotas), accountTable("CLUSTERQUEUE", "FLAVOR", k.Accounts))
 	}
-	rows = append(rows, nil, []string{"POOL", "NODES", "RESOURCE", "CAPACITY", "FREE", "LARGEST FREE"})
-	for _, p := range r.Pools {
-		nodes, names := one(p.Nodes), resourceNames(p.Capacity)
-		if p.UnschedulableNodes > 0 {
-			nodes = append(nodes, fmt.Sprintf("+%d unschedulable", p.UnschedulableNodes))
+	var texts []string
+	for _, table := range append(all, poolTable(r.Pools), fitTable(r.Fits)) {
+		if text := table.String(); text != "" {
+			texts = append(texts, text)
 		}
-		rows = append(rows, lines(
-			one(cmp.Or(p.Name, "(none)")), nodes, names, p.Capacity.column(names), p.Free.column(names), p.LargestFree.column(names),
-		)...)
 	}
-	return align(rows)
+	return cmp.Or(strings.Join(texts, "\n"), "There are no pods and no nodes to show.\n")
 }
 
+func queueTable(queues []queue) *command.Table {
+	t := command.NewTable("QUEUE", "WAITING", "WHY", "OLDEST WAIT", "GATED", "PLACED", "ALLOCATED")
+	for _, q := range slices.SortedStableFunc(slices.Values(queues), func(a, b queue) int { return a.compare(b.backlog) }) {
+		placed := q.Pods["starting"] + q.Pods["running"] + q.Pods["terminating"]
+		t.Add(q.Name, sum(q.Waiting), q.reasons(), q.oldestWait(), q.Pods["gated"], placed, q.allocations())
+	}
+	return t
+}
+
+// compare puts the longer queue first.
+func (b backlog) compare(other backlog) int { return cmp.Compare(sum(other.Waiting), sum(b.Waiting)) }
+
 // reasons lists the most frequent first.
-func (q *queue) reasons() (cells []string) {
-	for _, reason := range slices.SortedFunc(maps.Keys(q.Waiting), func(a, b string) int {
-		return cmp.Or(cmp.Compare(q.Waiting[b], q.Waiting[a]), cmp.Compare(a, b))
+func (b backlog) reasons() (cells []string) {
+	for _, reason := range slices.SortedFunc(maps.Keys(b.Waiting), func(x, y string) int {
+		return cmp.Or(cmp.Compare(b.Waiting[y], b.Waiting[x]), cmp.Compare(x, y))
 	}) {
-		cells = append(cells, fmt.Sprint(q.Waiting[reason], " ", reason))
+		cells = append(cells, fmt.Sprint(b.Waiting[reason], " ", reason))
 	}
 	return cells
 }
+
+func (b backlog) oldestWait() string {
+	if len(b.Waiting) == 0 {
+		return ""
+	}
+	return age(b.OldestWaitSeconds)
+}
+
+func age(seconds int64) string { return duration.HumanDuration(time.Duration(seconds) * time.Second) }
 
 func (q *queue) allocations() (cells []string) {
 	for _, name := range resourceNames(q.Allocated, q.Limit) {
@@ -62,71 +71,72 @@ func (q *queue) allocations() (cells []string) {
 	return cells
 }
 
-// resourceNames returns the standard resources first.
-func resourceNames(all ...quantities) []string {
-	union := quantities{}
-	for _, a := range all {
-		maps.Copy(union, a)
+func jobTable(heading string, jobs []job) *command.Table {
+	t := command.NewTable(heading, "QUEUE", "WHY", "WAIT", "ASKS FOR")
+	for _, j := range jobs {
+		t.Add(j.Namespace+"/"+j.Name, j.Queue, j.Reason, age(*j.WaitSeconds), j.Resources)
 	}
-	rank := map[string]int{cpu: -3, memory: -2, disk: -1}
-	return slices.SortedFunc(maps.Keys(union), func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b)) })
+	return t
 }
 
-func (a quantities) column(names []string) (cells []string) {
-	for _, name := range names {
-		cells = append(cells, quantity(name, a[name]))
+func stallTable(jobs []job) *command.Table {
+	t := command.NewTable("STALLED POD", "QUEUE", "WHY", "HOLDS")
+	for _, j := range jobs {
+		t.Add(j.Namespace+"/"+j.Name, j.Queue, j.Reason, j.Resources)
 	}
-	return cells
+	return t
 }
 
-// quantity writes bytes as Kubernetes does, to a tenth of the unit.
-func quantity(name string, n float64) string {
-	var suffix string
-	if name == memory || name == disk || strings.HasPrefix(name, "hugepages-") {
-		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
-			if n >= 1024 {
-				n, suffix = n/1024, larger
+func accountTable(queue, pool string, accounts []account) *command.Table {
+	t := command.NewTable(queue, "USER", "PRIORITY", pool, "ALLOCATED", "PENDING")
+	for _, a := range accounts {
+		t.Add(a.Queue, a.User, a.Priority, a.Pool, a.Allocated.lines(), a.Pending.lines())
+	}
+	return t
+}
+
+func clusterQueueTable(queues []clusterQueue) *command.Table {
+	t := command.NewTable("CLUSTERQUEUE", "WAITING", "WHY", "OLDEST WAIT", "HELD", "ADMITTED", "PENDING")
+	for _, q := range slices.SortedStableFunc(slices.Values(queues), func(a, b clusterQueue) int { return a.compare(b.backlog) }) {
+		n := q.Workloads
+		t.Add(cmp.Or(q.Name, none), sum(q.Waiting), q.reasons(), q.oldestWait(), n["inactive"]+n["backoff"], n["admitted"]+n["evicting"], q.Pending.lines())
+	}
+	return t
+}
+
+const none = "(none)"
+
+func quotaTable(quotas []flavorQuota) *command.Table {
+	t := command.NewTable("QUOTA OF", "FLAVOR", "RESOURCE", "RESERVED", "GUARANTEED", "LIMIT")
+	for _, q := range quotas {
+		names := resourceNames(q.Allocated, q.Guaranteed, q.Limit)
+		limit := q.Limit.column(names)
+		for i, name := range names {
+			if _, limited := q.Limit[name]; !limited {
+				limit[i] = "-"
 			}
 		}
-		n = math.Round(n*10) / 10
+		t.Add(q.Queue, cmp.Or(q.Flavor, "(all)"), names, q.Allocated.column(names), q.Guaranteed.column(names), limit)
 	}
-	return strconv.FormatFloat(n, 'f', -1, 64) + suffix
+	return t
 }
 
-func one[T string | int64](value T) []string { return []string{fmt.Sprint(value)} }
-
-// lines turns columns of any lengths into rows. An empty column shows a dash.
-func lines(columns ...[]string) (rows [][]string) {
-	for i, column := range columns {
-		if len(column) == 0 {
-			column = one("-")
+func poolTable(pools []pool) *command.Table {
+	t := command.NewTable("POOL", "NODES", "RESOURCE", "CAPACITY", "FREE", "LARGEST FREE", "UNUSABLE")
+	for _, p := range pools {
+		nodes, names := []string{fmt.Sprint(p.Nodes)}, resourceNames(p.Capacity, p.UnschedulableCapacity)
+		if p.UnschedulableNodes > 0 {
+			nodes = append(nodes, fmt.Sprintf("+%d unschedulable", p.UnschedulableNodes))
 		}
-		for j, cell := range column {
-			if j == len(rows) {
-				rows = append(rows, make([]string, len(columns)))
-			}
-			rows[j][i] = cell
-		}
+		t.Add(cmp.Or(p.Name, none), nodes, names, p.Capacity.column(names), p.Free.column(names), p.LargestFree.column(names), p.UnschedulableCapacity.column(names))
 	}
-	return rows
+	return t
 }
 
-// align writes rows as columns. An empty row starts a new table.
-func align(rows [][]string) string {
-	var padded, out strings.Builder
-	w := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // a Builder does not fail
+func fitTable(fits []fit) *command.Table {
+	t := command.NewTable("SHAPE", "POOL", "FITS", "IF IT TOLERATES")
+	for _, f := range fits {
+		t.Add(f.Shape, cmp.Or(f.Pool, none), f.Pods, f.Taints)
 	}
-	_ = w.Flush()
-	for line := range strings.Lines(padded.String()) {
-		out.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return out.String()
-}
-
-// printable returns s with Go's escapes for what would steer a terminal.
-func printable(s string) string {
-	quoted := strconv.QuoteToGraphic(s)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+	return t
 }

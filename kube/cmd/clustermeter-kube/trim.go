@@ -1,16 +1,19 @@
 package main
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// The functions here copy only the fields that package kube reads.
+// The functions here copy only the fields that the figures need.
 
 func podKind(labels ...string) kind {
-	return newKind("pods", func(pod *corev1.Pod) *corev1.Pod {
+	return coreKind("pods", func(pod *corev1.Pod) *corev1.Pod {
 		spec, status := &pod.Spec, &pod.Status
 		trimmed := &corev1.Pod{
 			ObjectMeta: trimMeta(&pod.ObjectMeta, labels...),
@@ -25,6 +28,9 @@ func podKind(labels ...string) kind {
 				ResourceClaimStatuses: status.ResourceClaimStatuses,
 			},
 		}
+		if isDaemonSets(pod) {
+			trimmed.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet"}}
+		}
 		if spec.NodeName == "" {
 			trimmed.Spec.NodeSelector, trimmed.Spec.Affinity, trimmed.Spec.Tolerations = spec.NodeSelector, spec.Affinity, spec.Tolerations
 		}
@@ -33,7 +39,7 @@ func podKind(labels ...string) kind {
 }
 
 func nodeKind() kind {
-	return newKind("nodes", func(node *corev1.Node) *corev1.Node {
+	return coreKind("nodes", func(node *corev1.Node) *corev1.Node {
 		trimmed := &corev1.Node{
 			ObjectMeta: trimMeta(&node.ObjectMeta),
 			Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
@@ -50,14 +56,24 @@ func nodeKind() kind {
 }
 
 func quotaKind() kind {
-	return newKind("resourcequotas", func(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
+	return coreKind("resourcequotas", func(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
 		return &corev1.ResourceQuota{ObjectMeta: trimMeta(&quota.ObjectMeta), Spec: quota.Spec}
+	})
+}
+
+func workloadKind(version, userLabel string) kind {
+	return apiKind(version, func(w *api.Workload) {
+		labels := w.Labels
+		w.Labels = nil
+		if i := slices.IndexFunc(labels, func(l api.Label) bool { return l.Key == userLabel }); i >= 0 {
+			w.Labels = []api.Label{labels[i]}
+		}
 	})
 }
 
 func trimMeta(m *metav1.ObjectMeta, labels ...string) metav1.ObjectMeta {
 	trimmed := metav1.ObjectMeta{
-		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
+		Namespace: m.Namespace, Name: m.Name, UID: m.UID,
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp, DeletionGracePeriodSeconds: m.DeletionGracePeriodSeconds,
 	}
 	trimmed.Labels = map[string]string{}

@@ -118,7 +118,7 @@ func TestTrimmingChangesNoFigure(t *testing.T) {
 
 func TestTrimmingKeepsAFractionOfAPod(t *testing.T) {
 	pod := typicalPod(t)
-	if size := len(testutil.Must(podKind("").pack(pod)).data); size > pod.Size()/4 {
+	if size := len(testutil.Must(podKind("").pack(pod)).value.([]byte)); size > pod.Size()/4 {
 		t.Errorf("a pod of %d bytes is cached as %d", pod.Size(), size)
 	}
 }

@@ -3,65 +3,111 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"time"
-
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
+	"sync/atomic"
 
 	"github.com/clustermeter/clustermeter/exporters"
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
-// watches is the command's own metric set.
-var watches = instrument.Set[[]*source]{
+// connections is the command's own metric set.
+var connections = instrument.Set[[]*health]{
 	Name: "kube", Scope: "github.com/clustermeter/clustermeter/kube/cmd/clustermeter-kube",
-	Metrics: []instrument.Metric[[]*source]{{
+	Metrics: []instrument.Metric[[]*health]{{
 		Name: "cluster.kube.watch.up", Kind: instrument.KindGauge, Unit: "{watch}",
-		Help:       "1 while the watch of these objects is open. At 0 the metrics that come from them are stale.",
+		Help:       "1 while there is recent proof that the API server answers for these objects. At 0 the metrics that come from them are stale.",
 		Attributes: []instrument.Attribute{{Key: "resource"}},
-		Observe: func(sources *[]*source, o *instrument.Observer) {
-			for _, s := range *sources {
+		Observe: func(all *[]*health, o *instrument.Observer) {
+			for _, h := range *all {
 				var n int64
-				if up, _ := s.status(); up {
+				if h.isUp() {
 					n = 1
 				}
-				o.Int(n, s.kind.resource)
+				o.Int(n, h.resource)
 			}
 		},
 	}},
 }
 
-// watch exports until ctx ends.
-func (c console) watch(ctx context.Context, cluster *cluster, f flags) int {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.log("%v", err) }))
-	options := []exporters.Option{exporters.WithResourceAttributes(attribute.String("service.name", "clustermeter-kube"))}
-	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
-		// At most a minute, since Prometheus drops a series that is five minutes old.
-		options = append(options, exporters.WithInterval(min(f.watch, time.Minute)))
-	}
-	provider, err := exporters.Start(ctx, options...)
-	if err != nil {
-		return c.fail(exitUsage, "%v", err)
-	}
+// An export is one run of the command with -watch.
+type export struct {
+	*cluster
+	reg   *instrument.Registry
+	ready atomic.Bool // no set has only a part of the cluster
+}
 
-	// Once read, the sources outlive ctx, so that the last export does not show an outage.
-	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	keepReading := context.AfterFunc(ctx, stop)
-	reg := instrument.NewRegistry(instrument.WithMeterProvider(provider), instrument.WithSeriesLimit(f.seriesLimit))
-	if _, err = cluster.read(reading, reg); err == nil {
-		keepReading()
-		_, err = watches.Open(reg, func(context.Context) ([]*source, error) { return cluster.sources, nil })
+// watch exports until ctx ends.
+func (c console) watch(ctx context.Context, cluster *cluster) int {
+	e := &export{cluster: cluster}
+	options := []exporters.Option{exporters.WithReadiness(e.ready.Load)}
+	if e.listen != "" {
+		options = append(options, exporters.WithListener(e.listen))
 	}
-	status := exitOK
-	if err != nil && !errors.Is(err, errInterrupted) {
-		status = c.fail(exitFailed, "%v", err)
-	} else {
-		<-ctx.Done()
+	return c.Export(ctx, e.watch, e.seriesLimit, func(reg *instrument.Registry) error {
+		e.reg = reg
+		if err := e.run(ctx); !errors.Is(err, errInterrupted) {
+			return err
+		}
+		return nil
+	}, options...)
+}
+
+func (e *export) run(ctx context.Context) error {
+	if err := e.list(ctx); err != nil {
+		return err
 	}
-	if provider.Shutdown(ctx) != nil {
-		return exitFailed // the error handler has logged it
+	if e.leaderElect {
+		return e.runWhileLeading(ctx)
 	}
-	return status
+	if err := e.exportConnections(); err != nil {
+		return err
+	}
+	if _, err := e.record(ctx, e.reg); err != nil { // the sets stay open for the last export
+		return err
+	}
+	e.ready.Store(true)
+	<-ctx.Done()
+	return nil
+}
+
+func (e *export) exportConnections(all ...*health) error {
+	for _, s := range e.sources {
+		all = append(all, s.health)
+	}
+	_, err := connections.Open(e.reg, func(context.Context) ([]*health, error) { return all, nil })
+	return err
+}
+
+// runWhileLeading keeps the sources running on a standby too, so that it takes over quickly.
+func (e *export) runWhileLeading(ctx context.Context) error {
+	lease, err := e.findLease(ctx)
+	if err != nil {
+		return orInterrupted(ctx, err)
+	}
+	if err := e.exportConnections(lease.health); err != nil {
+		return err
+	}
+	e.ready.Store(true)
+	for ctx.Err() == nil {
+		if err := lease.campaign(ctx, e.lead); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lead exports for one term. Closing the sets puts their levels at 0, so that the
+// last samples of this replica do not add to those of the next.
+func (e *export) lead(term context.Context) error {
+	e.console.Log("this replica holds the lease, and exports")
+	defer e.console.Log("this replica no longer holds the lease")
+	e.ready.Store(false)
+	defer e.ready.Store(true)
+	w, err := e.record(term, e.reg)
+	defer w.close()
+	if err != nil && term.Err() == nil {
+		return err
+	}
+	e.ready.Store(err == nil)
+	<-term.Done()
+	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/otlptest"
 )
@@ -39,7 +41,7 @@ func TestWatchShowsAnOutage(t *testing.T) {
 	defer interrupt()
 	var stderr transcript
 	status := make(chan int, 1)
-	go func() { status <- console{&stderr, &stderr}.run(ctx, []string{"-watch", "100ms"}) }()
+	go func() { status <- newConsole(&stderr, &stderr).run(ctx, []string{"-watch", "100ms"}) }()
 	await := func(what string, done func() bool) {
 		t.Helper()
 		if until(ctx, func() (bool, error) { return done(), nil }) != nil {
@@ -62,7 +64,7 @@ func TestWatchShowsAnOutage(t *testing.T) {
 	exported("cluster.kube.watch.up", 3)
 	exported("cluster.scheduler.job.ended state=deleted", 1)
 	interrupt()
-	testutil.WantEqual(t, <-status, exitOK)
+	testutil.WantEqual(t, <-status, command.ExitOK)
 	receiver.Latest().WantAll(map[string]float64{"cluster.kube.watch.up resource=pods": 1, "cluster.scheduler.cpu.allocated": 1})
 	testutil.WantEqual(t, []int{stderr.count("is up again"), stderr.count("\n")}, []int{3, 6})
 }
@@ -71,10 +73,16 @@ func TestWatchDoesNotStartOnAFaultySetup(t *testing.T) {
 	receiver := otlptest.Start(t)
 	serve(t, objects{refusal: apierrors.NewUnauthorized("Unauthorized")})
 	testutil.ClearEnv(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.GRPC)
-	wantFailure(t, exitFailed, "credentials", "-watch", "1s")
+	wantFailure(t, command.ExitFailed, "credentials", "-watch", "1s")
 	receiver.Latest().WantAbsent("cluster.scheduler.job.active")
 
 	taken := strings.TrimPrefix(receiver.HTTP, "http://127.0.0.1:")
 	testutil.ClearEnv(t, "OTEL_METRICS_EXPORTER=prometheus", "OTEL_EXPORTER_PROMETHEUS_HOST=127.0.0.1", "OTEL_EXPORTER_PROMETHEUS_PORT="+taken)
-	wantFailure(t, exitUsage, taken, "-watch", "1s")
+	wantFailure(t, command.ExitUsage, taken, "-watch", "1s")
+}
+
+func (l *transcript) matches(pattern string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return regexp.MustCompile(pattern).MatchString(l.text.String())
 }

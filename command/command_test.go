@@ -1,0 +1,39 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+)
+
+func TestAnOutageLogsEachCauseOnce(t *testing.T) {
+	var log strings.Builder
+	outage := command.Console{Name: "c", Stderr: &log}.Outage("east")
+	outage.Up()
+	for _, cause := range []string{"read 127.0.0.1:50001: reset", "read 127.0.0.1:50002: reset", "HTTP 403", "HTTP 401\n", "HTTP 403"} {
+		outage.Down(cause)
+	}
+	outage.Up()
+	outage.Up()
+	outage.Down("HTTP 403")
+	testutil.WantEqual(t, log.String(), `c: east is down: read 127.0.0.1:50001: reset
+c: east is down: HTTP 403
+c: east is down: HTTP 401\n
+c: east is up again
+c: east is down: HTTP 403
+`)
+}
+
+func TestTable(t *testing.T) {
+	table := command.NewTable("NAME", "N", "WHY")
+	testutil.WantEqual(t, table.String(), "")
+	table.Add("a\tb\x1b", 1, []string{"first", "second"})
+	table.Add("", 20, []string{})
+	testutil.WantEqual(t, table.String(), `NAME      N   WHY
+a\tb\x1b  1   first
+              second
+-         20  -
+`)
+}

@@ -1,0 +1,80 @@
+// Package command is what the commands clustermeter and clustermeter-kube have in
+// common: how they write to a terminal, export, and stop. It is public because the
+// second is in a module of its own. A program that only records metrics does not need it.
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/clustermeter/clustermeter/internal/printable"
+)
+
+// The exit statuses.
+const (
+	ExitOK = iota
+	ExitFailed
+	ExitUsage
+)
+
+// A Console is the output of a command.
+type Console struct {
+	Name           string // begins each line of the log
+	Stdout, Stderr io.Writer
+}
+
+// Print writes text to Stdout as it is, and returns the exit status.
+func (c Console) Print(text string) int {
+	if _, err := io.WriteString(c.Stdout, text); err != nil {
+		return c.Fail(ExitFailed, "%v", err)
+	}
+	return ExitOK
+}
+
+// PrintJSON is Print for a value, which it writes so that it cannot steer a terminal.
+func (c Console) PrintJSON(value any) int {
+	var plain, out strings.Builder
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return c.Fail(ExitFailed, "%v", err)
+	}
+	// encoding/json escapes only the first 32 of the characters that steer a terminal.
+	for _, r := range plain.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return c.Print(out.String())
+}
+
+// Log writes one line to Stderr, in which a server's text stays text.
+func (c Console) Log(format string, args ...any) {
+	_, _ = fmt.Fprintln(c.Stderr, c.Name+":", printable.Escape(fmt.Sprintf(format, args...))) // nowhere is left to report to
+}
+
+// Fail logs a line, and returns status.
+func (c Console) Fail(status int, format string, args ...any) int {
+	c.Log(format, args...)
+	return status
+}
+
+// UntilSignal returns a context that the first SIGINT or SIGTERM ends. A second one kills.
+func UntilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

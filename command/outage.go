@@ -1,0 +1,40 @@
+package command
+
+import (
+	"regexp"
+	"slices"
+)
+
+// An Outage logs the failures of one thing that is tried again and again: each cause
+// once, and then that it is over. It is not safe for concurrent use.
+type Outage struct {
+	console Console
+	subject string
+	causes  []string // since it was last up
+}
+
+// Outage returns an Outage of something that is up.
+func (c Console) Outage(subject string) *Outage { return &Outage{console: c, subject: subject} }
+
+// varying matches what differs between two tries with the same cause, such as a port or a time.
+var varying = regexp.MustCompile(`\d{4,}|\d+[.:]\d+`)
+
+// maxCauses bounds the lines and the memory of one outage.
+const maxCauses = 20
+
+// Down notes a failure.
+func (o *Outage) Down(cause string) {
+	kind := varying.ReplaceAllString(cause, "")
+	if len(o.causes) < maxCauses && !slices.Contains(o.causes, kind) {
+		o.causes = append(o.causes, kind)
+		o.console.Log("%s is down: %s", o.subject, cause)
+	}
+}
+
+// Up notes a success.
+func (o *Outage) Up() {
+	if len(o.causes) > 0 {
+		o.causes = nil
+		o.console.Log("%s is up again", o.subject)
+	}
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/clustermeter/clustermeter/kube/internal/api"
+)
+
+// This file finds out what the cluster has and what the user may read of it.
+
+func (c *cluster) chooseSources(ctx context.Context) error {
+	for _, choose := range []func(context.Context) error{c.choosePods, c.chooseNodes, c.chooseQuotas, c.chooseDevices, c.chooseKueue} {
+		if err := choose(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mayLeaveOut is false for an export of the whole cluster, where a line on stderr
+// would not keep a part from passing for the whole.
+func (c *cluster) mayLeaveOut() bool { return !c.watching() || c.namespace != "" }
+
+// readable reports whether the user may list all of the sources. If they may not and
+// that is tolerated, it notes what is left out.
+func (c *cluster) readable(ctx context.Context, tolerated bool, leftOut string, sources ...*source) (bool, error) {
+	for _, s := range sources {
+		err := s.probe(ctx)
+		if apierrors.IsForbidden(err) && tolerated {
+			c.note("you may not list %s, so %s", s.kind.resource, leftOut)
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	c.sources = append(c.sources, sources...)
+	return true, nil
+}
+
+// choosePods reads all pods if it may, since those that do not count still use their nodes.
+func (c *cluster) choosePods(ctx context.Context) error {
+	pods := podKind(c.podLabels()...)
+	c.pods = c.newSource(pods, scope{})
+	_, err := c.readable(ctx, false, "", c.pods)
+	if !apierrors.IsForbidden(err) || !c.mayLeaveOut() {
+		return err
+	}
+	c.namespace = cmp.Or(c.namespace, c.client.namespace)
+	c.pods = c.newSource(pods, scope{namespace: c.namespace})
+	if _, err := c.readable(ctx, false, "", c.pods); err != nil {
+		return err
+	}
+	c.note("you may not list the pods of all namespaces, so this is only the namespace %s, and the pools are left out", c.namespace)
+	return nil
+}
+
+func (c *cluster) chooseNodes(ctx context.Context) error {
+	if c.pods.namespace != "" { // what other pods use of them would look free
+		return nil
+	}
+	nodes := c.newSource(nodeKind(), scope{})
+	ok, err := c.readable(ctx, c.mayLeaveOut(), "the pools are left out", nodes)
+	if ok {
+		c.nodes = nodes
+	}
+	return err
+}
+
+func (c *cluster) chooseQuotas(ctx context.Context) error {
+	if c.queueLabel != "" || c.selector != nil { // a namespace's quota is only a queue's where the two are the same
+		return nil
+	}
+	quotas := c.newSource(quotaKind(), scope{namespace: c.namespace})
+	ok, err := c.readable(ctx, c.mayLeaveOut(), "the limits of queues are left out", quotas)
+	if ok {
+		c.quotas = quotas
+	}
+	return err
+}
+
+func (c *cluster) chooseDevices(ctx context.Context) error {
+	k := new(api.Slice).Kind()
+	version, served, err := c.versionOf(ctx, k)
+	if version == "" {
+		if len(served) > 0 {
+			c.note("%s is served only as %v, so devices from resource claims are left out", k.Group, served)
+		}
+		return err
+	}
+	slices, claims := c.newSource(apiKind[api.Slice](version, nil), scope{}), c.newSource(apiKind[api.Claim](version, nil), scope{namespace: c.pods.namespace})
+	ok, err := c.readable(ctx, true, "any devices from resource claims are left out", slices, claims)
+	if ok {
+		c.slices, c.claims = slices, claims
+	}
+	return err
+}
+
+func (c *cluster) chooseKueue(ctx context.Context) error {
+	k := new(api.Workload).Kind()
+	version, served, err := c.versionOf(ctx, k)
+	switch {
+	case err != nil:
+		return err
+	case len(served) == 0 && c.kueue:
+		return fmt.Errorf("-kueue: Kueue is not installed; %s does not serve %s", c.client.server, k.Group)
+	case len(served) == 0:
+		return nil
+	case version == "" && c.kueue:
+		return fmt.Errorf("-kueue: this Kueue serves only %v; it takes v1beta2, from Kueue v0.15 on", served)
+	case version == "":
+		c.note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
+		return nil
+	case c.watching() && !c.kueue:
+		c.note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
+		return nil
+	}
+	return c.chooseKueuesSources(ctx, version)
+}
+
+func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error {
+	own := scope{namespace: c.namespace}
+	if c.selector != nil {
+		own.selector = c.selector.String()
+	}
+	workloads := c.newSource(workloadKind(version, c.userLabel), own)
+	localQueues := c.newSource(apiKind[api.LocalQueue](version, nil), scope{namespace: c.namespace})
+	clusterQueues := c.newSource(apiKind[api.ClusterQueue](version, nil), scope{})
+	if ok, err := c.readable(ctx, !c.kueue, "what waits in Kueue is left out", workloads, localQueues, clusterQueues); !ok {
+		return err
+	}
+	c.workloads, c.localQueues, c.clusterQueues = workloads, localQueues, clusterQueues
+
+	cohorts := c.newSource(apiKind[api.Cohort](version, nil), scope{})
+	ok, err := c.readable(ctx, true, "their parents and their own quotas are left out", cohorts)
+	if ok {
+		c.cohorts = cohorts
+	}
+	return err
+}
+
+// versionOf returns the version in which to read a kind, or "", and all that the
+// server has of its group. Anyone may ask that, while a refusal to list says nothing
+// about whether there is anything to list.
+func (c *cluster) versionOf(ctx context.Context, k api.Kind) (version string, served []string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	data, err := c.client.Get().AbsPath("/apis", k.Group).DoRaw(ctx)
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return "", nil, c.newHealth(k.Group, "", 0).describe(errDiscover, err)
+	}
+	var group metav1.APIGroup
+	if err == nil && json.Unmarshal(data, &group) == nil {
+		for _, v := range group.Versions {
+			served = append(served, v.Version)
+		}
+	}
+	if i := slices.IndexFunc(k.Versions, func(v string) bool { return slices.Contains(served, v) }); i >= 0 {
+		version = k.Versions[i]
+	}
+	return version, served, nil
+}
+
+var errDiscover = errors.New("cannot look up")

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/clustermeter/clustermeter/kube/internal/api"
+)
+
+// A client reaches one API server.
+type client struct {
+	*rest.RESTClient
+	config    *rest.Config
+	server    string // its host and port
+	namespace string // the context's, or the pod's
+}
+
+// newClient reads the configuration. It sends no request.
+func newClient(f *flags) (*client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil // a migration would write a file
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("no cluster is configured in %s; name a file with -kubeconfig or KUBECONFIG, or a context with -context",
+			strings.Join(rules.GetLoadingPrecedence(), ", "))
+	}
+	c := &client{config: config}
+	if err == nil {
+		c.namespace, _, err = loader.Namespace()
+	}
+	if err == nil {
+		err = c.connect()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	return c, nil
+}
+
+func (c *client) connect() error {
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	c.config.APIPath, c.config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	c.config.UserAgent = name + "/" + version()
+	c.config.QPS = -1 // each source waits for an answer before it asks again
+	transport, err := rest.TransportFor(c.config)
+	if err != nil {
+		return err
+	}
+	c.RESTClient, err = rest.RESTClientForConfigAndClient(c.config, &http.Client{Transport: abandoning{transport}})
+	if err != nil {
+		return err
+	}
+	c.server = c.Get().URL().Host
+	return nil
+}
+
+// newScheme decodes the core group, and leaves the objects of package api as JSON.
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	for _, object := range []api.Object{new(api.Slice), new(api.Claim), new(api.Workload), new(api.LocalQueue), new(api.ClusterQueue), new(api.Cohort)} {
+		k := object.Kind()
+		for _, version := range k.Versions {
+			group := schema.GroupVersion{Group: k.Group, Version: version}
+			scheme.AddKnownTypeWithName(group.WithKind(k.Name), new(runtime.Unknown))
+			scheme.AddKnownTypeWithName(group.WithKind(k.Name+"List"), new(metav1.List))
+		}
+	}
+	return scheme, corev1.AddToScheme(scheme)
+}
+
+// abandoning gives up a request when its context ends. client-go does not while it
+// waits for a credential plugin.
+type abandoning struct{ next http.RoundTripper }
+
+func (t abandoning) RoundTrip(req *http.Request) (*http.Response, error) {
+	type result struct {
+		response *http.Response
+		err      error
+	}
+	done := make(chan result, 1)
+	go func() {
+		response, err := t.next.RoundTrip(req) //nolint:bodyclose // by the caller, or by the transport when the context ends
+		done <- result{response, err}
+	}()
+	select {
+	case r := <-done:
+		return r.response, r.err
+	case <-req.Context().Done():
+		return nil, context.Cause(req.Context())
+	}
+}

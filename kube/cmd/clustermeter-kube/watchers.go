@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/kueue"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// watchers holds the sets that are fed from a cluster's sources.
+type watchers struct {
+	pods  *kube.Watcher
+	kueue *kueue.Watcher // nil unless Kueue is read
+}
+
+// record opens the sets on reg, and returns once they have all that has been listed.
+func (c *cluster) record(ctx context.Context, reg *instrument.Registry) (w watchers, err error) {
+	w.pods, err = c.watchPods(ctx, reg)
+	if err != nil || c.workloads == nil {
+		return w, err
+	}
+	var options []kueue.Option
+	if c.userLabel != "" {
+		options = append(options, kueue.WithUserLabel(c.userLabel))
+	}
+	informers := kueue.Informers{Workloads: c.workloads, LocalQueues: c.localQueues, ClusterQueues: c.clusterQueues, Cohorts: informerOf(c.cohorts)}
+	w.kueue, err = kueue.Watch(reg, informers, options...)
+	if err != nil {
+		return w, err
+	}
+	return w, until(ctx, func() (bool, error) { return w.kueue.HasSynced(), nil })
+}
+
+func (w watchers) close() {
+	w.pods.Close()
+	w.kueue.Close()
+}
+
+func (c *cluster) watchPods(ctx context.Context, reg *instrument.Registry, more ...kube.Option) (*kube.Watcher, error) {
+	w, err := kube.Watch(reg, c.pods, informerOf(c.nodes), append(c.options(), more...)...)
+	if err != nil {
+		return nil, err
+	}
+	return w, until(ctx, func() (bool, error) { return w.HasSynced(), nil })
+}
+
+func (c *cluster) options() []kube.Option {
+	options := []kube.Option{kube.WithPodFilter(c.counts)}
+	if c.queueLabel != "" {
+		options = append(options, kube.WithQueueLabel(c.queueLabel))
+	}
+	if c.poolLabel != "" {
+		options = append(options, kube.WithPoolLabel(c.poolLabel))
+	}
+	if c.accounts {
+		options = append(options, kube.WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[c.userLabel] }))
+	}
+	if c.quotas != nil {
+		options = append(options, kube.WithQuotas(c.quotas))
+	}
+	if c.slices != nil {
+		options = append(options, kube.WithDevices(c.slices, c.claims))
+	}
+	for _, s := range c.shapes {
+		if c.watching() {
+			options = append(options, kube.WithSchedulerOptions(scheduler.WithShape(s.name, s.requests)))
+		}
+	}
+	return options
+}
+
+func (c *cluster) counts(pod *corev1.Pod) bool {
+	return (c.namespace == "" || pod.Namespace == c.namespace) && (c.selector == nil || c.selector.Matches(labels.Set(pod.Labels))) &&
+		(!c.skipDaemonSets || !isDaemonSets(pod))
+}
+
+// informerOf returns a nil Informer for a nil source.
+func informerOf(s *source) kube.Informer {
+	if s == nil {
+		return nil
+	}
+	return s
+}
