@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
@@ -22,7 +24,8 @@ func (s *scenario) show() {
 	s.t.Logf("clustermeter-kube printed:\n%s", tables)
 	testutil.WantEqual(s.t, status, 0)
 	for _, line := range []string{
-		`large +10 +10 insufficient_resources +\w+ +0 +2 +cpu 176`, `spot +0 +- +- +0 +4 +cpu 8 of 16`, `a100 +2 +cpu +192 +16 +8`,
+		`large +10 +10 insufficient_resources +\w+ +0 +2 +cpu 176`, `spot +0 +- +- +0 +4 +cpu 8 of 16`, `a100 +2 +cpu +192 +16 +8 +0`,
+		`large/pod-\d+ +large +insufficient_resources +\w+ +cpu=88,memory=320Gi,nvidia.com/gpu=8`,
 	} {
 		if !regexp.MustCompile("(?m)^" + line + "$").MatchString(tables) {
 			s.t.Errorf("the tables lack the line %s", line)
@@ -77,6 +80,17 @@ func (s *scenario) showJSON() {
 	check(s.t, want.compare(testutil.Latest(s.t, points)))
 }
 
+// tenant returns the token of an account that may list pods in one namespace, and nothing else.
+func (s *scenario) tenant(namespace string) string {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: "tenant"}
+	s.create(
+		&corev1.ServiceAccount{ObjectMeta: meta},
+		&rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}}},
+		&rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Name: meta.Name}}},
+	)
+	return s.tokenOf(meta, "/api/v1/namespaces/"+namespace+"/pods")
+}
+
 // refuse checks that each fault of a setup ends the command with its cause.
 func (s *scenario) refuse() {
 	without := func(name string, change func(*rbacv1.PolicyRule)) string {
@@ -94,7 +108,9 @@ func (s *scenario) refuse() {
 		status               int
 		want                 string
 	}{
-		{s.address, noNodes, "-json", 1, `cannot list nodes at .*"system:serviceaccount:kube-system:no-nodes" cannot list .*ClusterRole`},
+		{s.address, noNodes, "-json", 0, `you may not list nodes, so the pools are left out`},
+		{s.address, s.tenant("large"), "-n=large", 0, `(?s)only the namespace large.*\nlarge +10 +10 insufficient_resources`},
+		{s.address, noNodes, "-watch=1s", 1, `cannot list nodes at .*"system:serviceaccount:kube-system:no-nodes" cannot list .*ClusterRole`},
 		{s.address, noWatch, "-watch=1s", 1, `cannot watch \w+ at .*forbidden.*ClusterRole`},
 		{s.address, noWatch, "-json", 0, `"queues"`},
 		{s.address, "expired", "-json", 1, "does not accept the kubeconfig's credentials"},

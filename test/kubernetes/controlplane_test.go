@@ -178,11 +178,16 @@ func (c *controlPlane) account(role *rbacv1.ClusterRole) string {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
 		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: account.Namespace, Name: account.Name}},
 	})
+	return c.tokenOf(account.ObjectMeta, "/api/v1/pods")
+}
+
+// tokenOf returns a token of a service account, once that may list a path.
+func (c *controlPlane) tokenOf(account metav1.ObjectMeta, path string) string {
 	var request authenticationv1.TokenRequest
-	check(c.t, c.admin.SubResource("token").Create(c.t.Context(), account, &request))
+	check(c.t, c.admin.SubResource("token").Create(c.t.Context(), &corev1.ServiceAccount{ObjectMeta: account}, &request))
 	web := testutil.Must(rest.HTTPClientFor(c.config(c.address, request.Status.Token)))
 	eventually(c.t, func() error { // the server learns of a binding through a watch of its own
-		_, err := get(web, "https://"+c.address+"/api/v1/pods?limit=1")
+		_, err := get(web, "https://"+c.address+path+"?limit=1")
 		return err
 	})
 	return request.Status.Token

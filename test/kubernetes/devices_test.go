@@ -89,6 +89,7 @@ func (c *controlPlane) startDeviceHosts() []host {
 		return untyped.ForResource(resourcev1.SchemeGroupVersion.WithResource(resource)).Informer()
 	}
 	return []host{
+		startCommand(c.t, installCommand(c.t), c.kubeconfig(c.address, c.token)),
 		watch("typed", typed, typed.Resource().V1().ResourceSlices().Informer(), typed.Resource().V1().ResourceClaims().Informer()),
 		watch("unstructured", untyped, of("resourceslices"), of("resourceclaims")),
 	}

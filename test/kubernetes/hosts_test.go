@@ -119,9 +119,9 @@ func watchAsLeader(manager ctrl.Manager, rig *testutil.Rig) error {
 }
 
 // startCommand runs clustermeter-kube -watch, which pushes to a receiver here.
-func startCommand(t testing.TB, command, kubeconfig string) host {
+func startCommand(t testing.TB, command, kubeconfig string, args ...string) host {
 	receiver := otlptest.Start(t)
-	p := start(t, command, []string{"KUBECONFIG=" + kubeconfig, "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.GRPC}, "-watch", "500ms")
+	p := start(t, command, []string{"KUBECONFIG=" + kubeconfig, "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.GRPC}, append(args, "-watch", "500ms")...)
 	collect := func() testutil.Export {
 		var points []testutil.Point
 		if requests := receiver.Requests(); len(requests) > 0 {
@@ -129,6 +129,6 @@ func startCommand(t testing.TB, command, kubeconfig string) host {
 		}
 		return testutil.Latest(t, points)
 	}
-	eventually(t, func() error { return figures{"kube.watch.up": 3}.compare(collect()) })
+	eventually(t, func() error { return figures{"kube.watch.up resource=pods": 1}.compare(collect()) })
 	return host{"clustermeter-kube", collect, func() { testutil.WantEqual(t, p.stop(os.Interrupt), 0) }, nil}
 }

@@ -3,6 +3,7 @@ package kubernetes_test
 import (
 	"maps"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,8 +97,8 @@ func (s *scenario) settle(more figures) {
 	}
 }
 
-func waited(e testutil.Export) (seconds float64) {
-	for _, p := range e.Find("cluster.scheduler.job.wait.duration") {
+func waited(e testutil.Export, attributes ...string) (seconds float64) {
+	for _, p := range e.Find("cluster.scheduler.job.wait.duration " + strings.Join(attributes, " ")) {
 		seconds += p.Histogram.Sum
 	}
 	return seconds

@@ -228,7 +228,7 @@ func (s *scenario) breakWatch() {
 	}
 	s.network.mend()
 	s.settle(nil)
-	command.want(s.t, figures{"kube.watch.up": 3})
+	command.want(s.t, figures{"kube.watch.up": 5})
 }
 
 // finishLarge ends a large pod, so that one that waits takes its place.

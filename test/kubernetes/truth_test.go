@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -30,8 +31,10 @@ func (f figures) add(n float64, metric string, attributes ...string) {
 func (f figures) compare(e testutil.Export) (err error) {
 	for _, query := range slices.Sorted(maps.Keys(f)) {
 		var got float64
-		for _, p := range e.Find("cluster." + query) {
-			got += p.Value
+		for _, one := range alternatives(query) {
+			for _, p := range e.Find("cluster." + one) {
+				got += p.Value
+			}
 		}
 		if math.Abs(got-f[query]) > 1e-6 {
 			err = errors.Join(err, fmt.Errorf("%s = %v, want %v", query, got, f[query]))
@@ -40,10 +43,27 @@ func (f figures) compare(e testutil.Export) (err error) {
 	return err
 }
 
+// alternatives turns a query with "state=a|b" into one for each state.
+func alternatives(query string) (all []string) {
+	before, rest, found := strings.Cut(query, "state=")
+	states, after, _ := strings.Cut(rest, " ")
+	if !found {
+		return []string{query}
+	}
+	for state := range strings.SplitSeq(states, "|") {
+		all = append(all, before+"state="+state+" "+after)
+	}
+	return all
+}
+
 // schedulerMetrics returns the samples on one of kube-scheduler's pages.
-func (c *controlPlane) schedulerMetrics(path string) (samples model.Vector) {
+func (c *controlPlane) schedulerMetrics(path string) model.Vector {
+	return samplesAt(c.web, "https://"+c.scheduler+path)
+}
+
+func samplesAt(web *http.Client, url string) model.Vector {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families := testutil.Must(parser.TextToMetricFamilies(bytes.NewReader(testutil.Must(get(c.web, "https://"+c.scheduler+path)))))
+	families := testutil.Must(parser.TextToMetricFamilies(bytes.NewReader(testutil.Must(get(web, url)))))
 	return testutil.Must(expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.Collect(maps.Values(families))...))
 }
 

@@ -68,8 +68,8 @@ func TestKueueIsExportedOnlyOnRequest(t *testing.T) {
 }
 
 func TestAPendingWorkloadTakesLittleMemory(t *testing.T) {
-	const fixed, n = 6e6, 5000 // the series and the test's readers are the same for any backlog
-	if each := readBacklog(t, n) - fixed/n; each > 2000 {
+	const few, many = 2000, 8000 // the difference leaves out the series, which are the same
+	if each := (many*readBacklog(t, many) - few*readBacklog(t, few)) / (many - few); each > 2000 {
 		t.Errorf("a workload takes %.0f bytes", each)
 	}
 }

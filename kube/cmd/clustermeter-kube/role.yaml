@@ -1,4 +1,4 @@
-# All that clustermeter-kube needs. Bind it to the account that runs the command:
+# All that clustermeter-kube needs to read. Bind it to the account that runs the command:
 #   kubectl create clusterrolebinding clustermeter-kube --clusterrole clustermeter-kube --serviceaccount NAMESPACE:NAME
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -7,4 +7,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods, nodes, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, resourceclaims]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads, localqueues, clusterqueues, cohorts]
     verbs: [list, watch]
