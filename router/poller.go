@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/clustermeter/clustermeter/internal/rmclient"
 )
 
 // A SubCluster says where a [Poller] reads one cluster. It has either Addresses
@@ -34,16 +36,16 @@ type Poller struct {
 	sources []source
 }
 
-type pollerConfig struct {
-	client  *http.Client
-	timeout time.Duration
-	user    string
-}
+type pollerConfig struct{ client rmclient.Client }
 
 type source struct {
 	SubCluster
-	addresses []address
+	addresses []rmclient.Address
 }
+
+// ErrKerberos is in the error of a reading whose server asks for Kerberos. A
+// client that speaks SPNEGO, given to [WithClient], gets in.
+var ErrKerberos = rmclient.ErrKerberos
 
 // A PollerOption configures a [Poller].
 type PollerOption func(*pollerConfig)
@@ -51,33 +53,31 @@ type PollerOption func(*pollerConfig)
 // WithClient sets the client, for TLS or Kerberos. The default is
 // [http.DefaultClient].
 func WithClient(client *http.Client) PollerOption {
-	return func(c *pollerConfig) { c.client = client }
+	return func(c *pollerConfig) { c.client.HTTP = client }
 }
 
 // WithTimeout sets how long one reading of a sub-cluster may take. The default
 // is 10 seconds.
 func WithTimeout(d time.Duration) PollerOption {
-	return func(c *pollerConfig) { c.timeout = d }
+	return func(c *pollerConfig) { c.client.Timeout = d }
 }
 
 // WithUser sends user.name, for Hadoop's simple authentication.
 func WithUser(name string) PollerOption {
-	return func(c *pollerConfig) { c.user = name }
+	return func(c *pollerConfig) { c.client.User = name }
 }
 
 // NewPoller checks the sub-clusters. It sends no request.
 func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, error) {
-	p := &Poller{pollerConfig: pollerConfig{client: http.DefaultClient, timeout: 10 * time.Second}}
+	p := &Poller{pollerConfig: pollerConfig{rmclient.Default()}}
 	for _, option := range options {
 		option(&p.pollerConfig)
 	}
-	switch {
-	case len(subClusters) == 0:
+	if len(subClusters) == 0 {
 		return nil, errors.New("router: there is no sub-cluster to read")
-	case p.client == nil:
-		return nil, errors.New("router: WithClient: the client is nil")
-	case p.timeout <= 0:
-		return nil, fmt.Errorf("router: the timeout is %v; it must be positive", p.timeout)
+	}
+	if err := p.client.Check(); err != nil {
+		return nil, fmt.Errorf("router: %w", err)
 	}
 	names, owners := map[string]bool{}, map[string]string{}
 	for i, sc := range subClusters {
@@ -102,11 +102,11 @@ func newSource(sc SubCluster, owners map[string]string) (source, error) {
 	if (len(sc.Addresses) == 0) == (sc.Open == nil) {
 		return s, errors.New("it needs either addresses or an Open function")
 	}
-	for i, text := range sc.Addresses {
-		a, ok := parseAddress(text)
-		if !ok {
-			return s, fmt.Errorf("address %d is not a URL such as http://host:8088; in a password, percent-encode the punctuation", i+1)
-		}
+	addresses, err := rmclient.ParseAddresses(sc.Addresses)
+	if err != nil {
+		return s, err
+	}
+	for _, a := range addresses {
 		u := a[0]
 		key := u.Host + u.RequestURI()
 		if owner, ok := owners[key]; ok && owner != sc.Name {
@@ -159,13 +159,19 @@ func (p *Poller) Watch(ctx context.Context, interval time.Duration, report func(
 }
 
 func (p *Poller) read(ctx context.Context, s source) Reading {
-	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, timeoutError(p.timeout))
+	ctx, cancel := p.client.Limit(ctx)
 	defer cancel()
-	reading := Reading{Name: s.Name}
-	if s.Open == nil {
-		reading.Cluster, reading.Server, reading.Err = p.askAll(ctx, s.addresses)
-	} else {
-		reading.Cluster, reading.Err = s.open(ctx)
+	if s.Open != nil {
+		cluster, err := s.open(ctx)
+		return Reading{Name: s.Name, Cluster: cluster, Err: err}
+	}
+	cluster, server, err := rmclient.Find(ctx, &p.client, s.addresses, decode)
+	if err != nil {
+		return Reading{Name: s.Name, Err: err}
+	}
+	reading := Reading{Name: s.Name, Cluster: cluster, Server: identify(ctx, server)}
+	if reading.Server.IsRouter {
+		reading.Cluster.dropUnsummed()
 	}
 	return reading
 }
@@ -187,8 +193,3 @@ func (s source) open(ctx context.Context) (_ Cluster, err error) {
 	}
 	return decode(body)
 }
-
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(e)) }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }

@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/clustermeter/clustermeter/internal/rmclient"
 )
 
 // A Server is what /ws/v1/cluster/info says about the source of a [Reading]. It
@@ -53,18 +54,13 @@ func (list *clusterInfos) UnmarshalJSON(data []byte) error {
 
 // identify asks the server that has just sent its metrics. A failure leaves the
 // Server unknown and the reading good.
-func (r *request) identify(ctx context.Context) Server {
-	route, ok := strings.CutSuffix(r.last.Path, "/metrics")
-	if !ok {
-		return Server{}
-	}
-	resp, err := r.get(ctx, withPath(r.last, route+"/info"))
+func identify(ctx context.Context, server *rmclient.Server) Server {
+	var body []byte
+	err := server.Ask(ctx, "info", nil, func(r io.Reader) (err error) {
+		body, err = io.ReadAll(io.LimitReader(r, maxMiB<<20))
+		return err
+	})
 	if err != nil {
-		return Server{}
-	}
-	defer func() { _ = resp.Body.Close() }() // it was only read
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
-	if resp.StatusCode != http.StatusOK {
 		return Server{IsRouter: routerFailure.Match(body)}
 	}
 	var answer struct {
@@ -73,23 +69,23 @@ func (r *request) identify(ctx context.Context) Server {
 		Info       *clusterInfo `json:"clusterInfo"`
 		Federation *clusterInfo `json:"federationClusterInfo"`
 	}
-	if err != nil || json.Unmarshal(body, &answer) != nil {
+	if json.Unmarshal(body, &answer) != nil {
 		return Server{}
 	}
 	info := cmp.Or(answer.Info, answer.Federation, &answer.clusterInfo)
 	if info.StartedOn == (Figure{Known: true}) && info.HAState == "" {
-		return Server{ActiveSince: r.activeSince(info.SubClusters...), IsRouter: true}
+		return Server{ActiveSince: activeSince(server.Date, info.SubClusters...), IsRouter: true}
 	}
-	return Server{ActiveSince: r.activeSince(*info), RecoveryOff: strings.HasSuffix(info.StateStore, ".NullRMStateStore")}
+	return Server{ActiveSince: activeSince(server.Date, *info), RecoveryOff: strings.HasSuffix(info.StateStore, ".NullRMStateStore")}
 }
 
 // activeSince returns the latest of the servers' times, or zero if that may not
-// be the time of the metrics: one that is still starting sets it again, a gateway
+// be the time of the metrics, which have that date: one that is still starting sets it again, a gateway
 // may lead to a standby, and a server may restart between the two requests.
-func (r *request) activeSince(servers ...clusterInfo) (latest time.Time) {
+func activeSince(date time.Time, servers ...clusterInfo) (latest time.Time) {
 	for _, s := range servers {
 		since := time.UnixMilli(s.StartedOn.Value)
-		if s.StartedOn.Value <= 0 || s.HAState != "ACTIVE" && s.HAState != "" || !r.date.IsZero() && since.Truncate(time.Second).After(r.date) {
+		if s.StartedOn.Value <= 0 || s.HAState != "ACTIVE" && s.HAState != "" || !date.IsZero() && since.Truncate(time.Second).After(date) {
 			return time.Time{}
 		}
 		if since.After(latest) {

@@ -39,16 +39,16 @@ func (f yarnFlags) client() (*http.Client, error) {
 	return &http.Client{Transport: negotiator}, nil
 }
 
-// explain words a reading's error to follow its name, and adds the flag that helps.
-func explain(r router.Reading) string {
-	text := r.Err.Error()
-	if path, ok := strings.CutPrefix(text, r.Name+"/"); ok { // the name is the host
+// explain words an error to follow the name of its sub-cluster, and adds the flag that helps.
+func explain(name string, err error) string {
+	text := strings.ReplaceAll(err.Error(), "\n", "; ")
+	if path, ok := strings.CutPrefix(text, name+"/"); ok { // the name is the host
 		text = "/" + path
 	}
 	switch {
-	case errors.Is(r.Err, router.ErrKerberos):
+	case errors.Is(err, router.ErrKerberos):
 		return text + "; run kinit and add -kerberos, or add -keytab FILE"
-	case errors.As(r.Err, new(x509.UnknownAuthorityError)):
+	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return text + "; give its authority's certificate with -ca-file"
 	}
 	return text

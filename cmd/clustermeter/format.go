@@ -101,10 +101,11 @@ func cells(c router.Cluster, name string) []cell {
 }
 
 type entry struct {
-	Name     string           `json:"name"`
-	Error    string           `json:"error,omitempty"`
-	Overview *router.Overview `json:"overview,omitempty"`
-	Cluster  *router.Cluster  `json:"cluster,omitempty"`
+	Name      string           `json:"name"`
+	Error     string           `json:"error,omitempty"`
+	Overview  *router.Overview `json:"overview,omitempty"`
+	Cluster   *router.Cluster  `json:"cluster,omitempty"`
+	Scheduler *queueReport     `json:"scheduler,omitempty"`
 }
 
 func newEntry(r router.Reading) entry {
@@ -119,9 +120,10 @@ type overviews struct {
 	Federation  entry   `json:"federation"`
 }
 
-func newOverviews(readings []router.Reading) (report overviews) {
-	for _, r := range readings {
+func newOverviews(readings []router.Reading, queues []*queueReport) (report overviews) {
+	for i, r := range readings {
 		report.SubClusters = append(report.SubClusters, newEntry(r))
+		report.SubClusters[i].Scheduler = queues[i]
 	}
 	report.Federation = newEntry(router.Reading{Name: "Federation", Cluster: router.Merge(readings...)})
 	return report

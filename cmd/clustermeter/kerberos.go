@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +8,16 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/client"
-	"github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/credentials"
-	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/iana/nametype"
+	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/spnego"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // A negotiator is a transport that answers a server's request for Kerberos with
@@ -40,69 +38,23 @@ type negotiator struct {
 // newNegotiator uses the keytab, or without one the ticket cache. It reads the
 // files and sends nothing.
 func newNegotiator(next http.RoundTripper, keytabPath, principal string) (*negotiator, error) {
-	conf, err := readKerberosConfig()
+	p, err := readProfile()
 	if err != nil {
 		return nil, err
 	}
 	n := &negotiator{next: next, turn: make(chan struct{}, 1)}
 	if keytabPath != "" {
 		n.path, n.hint = keytabPath, "check -keytab and -principal"
-		n.load = func() (*client.Client, error) { return fromKeytab(keytabPath, principal, conf) }
-	} else {
-		n.path = strings.TrimPrefix(cmp.Or(os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
-		n.hint = "run kinit, with KRB5CCNAME=FILE:path where the cache is not a file"
-		n.load = func() (*client.Client, error) { return fromCache(n.path, conf) }
+		n.load = func() (*client.Client, error) { return fromKeytab(keytabPath, principal, p.config()) }
+		return n, n.refresh()
+	}
+	n.hint = "run kinit, with KRB5CCNAME=FILE:path where the cache is not a file"
+	n.load = func() (*client.Client, error) { return fromCache(n.path, p.config()) }
+	n.path, err = cachePath(p)
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, n.hint)
 	}
 	return n, n.refresh()
-}
-
-// The library fails on these lines of a usual krb5.conf.
-var unsupportedLines = regexp.MustCompile(`(?m)^\s*(include(dir)?\s|dns_canonicalize_hostname\b).*`)
-
-func readKerberosConfig() (*config.Config, error) {
-	path := cmp.Or(os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w; set KRB5_CONFIG to the path of krb5.conf", err)
-	}
-	const mitDefaults = "[libdefaults]\ndns_lookup_kdc = true\n"
-	conf, err := config.NewFromString(mitDefaults + unsupportedLines.ReplaceAllString(string(text), ""))
-	if err != nil && !errors.As(err, new(config.UnsupportedDirective)) {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return conf, nil
-}
-
-func fromKeytab(path, principal string, conf *config.Config) (*client.Client, error) {
-	keys, err := keytab.Load(path)
-	if err != nil || len(keys.Entries) == 0 { // err may quote the keys
-		return nil, errors.New("it is unreadable, or not a keytab with keys")
-	}
-	var names []string
-	for _, entry := range keys.Entries {
-		names = append(names, strings.Join(entry.Principal.Components, "/")+"@"+entry.Principal.Realm)
-	}
-	i := slices.IndexFunc(names, func(name string) bool {
-		return principal == "" || name == principal || strings.HasPrefix(name, principal+"@")
-	})
-	if i < 0 {
-		return nil, fmt.Errorf("it has no key of %s, only of %s", principal, strings.Join(slices.Compact(names), ", "))
-	}
-	name, realm, _ := strings.Cut(names[i], "@")
-	return client.NewWithKeytab(name, realm, keys, conf, client.DisablePAFXFAST(true)), nil // Active Directory lacks FAST
-}
-
-func fromCache(path string, conf *config.Config) (_ *client.Client, err error) {
-	defer func() {
-		if recover() != nil { // the library reads past the end of a file that kinit is still writing
-			err = errors.New("it is not a whole ticket cache")
-		}
-	}()
-	cache, err := credentials.LoadCCache(path)
-	if err != nil {
-		return nil, err
-	}
-	return client.NewFromCCache(cache, conf)
 }
 
 // refresh loads the file anew if it has changed, as after another kinit, or to
@@ -187,17 +139,14 @@ func (n *negotiator) addTicket(req *http.Request) error {
 	if err := n.refresh(); err != nil {
 		return err
 	}
-	if err := n.client.AffirmLogin(); err != nil {
+	if err := logIn(n.client); err != nil {
 		return fmt.Errorf("%w; %s", err, n.hint)
 	}
-	ticketFor := func(host string) error {
-		return spnego.SetSPNEGOHeader(n.client, req, "HTTP/"+strings.ToLower(strings.TrimSuffix(host, ".")))
-	}
 	host := req.URL.Hostname()
-	err := ticketFor(host)
+	err := n.addTicketOf(host, req)
 	if principalUnknown(err) && net.ParseIP(host) == nil {
 		if canonical, lookupErr := net.DefaultResolver.LookupCNAME(req.Context(), host); lookupErr == nil && canonical != host+"." {
-			err = ticketFor(canonical)
+			err = n.addTicketOf(canonical, req)
 		}
 	}
 	switch {
@@ -207,6 +156,44 @@ func (n *negotiator) addTicket(req *http.Request) error {
 		return fmt.Errorf("%w; %s", err, n.hint)
 	}
 	return nil
+}
+
+// addTicketOf looks for the host's realm as MIT Kerberos does: in [domain_realm] or else
+// the user's own, then by the KDC's referral, and then in the name of its domain.
+func (n *negotiator) addTicketOf(host string, req *http.Request) error {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	service, conf := "HTTP/"+host, n.client.Config
+	unknown := spnego.SetSPNEGOHeader(n.client, req, service)
+	if !principalUnknown(unknown) || conf.ResolveRealm(host) != "" {
+		return unknown
+	}
+	if n.followReferral(service) == nil {
+		return spnego.SetSPNEGOHeader(n.client, req, service)
+	}
+	if _, domain, ok := strings.Cut(host, "."); ok && net.ParseIP(host) == nil {
+		conf.DomainRealm[host] = strings.ToUpper(domain)
+		defer delete(conf.DomainRealm, host)
+		if spnego.SetSPNEGOHeader(n.client, req, service) == nil {
+			return nil
+		}
+	}
+	return unknown
+}
+
+// followReferral puts a ticket into the client's cache. A KDC refers only a request that
+// asks for that and names a host's service, which the library's own do not.
+func (n *negotiator) followReferral(service string) error {
+	user, conf := n.client.Credentials, *n.client.Config
+	tgt, key, err := n.client.GetServiceTicket("krbtgt/" + user.Realm())
+	if err != nil {
+		return err
+	}
+	conf.LibDefaults.Canonicalize = true
+	request, err := messages.NewTGSReq(user.CName(), user.Realm(), &conf, tgt, key, types.NewPrincipalName(nametype.KRB_NT_SRV_HST, service), false)
+	if err == nil {
+		_, _, err = n.client.TGSExchange(request, user.Realm(), tgt, key, 0)
+	}
+	return err
 }
 
 func principalUnknown(err error) bool {

@@ -4,27 +4,61 @@ import (
 	"context"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/router"
+	"github.com/clustermeter/clustermeter/yarn"
 )
 
-// seriesPerSubCluster is room, in one metric, for a sub-cluster's seven node
-// states and for far more custom resources than a cluster has.
-const seriesPerSubCluster = 1000
+// In one metric, a sub-cluster needs room for its seven node states and for far more
+// custom resources than a cluster has; and for its queues and users, if those are read.
+const seriesPerSubCluster, seriesPerScheduler = 1000, 10_000
 
-func (c console) watch(ctx context.Context, poller *router.Poller, s sources, interval time.Duration) int {
+func (c console) watch(ctx context.Context, poller *router.Poller, s sources, schedulers map[string]*yarn.Client, interval time.Duration) int {
 	ctx, stop := command.UntilSignal(ctx)
 	defer stop()
-	return c.Export(ctx, interval, len(s.subClusters)*seriesPerSubCluster, func(reg *instrument.Registry) error {
+	limit := len(s.subClusters)*seriesPerSubCluster + len(schedulers)*seriesPerScheduler
+	return c.Export(ctx, interval, limit, func(reg *instrument.Registry) error {
+		var following sync.WaitGroup
+		defer following.Wait()
+		defer stop()
+		for name, client := range schedulers {
+			recorder, err := yarn.New(reg, name)
+			if err != nil {
+				return err
+			}
+			following.Go(func() { c.followQueues(ctx, name, client, recorder, interval) })
+		}
 		r, err := router.New(reg, routerOptions()...)
 		if err != nil {
 			return err
 		}
 		return poller.Watch(ctx, interval, c.recorder(r, s.stdin))
 	})
+}
+
+func (c console) followQueues(ctx context.Context, name string, client *yarn.Client, recorder *yarn.Recorder, interval time.Duration) {
+	outage := c.Outage("the reading of " + name + "'s queues")
+	for ticks := time.Tick(interval); ; {
+		reading, err := client.Read(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		recorder.Record(reading)
+		if err != nil {
+			outage.Down(explain(name, err))
+		} else {
+			outage.Up()
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // routerOptions leaves out a server's history under delta temporality, where each
@@ -55,7 +89,7 @@ func (c console) recorder(r *router.Router, stdin string) func(router.Reading) {
 			outages[name] = c.Outage(name)
 		}
 		if reading.Err != nil {
-			outages[name].Down(explain(reading))
+			outages[name].Down(explain(name, reading.Err))
 		} else {
 			outages[name].Up()
 		}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/router"
+	"github.com/clustermeter/clustermeter/yarn"
 )
 
 const yarnUsage = `Usage: clustermeter yarn [FLAGS] [NAME=]SOURCE...
@@ -22,6 +24,7 @@ joined by a comma, a saved response of /ws/v1/cluster/metrics (JSON or XML),
 or - for stdin.
 
   clustermeter yarn east=http://rm1:8088,http://rm2:8088 west=saved.json
+  clustermeter yarn -queues http://rm1:8088
   clustermeter yarn -kerberos -ca-file ca.pem https://rm1.example.com:8090
   OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 clustermeter yarn -watch 30s http://rm1:8088
 
@@ -31,7 +34,7 @@ Flags:
 `
 
 type yarnFlags struct {
-	json, kerberos                  bool
+	json, kerberos, queues          bool
 	watch, timeout                  time.Duration
 	user, caFile, keytab, principal string
 }
@@ -41,6 +44,7 @@ func (c console) yarn(ctx context.Context, args []string) int {
 	flags := flag.NewFlagSet("yarn", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&f.json, "json", false, "print JSON, for scripts")
+	flags.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free")
 	flags.DurationVar(&f.watch, "watch", 0, "poll at this `interval`, such as 30s, and export as the OTEL_ variables say, until interrupted")
 	flags.DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for a sub-cluster")
 	flags.StringVar(&f.user, "user", "", "the `name` for Hadoop's simple authentication")
@@ -81,10 +85,34 @@ func (c console) yarn(ctx context.Context, args []string) int {
 	if err != nil {
 		return c.Fail(command.ExitUsage, "%s", strings.TrimPrefix(err.Error(), "router: "))
 	}
-	if watching {
-		return c.watch(ctx, poller, sources, f.watch)
+	schedulers, err := c.schedulerClients(f, sources, client)
+	if err != nil {
+		return c.Fail(command.ExitUsage, "%v", err)
 	}
-	return c.show(poller.Poll(ctx), f.json)
+	if watching {
+		return c.watch(ctx, poller, sources, schedulers, f.watch)
+	}
+	return c.show(ctx, poller, schedulers, f.json)
+}
+
+// schedulerClients returns those that -queues asks for, by the names of their sub-clusters.
+func (c console) schedulerClients(f yarnFlags, s sources, client *http.Client) (map[string]*yarn.Client, error) {
+	if !f.queues {
+		return nil, nil
+	}
+	clients := map[string]*yarn.Client{}
+	for _, sc := range s.subClusters {
+		if sc.Addresses == nil {
+			c.Log("%s is a saved response of the totals, so it has no queues; -queues needs a URL", sc.Name)
+			continue
+		}
+		one, err := yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(f.timeout), yarn.WithUser(f.user))
+		if err != nil {
+			return nil, err
+		}
+		clients[sc.Name] = one
+	}
+	return clients, nil
 }
 
 // parse returns the arguments, among which flags may stand anywhere.
@@ -99,19 +127,4 @@ func parse(flags *flag.FlagSet, args []string) (rest []string, err error) {
 		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
 	}
 	return rest, nil
-}
-
-func (c console) show(readings []router.Reading, asJSON bool) int {
-	var status int
-	if asJSON {
-		status = c.PrintJSON(newOverviews(readings))
-	} else {
-		status = c.Print(formatTable(readings))
-	}
-	for _, r := range readings {
-		if r.Err != nil {
-			status = c.Fail(command.ExitFailed, "%s: %s", r.Name, explain(r))
-		}
-	}
-	return status
 }

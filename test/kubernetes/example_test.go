@@ -2,8 +2,13 @@ package kubernetes_test
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -14,6 +19,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/kueue"
 )
 
 // The manual quotes these functions, and the tests run them.
@@ -56,4 +62,19 @@ func addController(mgr ctrl.Manager, queues *kube.WorkQueues, r reconcile.Reconc
 	return ctrl.NewControllerManagedBy(mgr).Named("pods").For(&corev1.Pod{}).
 		WithOptions(controller.Options{NewQueue: newQueue}).
 		Complete(reconcile.Func(kube.WrapReconciler(queues, "pods", r.Reconcile)))
+}
+
+func Example_kueue() {
+	reg := instrument.NewRegistry()
+	factory := dynamicinformer.NewDynamicSharedInformerFactory(dynamicfake.NewSimpleDynamicClient(runtime.NewScheme()), 0)
+
+	of := func(resource string) kube.Informer {
+		return factory.ForResource(schema.GroupVersionResource{Group: "kueue.x-k8s.io", Version: "v1beta2", Resource: resource}).Informer()
+	}
+	w, err := kueue.Watch(reg, kueue.Informers{
+		Workloads: of("workloads"), LocalQueues: of("localqueues"), ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"),
+	})
+	defer w.Close()
+	fmt.Println(err, w.HasSynced())
+	// Output: <nil> false
 }

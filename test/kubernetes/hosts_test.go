@@ -121,7 +121,7 @@ func watchAsLeader(manager ctrl.Manager, rig *testutil.Rig) error {
 // startCommand runs clustermeter-kube -watch, which pushes to a receiver here.
 func startCommand(t testing.TB, command, kubeconfig string, args ...string) host {
 	receiver := otlptest.Start(t)
-	p := start(t, command, []string{"KUBECONFIG=" + kubeconfig, "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.GRPC}, append(args, "-watch", "500ms")...)
+	p := start(t, command, []string{"KUBECONFIG=" + kubeconfig, "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.GRPC, "OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=100000"}, append(args, "-watch", "500ms")...)
 	collect := func() testutil.Export {
 		var points []testutil.Point
 		if requests := receiver.Requests(); len(requests) > 0 {

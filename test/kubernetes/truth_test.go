@@ -102,7 +102,7 @@ func (c *controlPlane) levels() figures {
 		}
 		switch metric, ok := resourceMetrics[resource]; {
 		case !ok:
-			want["scheduler.resource.pending"] += float64(s.Value) // what only the extender hands out
+			want["scheduler.resource.pending resource="+resource] += float64(s.Value) // what only the extender hands out
 		case node == "":
 			want.add(float64(s.Value), metric+".pending", "queue="+namespace, attributeOf(resource))
 		default:
@@ -110,6 +110,8 @@ func (c *controlPlane) levels() figures {
 			used[[2]string{node, resource}] += float64(s.Value)
 		}
 	}
+
+	delete(want, "scheduler.resource.pending") // only the command adds the demand of claims
 
 	var nodes corev1.NodeList
 	check(c.t, c.admin.List(c.t.Context(), &nodes))

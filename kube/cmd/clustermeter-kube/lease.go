@@ -48,7 +48,7 @@ func (c *cluster) findLease(ctx context.Context) (*lease, error) {
 		c.newHealth(leases, "the lease", leaseDuration),
 	}
 	if _, _, err := l.Get(ctx); apierrors.IsNotFound(err) {
-		_ = l.Create(ctx, resourcelock.LeaderElectionRecord{}) // without a holder; an error is in its health
+		_ = l.Create(ctx, resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1}) // without a holder; an error is in its health
 	}
 	return l, l.failure()
 }

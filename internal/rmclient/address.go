@@ -1,6 +1,7 @@
-package router
+package rmclient
 
 import (
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -25,11 +26,23 @@ var (
 	knoxTopology = regexp.MustCompile(`^.*?/gateway/[^/]+`)
 )
 
-// An address is the URLs at which one server may have its metrics, the likeliest
+// An Address is the URLs at which one server may have its metrics, the likeliest
 // first. They differ only in their paths.
-type address []*url.URL
+type Address []*url.URL
 
-func parseAddress(text string) (_ address, ok bool) {
+// ParseAddresses takes the URL of any page of each server. An error names one by its place.
+func ParseAddresses(texts []string) (all []Address, _ error) {
+	for i, text := range texts {
+		a, ok := parseAddress(text)
+		if !ok {
+			return nil, fmt.Errorf("address %d is not a URL such as http://host:8088; in a password, percent-encode the punctuation", i+1)
+		}
+		all = append(all, a)
+	}
+	return all, nil
+}
+
+func parseAddress(text string) (_ Address, ok bool) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil, false
@@ -41,7 +54,7 @@ func parseAddress(text string) (_ address, ok bool) {
 		return nil, false
 	}
 	u.Fragment, u.RawQuery = "", strings.ReplaceAll(u.RawQuery, " ", "%20") // a browser shows the spaces
-	var a address
+	var a Address
 	for _, path := range metricsPaths(path) {
 		if !slices.ContainsFunc(a, func(earlier *url.URL) bool { return earlier.Path == path }) {
 			a = append(a, withPath(u, path))

@@ -1,4 +1,4 @@
-package router
+package rmclient
 
 import (
 	"crypto/x509"
@@ -14,7 +14,7 @@ import (
 var errNotFound = errors.New("HTTP 404 Not Found: give the address of a ResourceManager's web page, or the whole URL that ends in /cluster/metrics")
 
 // answerError explains an answer without figures, whose body failed with err.
-func (r *request) answerError(resp *http.Response, err error) error {
+func (s *Server) answerError(resp *http.Response, err error) error {
 	status := fmt.Sprintf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	unauthorized := resp.StatusCode == http.StatusUnauthorized
 	challenges := resp.Header.Values("WWW-Authenticate")
@@ -30,11 +30,11 @@ func (r *request) answerError(resp *http.Response, err error) error {
 		return errNotFound
 	case unauthorized && offers("negotiate") && !offers("basic"):
 		return fmt.Errorf("%s: %w", status, ErrKerberos)
-	case (unauthorized || resp.StatusCode == http.StatusForbidden) && r.first.User != nil && r.last.User == nil:
+	case (unauthorized || resp.StatusCode == http.StatusForbidden) && s.first.User != nil && s.last.User == nil:
 		return fmt.Errorf("%s: a password goes only to a server that is named, so name both, each with its http:// or https://", status)
-	case unauthorized && r.last.User != nil:
+	case unauthorized && s.last.User != nil:
 		return fmt.Errorf("%s: the user name or the password is wrong", status)
-	case errors.As(err, new(*remoteException)):
+	case errors.As(err, new(*RemoteException)):
 		return fmt.Errorf("%s: %w", status, err)
 	case unauthorized && offers("basic"):
 		return fmt.Errorf("%s: it wants a password; put user:password@ before the host", status)
@@ -45,8 +45,7 @@ func (r *request) answerError(resp *http.Response, err error) error {
 	}
 }
 
-// ErrKerberos is in the error of a reading whose server asks for Kerberos. A
-// client that speaks SPNEGO, given to [WithClient], gets in.
+// ErrKerberos is in the error of a server that asks for Kerberos.
 var ErrKerberos = errors.New("it wants Kerberos")
 
 // connectionError words the error of a request without its URL, which may hold

@@ -1,0 +1,209 @@
+//go:build linux
+
+package hadoop
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/internal/testutil"
+)
+
+var leaves = []string{"root.ml.train", "root.ml.serve", "root.etl"}
+
+// awaitQueues waits for an export with the figures of the scheduler set, which may change meanwhile.
+func (w watcher) awaitQueues(wanted func() figures) {
+	w.t.Helper()
+	settle(w.t, func() []string {
+		got, want, export := figures{}, wanted(), w.Latest()
+		for query := range want {
+			got[query] = 0
+			for _, p := range export.Find("cluster.scheduler." + query + " scheduler=yarn subcluster=east") {
+				got[query] += p.Value
+			}
+		}
+		return differ(got, want)
+	})
+}
+
+func (w watcher) awaitJust(want figures) {
+	w.t.Helper()
+	w.awaitQueues(func() figures { return want })
+}
+
+// queueMetrics returns the levels of the server's own beans. With node labels, the
+// resources in QueueMetrics are those of the default partition alone.
+func (s server) queueMetrics(partitions ...string) figures {
+	want := figures{}
+	bean := func(name, queue string) map[string]any {
+		for i, part := range strings.Split(queue, ".") {
+			name += fmt.Sprintf(",q%d=%s", i, part)
+		}
+		var page struct{ Beans []map[string]any }
+		_ = json.Unmarshal([]byte(s.get("/jmx?qry=Hadoop:service=ResourceManager,name="+name, "application/json")), &page) // a missing bean is all 0
+		return append(page.Beans, nil)[0]
+	}
+	for _, queue := range leaves {
+		own := bean("QueueMetrics", queue)
+		want["job.active state=pending queue="+queue], _ = own["AppsPending"].(float64)
+		want["job.active state=running queue="+queue], _ = own["AppsRunning"].(float64)
+		for _, partition := range partitions {
+			of := own
+			if partition != "" {
+				of = bean("PartitionQueueMetrics,partition="+partition, queue)
+			}
+			for level, prefix := range map[string]string{"allocated": "Allocated", "pending": "Pending"} {
+				query := fmt.Sprintf(".%s queue=%s pool=%s", level, queue, partition)
+				mb, _ := of[prefix+"MB"].(float64)
+				want["account.memory"+query] = mb * (1 << 20)
+				want["account.cpu"+query], _ = of[prefix+"VCores"].(float64)
+				want["account.resource"+query], _ = of[prefix+"Resource.yarn.io/gpu"].(float64)
+			}
+		}
+	}
+	return want
+}
+
+// resourceSeconds returns the sums over all applications that the server lists.
+func (s server) resourceSeconds() figures {
+	want, page := figures{}, s.get("/ws/v1/cluster/apps", "application/xml")
+	for _, all := range regexp.MustCompile(`<resourceSecondsMap>.*?</resourceSecondsMap>`).FindAllString(page, -1) {
+		for _, entry := range regexp.MustCompile(`<key>(.*?)</key><value>(\d+)`).FindAllStringSubmatch(all, -1) {
+			n := testutil.Must(strconv.ParseFloat(entry[2], 64))
+			switch entry[1] {
+			case "memory-mb":
+				want["memory.consumed"] += n * (1 << 20)
+			case "vcores":
+				want["cpu.consumed"] += n
+			default:
+				want["resource.consumed"] += n
+			}
+		}
+	}
+	return want
+}
+
+func merged(all ...figures) figures {
+	sum := figures{}
+	for _, f := range all {
+		maps.Copy(sum, f)
+	}
+	return sum
+}
+
+// fill submits applications that run, one that asks for more, and two that wait. It
+// returns the one that asks, and the others.
+func (c client) fill(label string) (asking string, others []string) {
+	c.do("as", "u-1", "root.ml.train", label)
+	others = append(others, c.run(1024, 1, 2, c.stay()))
+	asking = c.do("hold", 9, 1024, 1)
+	c.do("as", "u-2", "root.etl", "-")
+	others = append(others, c.run(1024, 1, 0, c.stay()))
+	c.do("as", "u-3", "root.ml.serve", "-")
+	return asking, append(others, c.run(1024, 1, 0, c.stay()), c.run(1024, 1, 0, c.stay()), c.run(4096, 1, 0, c.stay()))
+}
+
+const gib = 1 << 30
+
+func watchQueues(t *testing.T, source string) watcher {
+	return watch(t, []string{"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=100000"}, "-queues", "east="+source)
+}
+
+// finish kills the applications, and requires that each has counted once.
+func finish(w watcher, rm server, client client, apps []string, placed float64) {
+	w.t.Helper()
+	for i := range apps {
+		client.do("kill", apps[len(apps)-1-i]) // first those that wait, so that none is placed
+	}
+	w.awaitQueues(func() figures {
+		return merged(rm.resourceSeconds(), figures{"job.active": 0, "job.ended state=succeeded": 1, "job.ended": float64(len(apps) + 2), "job.wait.duration": placed})
+	})
+	w.t.Logf("the server and the command both have %v", rm.resourceSeconds())
+}
+
+func TestQueuesOfTheCapacityScheduler(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		c.conf["yarn.resourcemanager.recovery.enabled"] = "true"
+		c.capacityScheduler("percentages")
+		rm := c.resourceManager("")
+		c.nodeManager()
+		c.nodeManager()
+		client := c.client()
+		rm.label(rm.ready().awaitNodes(2)[0])
+		quotas := figures{
+			"memory.guaranteed queue=root.etl": 4 * gib, "memory.limit queue=root.etl": 6 * gib, "cpu.guaranteed queue=root.ml.serve": 1,
+			"account.memory.guaranteed queue=root.ml.train pool=": 3 * gib, "account.resource.guaranteed queue=root.ml.train pool=a100": 4,
+			"parent.memory.guaranteed queue=root.ml": 12 * gib, "parent.resource.limit queue=root": 8,
+		}
+		w := watchQueues(t, rm.url)
+		w.awaitJust(quotas)
+
+		asking, apps := client.fill("a100")
+		client.do("succeed")
+		own := figures{
+			"account.resource.allocated user=u-1 pool=a100": 4, "resource.pending": 7, "resource.free pool=a100": 0, "resource.free pool=": 4,
+			"job.waiting queue=root.ml.serve reason=user_am_limit": 2,
+		}
+		w.awaitQueues(func() figures { return rm.queueMetrics("", "a100") })
+		w.awaitJust(own)
+		output, ok := yarn(t, nil, "-queues", rm.url)
+		if t.Log(output[strings.Index(output, "The queues"):]); !ok || !regexp.MustCompile(apps[3]+` +N/A +u-3 +root.ml.serve +user_am_limit`).MatchString(output) {
+			t.Error("the tables lack the oldest application")
+		}
+		client.do("kill", asking)
+
+		later := watchQueues(t, rm.url)
+		later.awaitJust(figures{"job.active": 5})
+		for _, notation := range []string{"weights", "absolute"} {
+			if notation == "weights" && c.version < "3.4" {
+				continue
+			}
+			rm.kill()
+			c.capacityScheduler(notation)
+			rm = c.resourceManager("").ready()
+			rm.awaitNodes(2)
+			w.awaitQueues(func() figures { return merged(rm.queueMetrics("", "a100"), quotas, figures{"cpu.allocated": 3}) })
+			fresh := watchQueues(t, rm.url) // it has nothing from the last configuration
+			fresh.awaitJust(quotas)
+			fresh.stop()
+		}
+		finish(w, rm, client, apps, 5)
+		later.awaitJust(figures{"job.ended": 5, "job.wait.duration": 0})
+	})
+}
+
+func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		c.fairScheduler()
+		c.pair()
+		rm := c.resourceManager("a")
+		c.nodeManager()
+		c.nodeManager()
+		client := c.client()
+		rm.ready().awaitNodes(2)
+		standby := c.resourceManager("b")
+		w := watchQueues(t, standby.url+","+rm.url)
+		w.awaitJust(figures{
+			"memory.guaranteed queue=root.ml.train": 6 * gib, "resource.guaranteed queue=root.ml.train": 3, "memory.limit queue=root.etl": 12 * gib,
+			"memory.limit queue=root.ml.serve": 2 * gib, "parent.cpu.guaranteed queue=root.ml": 8,
+		})
+
+		asking, apps := client.fill("-")
+		client.do("succeed")
+		w.awaitJust(figures{"account.resource.allocated user=u-1": 8, "resource.pending": 3, "resource.free": 0, "job.waiting reason=am_limit": 2})
+		w.awaitQueues(func() figures { return rm.queueMetrics("") })
+		client.do("kill", asking)
+		w.awaitJust(figures{"job.ended": 2})
+
+		standby.ready()
+		rm.kill()
+		standby.awaitNodes(2)
+		w.awaitQueues(func() figures { return merged(standby.queueMetrics(""), figures{"cpu.allocated": 3}) })
+		finish(w, standby, client, apps, 5)
+	})
+}

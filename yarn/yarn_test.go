@@ -1,0 +1,266 @@
+package yarn_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
+	"github.com/clustermeter/clustermeter/yarn"
+)
+
+type (
+	figures = map[string]float64
+	app     = yarntest.App
+)
+
+var resource = yarntest.Resource
+
+const gib, waits = 1 << 30, "cluster.scheduler.job.wait.duration scheduler=yarn subcluster=east"
+
+// A rig is a Client and a Recorder on a fake ResourceManager.
+type rig struct {
+	*testutil.Rig
+	*yarntest.ResourceManager
+	t        *testing.T
+	client   *yarn.Client
+	recorder *yarn.Recorder
+}
+
+func (r *rig) start() {
+	r.recorder.Close()
+	r.client = testutil.Must(yarn.NewClient([]string{"http://rm/cluster/apps"}, yarn.WithClient(&http.Client{Transport: r.ResourceManager})))
+	r.recorder = testutil.Must(yarn.New(r.Registry, "east"))
+}
+
+func (r *rig) tryPoll() error {
+	reading, err := r.client.Read(r.t.Context())
+	r.recorder.Record(reading)
+	return err
+}
+
+func (r *rig) pollAfter(seconds time.Duration) {
+	r.t.Helper()
+	time.Sleep(seconds * time.Second)
+	testutil.WantEqual(r.t, r.tryPoll(), nil)
+}
+
+func run(t *testing.T, test func(*testing.T, *rig)) {
+	t.Helper()
+	testutil.Run(t, func(t *testing.T, base *testutil.Rig) {
+		base.Prefix = "cluster.scheduler."
+		r := &rig{Rig: base, ResourceManager: &yarntest.ResourceManager{Scheduler: yarntest.CapacityScheduler}, t: t}
+		r.start()
+		test(t, r)
+		testutil.WantEqual(t, r.Registry.Ignored(), 0)
+	})
+}
+
+func ago(seconds time.Duration) time.Time { return time.Now().Add(-seconds * time.Second) }
+
+func TestQueuesAndNodes(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Nodes = []string{
+			yarntest.Node("a", "RUNNING", "a100", 8, resource(2, 3)), yarntest.Node("b", "UNHEALTHY", "a100", 8, resource(0, 0)),
+			yarntest.Node("c", "LOST", "", 0, resource(0, 0)), `{"id":"d","state":"RUNNING","usedMemoryMB":1024,"availMemoryMB":3072,"availableVirtualCores":4}`,
+		}
+		r.pollAfter(0)
+		r.WantAll(figures{
+			"cpu.guaranteed": 24, "cpu.limit queue=root.etl": 12, "resource.limit queue=root.etl": 0, "resource.guaranteed queue=root.ml.train": 8,
+			"parent.cpu.guaranteed queue=root.ml": 16, "parent.resource.limit queue=root": 8,
+			"account.cpu.guaranteed": 24, "account.cpu.limit queue=root.ml.train pool=a100": 8,
+			"node.registered": 3, "resource.free pool=a100": 5, "resource.capacity schedulable=false": 8, "memory.free pool=": 3 * gib, "memory.capacity pool=": 4 * gib,
+		})
+		r.Scheduler, r.Nodes = strings.Replace(r.Scheduler, `"etl"`, `"batch"`, 1), nil
+		r.pollAfter(0)
+		r.WantAll(figures{"cpu.guaranteed": 24, "account.cpu.guaranteed": 24, "cpu.limit queue=root.batch": 12, "node.registered": 0})
+	})
+}
+
+func TestLifeOfAnApplication(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Apps = []app{{ID: "a", User: "u", Queue: "train", Partition: "a100", Submitted: time.Now(), Pending: resource(1, 1)}}
+		a := &r.Apps[0]
+		r.pollAfter(30)
+		r.WantAll(figures{"job.oldest_wait queue=root.ml.train": 30, "account.resource.pending user=u priority=0 pool=a100": 1, "cpu.allocated": 0})
+
+		a.Launched, a.Used, a.Pending, a.GPUSeconds = ago(-10), resource(2, 2), resource(6, 6), 25
+		r.pollAfter(30)
+		r.WantAll(figures{"job.active state=running": 1, "account.resource.allocated pool=a100": 2, "resource.pending": 6, "resource.consumed": 25, "job.oldest_wait": 0})
+		r.Collect().WantDurations(waits, 1, 40)
+
+		a.State, a.FinalStatus, a.Finished, a.GPUSeconds = "FINISHED", "FAILED", ago(-20), 70
+		r.pollAfter(30)
+		a.GPUSeconds = 72 // its master was still running
+		for range 4 {
+			r.pollAfter(15)
+		}
+		r.WantAll(figures{
+			"job.ended": 1, "job.ended state=failed": 1, "job.active": 0, "run.resource.consumed state=failed": 70,
+			"account.resource.consumed user=u pool=a100": 72, "memory.consumed": 72 * gib,
+		})
+	})
+}
+
+func TestAnApplicationBetweenTwoPollsCountsOnce(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.Apps = []app{{ID: "old", State: "FINISHED", Submitted: ago(99), Launched: ago(90), Finished: ago(5), GPUSeconds: 999}}
+		r.pollAfter(0)
+		time.Sleep(time.Hour)
+		for state, status := range map[string]string{"FINISHED": "SUCCEEDED", "KILLED": "KILLED", "FAILED": "UNDEFINED"} {
+			r.Apps = append(r.Apps, app{ID: state, Queue: "root.etl", State: state, FinalStatus: status, Submitted: ago(3500), Launched: ago(3490), Finished: ago(3400), GPUSeconds: 90})
+		}
+		r.Asked()
+		for range 3 {
+			r.pollAfter(10)
+		}
+		r.WantAll(figures{"job.ended": 3, "job.ended state=succeeded": 1, "job.ended state=killed": 1, "resource.consumed": 270, "run.resource.consumed state=failed": 90})
+		r.Collect().WantDurations(waits, 3, 30)
+
+		asked := r.Asked()
+		testutil.WantEqual(t, len(asked), 3*6)
+		testutil.WantEqual(t, []string{asked[16].RawQuery, asked[17].RawQuery}, []string{
+			"deSelects=resourceRequests&states=NEW%2CNEW_SAVING%2CSUBMITTED%2CACCEPTED%2CRUNNING",
+			fmt.Sprintf("deSelects=resourceRequests&finishedTimeBegin=%d&states=FINISHED%%2CFAILED%%2CKILLED", ago(40).UnixMilli()),
+		})
+	})
+}
+
+func TestARestartCountsNothingTwice(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.Apps = []app{{ID: "a", Queue: "root.etl", Submitted: time.Now(), Launched: ago(-5), Used: resource(1, 1), GPUSeconds: 100}}
+		before := r.Apps[0]
+		r.pollAfter(105)
+
+		r.HAState, r.Apps = "INITIALIZING", nil // the server restarts, and recovers it
+		for range 3 {
+			testutil.WantError(t, r.tryPoll(), "INITIALIZING, not ACTIVE")
+		}
+		r.HAState, r.Apps = "", []app{{ID: "a", Queue: "root.etl", Submitted: before.Submitted}}
+		r.pollAfter(10)
+		r.Apps[0], before.GPUSeconds = before, 120
+		r.Apps[0].GPUSeconds = 120
+		r.pollAfter(10)
+		r.WantAll(figures{"resource.consumed": 120, "job.active state=running": 1, "job.ended": 0, "job.requeues": 0})
+
+		r.start() // we restart
+		r.pollAfter(0)
+		r.Apps[0].GPUSeconds = 130
+		r.pollAfter(10)
+		r.WantAll(figures{"resource.consumed": 130})
+		r.Collect().WantDurations(waits, 1, 5)
+
+		r.Apps = nil // the server restarts without recovery
+		r.pollAfter(10)
+		r.WantAll(figures{"job.ended": 0})
+		r.pollAfter(10)
+		r.WantAll(figures{"job.ended state=lost": 1, "job.active": 0})
+	})
+}
+
+func TestAPartThatFailsEndsNothing(t *testing.T) {
+	for _, failing := range []string{"scheduler", "nodes", "RUNNING", "FINISHED", "metrics"} {
+		run(t, func(t *testing.T, r *rig) {
+			r.Nodes = []string{yarntest.Node("n", "RUNNING", "", 0, resource(0, 0))}
+			r.Apps = []app{{ID: "stays", Queue: "etl", Submitted: time.Now()}, {ID: "ends", Queue: "etl", Submitted: time.Now()}}
+			r.pollAfter(1)
+			r.Apps[1].State, r.Apps[1].Finished, r.Failing = "KILLED", time.Now(), failing
+			for range 5 {
+				time.Sleep(time.Minute)
+				testutil.WantError(t, r.tryPoll(), "HTTP 500")
+			}
+			ended := map[bool]float64{true: 1}[failing != "FINISHED" && failing != "metrics"]
+			r.WantAll(figures{"job.ended": ended, "job.active queue=root.etl": 2 - ended, "node.registered": 1, "cpu.guaranteed": 24})
+			r.Failing = ""
+			r.pollAfter(1)
+			r.WantAll(figures{"job.ended": 1, "job.ended state=killed": 1, "job.active": 1})
+		})
+	}
+}
+
+func TestReasons(t *testing.T) {
+	const inactive, active = "[a date] Application is added to the scheduler and is not yet activated. ", "Application is Activated, waiting for resources to be assigned for AM. "
+	for diagnostics, want := range map[string]string{
+		inactive + "Queue's AM resource limit exceeded.  Details : …":                                      "am_limit",
+		inactive + " (Resource request: <memory:1024, vCores:1> exceeds maximum AM resource allowed).":     "am_limit",
+		inactive + "User's AM resource limit exceeded.":                                                    "user_am_limit",
+		inactive + `The queue "root.etl" has reached the maximum limit of runnable applications.`:          "max_running_apps",
+		inactive + "Skipping AM assignment as cluster resource is empty.":                                  "no_nodes",
+		active + "User capacity has reached its maximum limit, user limit is <memory:1024, vCores:1>":      "user_limit",
+		inactive + " (Resource request: <…> exceeds current queue or its parents maximum resource allowed": "queue_limit",
+		active:          "insufficient_resources",
+		"something new": "unspecified",
+	} {
+		run(t, func(_ *testing.T, r *rig) {
+			r.Apps = []app{
+				{ID: "a", Queue: "train", Diagnostics: diagnostics, Pending: resource(20, 0)},
+				{ID: "b", Queue: "etl", Diagnostics: active, Pending: resource(3, 0)}, {ID: "c", Queue: "etl", State: "RUNNING", Used: resource(10, 0)},
+			}
+			r.pollAfter(0)
+			r.WantAll(figures{"job.waiting": 2, "job.waiting queue=root.ml.train reason=" + want: 1, "job.waiting queue=root.etl reason=queue_limit": 1})
+		})
+	}
+}
+
+func TestTheFairScheduler(t *testing.T) {
+	fair := func(pendingContainers int) string {
+		queue := fmt.Sprintf(`"minResources":%s,"maxResources":%s,"fairResources":%s,"usedResources":%s,"pendingContainers":%d`,
+			resource(4, 0), resource(16, 8), resource(6, 3), resource(8, 7), pendingContainers)
+		return `{"scheduler":{"schedulerInfo":{"type":"fairScheduler","rootQueue":{"queueName":"root",` + queue +
+			`,"childQueues":{"queue":[{"queueName":"root.ml","numActiveApps":3,` + queue + `}]}}}}}`
+	}
+	run(t, func(t *testing.T, r *rig) {
+		request := func(place string) string {
+			return `{"resourceName":"` + place + `","numContainers":3,"capability":` + resource(1, 2) + "}"
+		}
+		r.Apps = []app{
+			{ID: "a", User: "a", Queue: "root.ml", State: "RUNNING", GPUSeconds: 50, More: `"allocatedMB":5120,"allocatedVCores":5,"resourceRequests":[` + request("*") + "," + request("/rack") + "],"},
+			{ID: "b", User: "b", Queue: "root.ml", State: "RUNNING", GPUSeconds: 9, More: `"allocatedMB":2048,"allocatedVCores":2,`},
+			{ID: "c", User: "c", Queue: "root.ml", State: "RUNNING", More: `"allocatedMB":1024,"allocatedVCores":1,`},
+		}
+		withRequests := func() (n int) {
+			for _, u := range r.Asked() {
+				if strings.HasSuffix(u.Path, "/apps") && !u.Query().Has("deSelects") {
+					n++
+				}
+			}
+			return n
+		}
+		r.Scheduler = fair(3)
+		r.pollAfter(0)
+		r.WantAll(figures{
+			"cpu.guaranteed": 4, "resource.limit": 8, "resource.fair_share": 3, "cpu.allocated": 8, "resource.allocated": 7,
+			"account.resource.allocated user=a": 5, "account.resource.allocated user=b": 2, "account.resource.pending user=a": 6,
+		})
+		testutil.WantEqual(t, withRequests(), 1)
+		r.Scheduler = fair(0)
+		r.pollAfter(0)
+		r.WantAll(figures{"resource.pending": 0})
+		testutil.WantEqual(t, withRequests(), 0)
+	})
+}
+
+func TestWithoutALaunchTime(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Apps = []app{
+			{ID: "old", State: "RUNNING", Submitted: ago(3600)}, {ID: "seen", Submitted: time.Now()},
+			{ID: "unmanaged", Submitted: time.Now(), More: `"unmanagedApplication":true,`},
+		}
+		r.pollAfter(1)
+		r.Apps[1].State = "RUNNING"
+		r.pollAfter(9)
+		r.Collect().WantDurations(waits, 2, 10)
+	})
+}
+
+func TestNewClientRefuses(t *testing.T) {
+	for want, addresses := range map[string][]string{"no address": nil, "address 2 is not a URL": {"http://a", "b:8088"}, "must be positive": {"http://a"}} {
+		_, err := yarn.NewClient(slices.Clone(addresses), yarn.WithTimeout(0))
+		testutil.WantError(t, err, want)
+	}
+	testutil.CallAll((*yarn.Recorder)(nil))
+}
