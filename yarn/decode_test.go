@@ -18,6 +18,8 @@ func TestEveryFormOfAResponseReadsTheSame(t *testing.T) {
 	for _, text := range []string{
 		`{"apps":{"app":[{"id":"a","state":"RUNNING","queue":"q","allocatedMB":2048,"startedTime":1700000000000,"elapsedTime":5000}]}}`,
 		"\ufeff{\"apps\": {\"app\":\r\n" + `{"id":"a","state":"RUNNING","queue":"q","allocatedMB":"2048","startedTime":1.7e12,"elapsedTime":5000.0,"user":null,"x":[[{}]]}}}` + "\r\n",
+		`{"apps":{"app":{"id":"a","name":"\":NaN","state":"RUNNING","queue":"q","allocatedMB":2048,"startedTime":1700000000000,"elapsedTime":5000,
+			"queueUsagePercentage":Infinity,"clusterUsagePercentage":NaN}}}`,
 		`<?xml version="1.0" encoding="UTF-16"?><apps><app><id>a</id><state>RUNNING</state><queue>q</queue><allocatedMB> 2048 </allocatedMB>
 			<startedTime>1700000000000</startedTime><elapsedTime>5000</elapsedTime></app></apps>`,
 	} {
@@ -37,18 +39,19 @@ func (spaces) Read(p []byte) (int, error) {
 
 func TestDecodeSaysWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"apps":{"app":[{"id":"a"`:                          "cut off",
-		`<apps><app><id>a`:                                   "cut off",
-		`{"apps":{"app":[{"id":"a",}]}}`:                     "malformed JSON",
-		`{"apps":null}{"apps":null}`:                         `"apps" follows the response`,
-		`{"apps":null}]`:                                     "malformed JSON",
-		`{"apps":null} 1`:                                    "more follows the object",
-		`{"app":[{"id":"a"}]}`:                               "save the whole response",
-		`{}`:                                                 "no element",
-		`{"apps":{"app":["@{id=a}"]}}`:                       "application 1 has no id",
-		`{"nodes":{"node":[{"id":"n"}]}}`:                    "node 1 has no id or no state",
-		`{"apps":{"app":{"allocatedMB":"2 GB"}}}`:            `allocatedMB is "2 GB", which is not a number`,
-		`{"nodes":{"node":{"totalResource":"@{memory=1}"}}}`: "-Depth 100",
+		`{"apps":{"app":[{"id":"a"`:                                "cut off",
+		`<apps><app><id>a`:                                         "cut off",
+		`{"apps":{"app":[{"id":"a",}]}}`:                           "malformed JSON",
+		`{"apps":null}{"apps":null}`:                               `"apps" follows the response`,
+		`{"apps":null}]`:                                           "malformed JSON",
+		`{"apps":null} 1`:                                          "more follows the object",
+		`{"app":[{"id":"a"}]}`:                                     "save the whole response",
+		`{}`:                                                       "no element",
+		`{"apps":{"app":["@{id=a}"]}}`:                             "application 1 has no id",
+		`{"nodes":{"node":[{"id":"n"}]}}`:                          "node 1 has no id or no state",
+		`{"apps":{"app":{"allocatedMB":"2 GB"}}}`:                  `allocatedMB is "2 GB", which is not a number`,
+		`{"apps":{"app":{"memorySeconds":Infinity}}}`:              `memorySeconds is "Infinity", which is not a number`,
+		`{"nodes":{"node":{"totalResource":"@{memory=1}"}}}`:       "-Depth 100",
 		`{"scheduler":{"schedulerInfo":{"type":"fifoScheduler"}}}`: "neither the Capacity nor the Fair",
 		`{"RemoteException":{"message":"no\u001b"}}`:               `"no\x1b"`,
 		`<html><body>Sign in</body></html>`:                        "HTML page",

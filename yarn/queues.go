@@ -2,6 +2,7 @@ package yarn
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/clustermeter/clustermeter/scheduler"
@@ -19,6 +20,7 @@ type schedulerInfo struct {
 type capacityQueue struct {
 	Name       string          `xml:"queueName"`
 	Children   []capacityQueue `xml:"queues>queue"`
+	Labels     []string        `xml:"nodeLabels"` // that it may use, or "*"
 	Partitions []struct {
 		Name string  `xml:"partitionName"`
 		Min  amounts `xml:"effectiveMinResource"`
@@ -75,7 +77,10 @@ func (t tree) addCapacity(from *capacityQueue, parent string) {
 	path := strings.TrimPrefix(parent+"."+from.Name, ".")
 	t[path] = &queue{parent: parent, isLeaf: from.Applications != nil, partitions: map[string]bounds{}}
 	for _, p := range from.Partitions {
-		t[path].partitions[p.Name] = bounds{p.Min, p.Max}
+		// The server may also list a partition that the queue cannot use, with all of it as the limit.
+		if path == root || p.Name == "" || slices.Contains(from.Labels, p.Name) || slices.Contains(from.Labels, "*") {
+			t[path].partitions[p.Name] = bounds{p.Min, p.Max}
+		}
 	}
 	for i := range from.Children {
 		t.addCapacity(&from.Children[i], path)

@@ -36,7 +36,7 @@ func (x *decimal) UnmarshalXML(d *xml.Decoder, start xml.StartElement) error {
 		return err
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || math.IsNaN(value) {
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
 		return fmt.Errorf("%s is %.60q, which is not a number", start.Name.Local, text)
 	}
 	*x = decimal(min(max(value, 0), 1e17))

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 )
 
 // jsonTokens reads a JSON object as the XML that Hadoop made it from. That is the one way
@@ -25,8 +27,23 @@ type container struct {
 	isArray bool
 }
 
+var stringOrNoNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// quoteNoNumbers makes JSON of what Hadoop 3.3 writes for the shares of a partition without nodes.
+func quoteNoNumbers(body []byte) []byte {
+	if json.Valid(body) {
+		return body
+	}
+	return stringOrNoNumber.ReplaceAllFunc(body, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return strconv.AppendQuote(nil, string(match))
+	})
+}
+
 func newJSONDecoder(body []byte) *xml.Decoder {
-	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder := json.NewDecoder(bytes.NewReader(quoteNoNumbers(body)))
 	decoder.UseNumber()
 	return xml.NewTokenDecoder(&jsonTokens{decoder: decoder})
 }

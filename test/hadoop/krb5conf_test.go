@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/service"
 	"github.com/jcmturner/gokrb5/v8/spnego"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -74,7 +75,8 @@ func TestKerberosConfigurations(t *testing.T) {
 	dir := t.TempDir()
 	kdc := twoRealms(t, dir)
 	// It is reached as a proxy, so that its names need no DNS.
-	server := yarntest.Serve(t, spnego.SPNEGOKRB5Authenticate(yarntest.Active(7), testutil.Must(keytab.Load(filepath.Join(dir, "servers")))).ServeHTTP)
+	keys := testutil.Must(keytab.Load(filepath.Join(dir, "servers")))
+	server := yarntest.Serve(t, spnego.SPNEGOKRB5Authenticate(yarntest.Active(7), keys, service.DecodePAC(false)).ServeHTTP) // it can read only Windows' PAC
 
 	realm := func(name, more string) string {
 		return fmt.Sprintf("[realms]\n%s = {\n%skdc = %s\n}\n", name, more, kdc)

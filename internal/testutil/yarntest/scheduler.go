@@ -24,11 +24,12 @@ func capacities(gib, limit, gpus int) string {
 		`{"partitionName":"a100","effectiveMinResource":%s,"effectiveMaxResource":%[3]s}]}`, Resource(gib, 0), Resource(limit, 0), Resource(gpus, gpus))
 }
 
-// CapacityScheduler has the leaves root.etl and root.ml.train. Only the second may use the partition a100.
+// CapacityScheduler has the leaves root.etl and root.ml.train. Only the second may use the partition a100,
+// though both list it.
 var CapacityScheduler = fmt.Sprintf(`{"scheduler":{"schedulerInfo":{"type":"capacityScheduler","queueName":"root",%s,"queues":{"queue":[
 	{"queueName":"etl","numActiveApplications":0,%s},
-	{"queueName":"ml",%s,"queues":{"queue":{"queueName":"train","numActiveApplications":0,%[3]s}}}]}}}}`,
-	capacities(16, 16, 8), capacities(8, 12, 0), capacities(8, 16, 8))
+	{"queueName":"ml","nodeLabels":"*",%s,"queues":{"queue":{"queueName":"train","nodeLabels":["a100"],"numActiveApplications":0,%[3]s}}}]}}}}`,
+	capacities(16, 16, 8), capacities(8, 12, 8), capacities(8, 16, 8))
 
 // Node writes a node with 8 GiB and that many GPUs.
 func Node(id, state, label string, gpus int, used string) string {
