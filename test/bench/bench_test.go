@@ -30,6 +30,7 @@ func BenchmarkTaskLife(b *testing.B)        { benchmark(b, taskLife) }
 func BenchmarkManyTasks(b *testing.B)       { benchmark(b, manyTasks) }
 func BenchmarkSyncTasks(b *testing.B)       { benchmark(b, syncTasks) }
 func BenchmarkUnchangedJob(b *testing.B)    { benchmark(b, unchangedJob) }
+func BenchmarkAccountedLife(b *testing.B)   { benchmark(b, accountedLife) }
 func BenchmarkJobLife(b *testing.B)         { benchmark(b, jobLife) }
 func BenchmarkDispatchedEvent(b *testing.B) { benchmark(b, dispatchedEvent) }
 func BenchmarkOpenSet(b *testing.B)         { benchmark(b, openSet) }

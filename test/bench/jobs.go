@@ -58,15 +58,15 @@ var unchangedJob = work{name: "`JobObserved`, nothing changed", contenders: []co
 
 // jobLives takes a job from waiting with a reason, over running on a node, to
 // ended and forgotten, among 10,000 others.
-func jobLives() loop {
-	s, _ := smallCluster.open()
+func jobLives(options ...scheduler.Option) loop {
+	s, _ := smallCluster.open(options...)
 	ids := make([][]string, runtime.GOMAXPROCS(0))
 	for worker := range ids {
 		ids[worker] = newIDs(worker, 5000)
 	}
 	return func(worker, n int) {
 		for i := range n {
-			id, j := ids[worker][i%5000], job{Queue: "queue-1", State: "queued", Reason: "no_room", Resources: demand}
+			id, j := ids[worker][i%5000], job{Queue: "queue-1", User: "user-1", State: "queued", Reason: "no_room", Resources: demand}
 			s.JobObserved(id, j)
 			j.State, j.Reason, j.Node = "running", "", "node-1"
 			s.JobObserved(id, j)
@@ -77,39 +77,61 @@ func jobLives() loop {
 	}
 }
 
+type updates []update
+
+func (all *updates) add(metric string, by float64, pairs ...string) {
+	u := update{metric: metric, by: by}
+	for i := 0; i < len(pairs); i += 2 {
+		u.keys, u.values = append(u.keys, pairs[i]), append(u.values, pairs[i+1])
+	}
+	*all = append(*all, u)
+}
+
+func (all *updates) addResources(suffix string, by float64, pairs ...string) {
+	all.add("cpu_"+suffix, by/2, pairs...)
+	all.add("memory_"+suffix, by*(1<<30), pairs...)
+	all.add("resource_"+suffix, by, append(pairs, "resource", "gpu")...)
+}
+
 // jobUpdates is what a host does by hand for the same figures, but for the oldest
 // wait and the largest free block, which no counter can give.
-var jobUpdates = func() (all []update) {
-	add := func(metric string, by float64, pairs ...string) {
-		u := update{metric: metric, by: by}
-		for i := 0; i < len(pairs); i += 2 {
-			u.keys, u.values = append(u.keys, pairs[i]), append(u.values, pairs[i+1])
-		}
-		all = append(all, u)
+func jobUpdates() (all updates) {
+	for _, by := range []float64{+1, -1} {
+		all.add("active", by, "queue", "queue-1", "state", "queued")
+		all.add("waiting", by, "queue", "queue-1", "reason", "no_room")
+		all.addResources("pending", by, "queue", "queue-1")
+		all.add("active", by, "queue", "queue-1", "state", "running")
+		all.addResources("allocated", by, "queue", "queue-1")
+		all.addResources("free", -by, "pool", "pool-1")
 	}
-	resources := func(suffix string, by float64, pairs ...string) {
-		add("cpu_"+suffix, by/2, pairs...)
-		add("memory_"+suffix, by*(1<<30), pairs...)
-		add("resource_"+suffix, by, append(pairs, "resource", "gpu")...)
+	all.addResources("consumed", 60, "queue", "queue-1")
+	all.add("ended", 1, "queue", "queue-1", "state", "done")
+	all.add("terminations", 1, "queue", "queue-1", "state", "done", "reason", "unspecified")
+	return all
+}
+
+// accountUpdates is jobUpdates, with those for an account and for a run's outcome.
+func accountUpdates() updates {
+	all := jobUpdates()
+	account := func(key, value string) []string {
+		return []string{"queue", "queue-1", "user", "user-1", "priority", "", key, value}
 	}
 	for _, by := range []float64{+1, -1} {
-		add("active", by, "queue", "queue-1", "state", "queued")
-		add("waiting", by, "queue", "queue-1", "reason", "no_room")
-		resources("pending", by, "queue", "queue-1")
-		add("active", by, "queue", "queue-1", "state", "running")
-		resources("allocated", by, "queue", "queue-1")
-		resources("free", -by, "pool", "pool-1")
+		all.add("account_active", by, account("state", "queued")...)
+		all.addResources("account_pending", by, account("pool", "")...)
+		all.add("account_active", by, account("state", "running")...)
+		all.addResources("account_allocated", by, account("pool", "pool-1")...)
 	}
-	resources("consumed", 60, "queue", "queue-1")
-	add("ended", 1, "queue", "queue-1", "state", "done")
-	add("terminations", 1, "queue", "queue-1", "state", "done", "reason", "unspecified")
+	all.addResources("account_consumed", 60, account("pool", "pool-1")...)
+	all.add("account_ended", 1, account("state", "done")...)
+	all.addResources("run_consumed", 60, "queue", "queue-1", "state", "done")
 	return all
-}()
+}
 
 // withDurations adds the samples of a wait and of a run to each turn of a loop.
-func withDurations(updates func() loop, newRecorder func() func()) func() loop {
+func withDurations(newUpdates func() loop, newRecorder func() func()) func() loop {
 	return func() loop {
-		update, record := updates(), newRecorder()
+		update, record := newUpdates(), newRecorder()
 		return func(worker, n int) {
 			for range n {
 				update(worker, 1)
@@ -119,24 +141,31 @@ func withDurations(updates func() loop, newRecorder func() func()) func() loop {
 	}
 }
 
+func durationsByLabel() func() {
+	wait := prometheus.NewHistogram(prometheus.HistogramOpts{Name: "wait"})
+	run := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "run"}, []string{"state"})
+	return func() { wait.Observe(1); run.WithLabelValues("done").Observe(60) }
+}
+
 var jobLife = work{name: "A job's life by `JobObserved`", contenders: []contender{
-	{ours, jobLives},
-	{promBound, withDurations(promByHand(jobUpdates, true), func() func() {
+	{ours, func() loop { return jobLives() }},
+	{promBound, withDurations(promByHand(jobUpdates(), true), func() func() {
 		wait, run := promHistogram().WithLabelValues("", "", ""), promHistogram().WithLabelValues("", "", "")
 		return func() { wait.Observe(1); run.Observe(60) }
 	})},
-	{promLabels, withDurations(promByHand(jobUpdates, false), func() func() {
-		wait := prometheus.NewHistogram(prometheus.HistogramOpts{Name: "wait"})
-		run := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "run"}, []string{"state"})
-		return func() { wait.Observe(1); run.WithLabelValues("done").Observe(60) }
-	})},
-	{otelPlain, withDurations(otelByHand(jobUpdates, false), func() func() {
+	{promLabels, withDurations(promByHand(jobUpdates(), false), durationsByLabel)},
+	{otelPlain, withDurations(otelByHand(jobUpdates(), false), func() func() {
 		wait, run := otelHistogram(), otelHistogram()
 		return func() {
 			wait.Record(ctx, 1)
 			run.Record(ctx, 60, metric.WithAttributes(attribute.String("state", "done")))
 		}
 	})},
+}}
+
+var accountedLife = work{name: "A job's life with accounts and run outcomes", contenders: []contender{
+	{ours, func() loop { return jobLives(scheduler.WithAccounts(), scheduler.WithRunOutcomes()) }},
+	{promLabels, withDurations(promByHand(accountUpdates(), false), durationsByLabel)},
 }}
 
 func withJobs(jobs int) func() loop {

@@ -49,7 +49,7 @@ func main() {
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), *repeats)
 	fmt.Println("| Work | With | Serial | Ratio | Parallel | Ratio | Allocated |\n|---|---|--:|--:|--:|--:|--:|")
 	for _, w := range []work{
-		unchangedJob, jobLife, message, countTerminal, taskLife, manyTasks, dispatchedEvent, syncTasks, openSet, openQueue,
+		unchangedJob, jobLife, accountedLife, message, countTerminal, taskLife, manyTasks, dispatchedEvent, syncTasks, openSet, openQueue,
 		collectJobs, collectAccounts, collectTasks, collectSeries(10_000), collectSeries(100_000),
 	} {
 		if strings.Contains(w.name, *only) {
