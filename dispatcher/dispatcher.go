@@ -31,7 +31,8 @@ type config struct {
 // length is left out.
 func WithQueueLength(length func() int) Option {
 	return func(c *config) {
-		if c.length = length; length == nil {
+		c.length = length
+		if length == nil {
 			c.err = errors.New("WithQueueLength: the function is nil")
 		}
 	}
@@ -43,7 +44,8 @@ func WithQueueLength(length func() int) Option {
 // [Timer.End], outside every lock.
 func WithErrorClassifier(classify func(error) string) Option {
 	return func(c *config) {
-		if c.classify = classify; classify == nil {
+		c.classify = classify
+		if classify == nil {
 			c.err = errors.New("WithErrorClassifier: the function is nil")
 		}
 	}

@@ -322,7 +322,8 @@ func TestAPoolOfHandlersReadsAsOne(t *testing.T) {
 			for worker := range workers {
 				pool.Go(func() {
 					for i := range each {
-						if work(worker, i); i%10 == 0 {
+						work(worker, i)
+						if i%10 == 0 {
 							d.Snapshot()
 						}
 					}

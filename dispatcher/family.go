@@ -44,7 +44,8 @@ func (f *Family[T]) open(name string, declared []T) (err error) {
 	if name == "" {
 		return errors.New("the name is empty")
 	}
-	if f.namer, err = naming.For[T](reflect.TypeFor[GoType]()); err != nil {
+	f.namer, err = naming.For[T](reflect.TypeFor[GoType]())
+	if err != nil {
 		return err
 	}
 	names, err := f.namer.Distinct(declared, core.Clean)
@@ -77,7 +78,8 @@ func (f *Family[T]) Start(ctx context.Context, t T) Timer {
 	f.family.lanes.inAny(func(lane uint8) {
 		if s := f.dispatcher.handle.State(); s != nil {
 			e := f.named[lane][t]
-			if timer.lane, known = lane, e != nil; known {
+			timer.lane, known = lane, e != nil
+			if known {
 				timer.start(s, e)
 			}
 		}

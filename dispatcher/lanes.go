@@ -60,12 +60,14 @@ func (ls *lanes) inAny(f func(lane uint8)) {
 		if !contended {
 			ls.contended.Store(true)
 		}
-		if i, _ = ls.last.Get().(uint8); !ls.all[i].TryLock() {
+		i, _ = ls.last.Get().(uint8)
+		if !ls.all[i].TryLock() {
 			i = rand.N[uint8](laneCount)
 			ls.all[i].Lock()
 		}
 		ls.last.Put(i) //nolint:staticcheck // SA6002: one byte goes into an interface without allocating
-		if ls.all[i].turns++; ls.all[i].turns%retryAfter == 0 {
+		ls.all[i].turns++
+		if ls.all[i].turns%retryAfter == 0 {
 			ls.contended.Store(false)
 		}
 	}

@@ -29,7 +29,8 @@ func tlsFromEnv() (config *tls.Config, variable string, err error) {
 		if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", caName, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, "", fmt.Errorf("%s: the file holds no certificate in PEM form", caName)
 		}
 	}

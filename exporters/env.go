@@ -15,7 +15,8 @@ func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // otlpEnv returns the variable that decides an OTLP setting, and its value.
 func otlpEnv(setting string) (name, value string) {
-	if name = "OTEL_EXPORTER_OTLP_METRICS_" + setting; getenv(name) == "" {
+	name = "OTEL_EXPORTER_OTLP_METRICS_" + setting
+	if getenv(name) == "" {
 		name = "OTEL_EXPORTER_OTLP_" + setting
 	}
 	return name, getenv(name)

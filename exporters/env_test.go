@@ -125,7 +125,8 @@ func TestSettingsThatMisdirectOrExposeDataAreRefused(t *testing.T) {
 	} {
 		setEnv(t, r, variables)
 		p, err := exporters.Start(t.Context())
-		if testutil.WantError(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		testutil.WantError(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error holds a secret: %v", err)
 		}
 		testutil.CallAll(p)

@@ -99,7 +99,8 @@ func (o *OTLP) resolveEndpoint(insecure bool) (plaintext bool, err error) {
 	case o.Protocol == ProtocolGRPC && err == nil && slices.Contains([]string{"unix", "unix-abstract", "dns"}, u.Scheme):
 		return false, nil
 	case o.Protocol == ProtocolGRPC && isHostPort(endpoint):
-		if o.Endpoint = "https://" + endpoint; insecure {
+		o.Endpoint = "https://" + endpoint
+		if insecure {
 			o.Endpoint = "http://" + endpoint
 		}
 		return insecure, nil

@@ -158,7 +158,8 @@ func (p *Provider) each(ctx context.Context, do func(output) error) error {
 		select {
 		case err = <-result:
 		case <-ctx.Done():
-			if err = ctx.Err(); len(result) > 0 {
+			err = ctx.Err()
+			if len(result) > 0 {
 				err = <-result
 			}
 		}

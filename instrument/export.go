@@ -41,7 +41,8 @@ func (s *Set[S]) declare(r *root, spec core.Spec) (_ *kind, err error) {
 			k.reserved[label(a.Key)] = !slices.Contains(spec.LaterKeys, a.Key)
 		}
 	}
-	if k.registration, err = (&exporter[S]{set: s, registry: r.core, kind: k.Kind}).register(r.provider); err == nil {
+	k.registration, err = (&exporter[S]{set: s, registry: r.core, kind: k.Kind}).register(r.provider)
+	if err == nil {
 		r.declaredBy = declaredBy
 	}
 	return k, err

@@ -82,7 +82,8 @@ func TestChurnPastTheLimitExportsEveryCountOnce(t *testing.T) {
 			m.FrameworkRemoved(name)
 			if i%9 == 0 {
 				for _, p := range rig.CollectDelta().Find(received) {
-					if sum += p.Value; p.Value < 0 {
+					sum += p.Value
+					if p.Value < 0 {
 						t.Fatalf("%s fell by %v", p.ID(), -p.Value)
 					}
 				}

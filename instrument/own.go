@@ -128,7 +128,8 @@ func (s *ownState) merge(m *ownMetric, all map[string]*ownSeries, reading *Obser
 		}
 		series := all[p.key]
 		series.release()
-		if series.name = series.group.Acquire(p.key); series.name.Folded() {
+		series.name = series.group.Acquire(p.key)
+		if series.name.Folded() {
 			p.values = folded
 		}
 		if counts := &series.name.Counts; counts.values == nil {

@@ -70,7 +70,8 @@ func WithRetention(d time.Duration) Option {
 func (c *config) limits() (core.Limits, error) {
 	cardinality := 2000 // the SDK's default
 	if p, ok := c.Provider.(interface{ CardinalityLimit() int }); ok {
-		if cardinality = p.CardinalityLimit(); cardinality <= 0 {
+		cardinality = p.CardinalityLimit()
+		if cardinality <= 0 {
 			cardinality = math.MaxInt
 		}
 	}

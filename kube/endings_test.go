@@ -65,7 +65,8 @@ func TestEndings(t *testing.T) {
 					pod := newPod("a", "cpu=1", bind("n"), phase(corev1.PodRunning))
 					r.pods.Set(pod)
 					for _, s := range c.steps {
-						if s(pod); seen == "each step" {
+						s(pod)
+						if seen == "each step" {
 							r.pods.Set(pod)
 						}
 					}

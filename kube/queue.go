@@ -27,7 +27,8 @@ type queue struct {
 
 func (q *queue) open(reg *instrument.Registry, name string, options []dispatcher.Option) (err error) {
 	length := dispatcher.WithQueueLength(func() int { return int(q.length.Load()) })
-	if q.set, err = dispatcher.New(reg, name, slices.Concat([]dispatcher.Option{length}, options)...); err != nil {
+	q.set, err = dispatcher.New(reg, name, slices.Concat([]dispatcher.Option{length}, options)...)
+	if err != nil {
 		return err
 	}
 	q.family, err = dispatcher.NewFamily(q.set, familyName, []string{itemType})

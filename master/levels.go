@@ -131,7 +131,8 @@ func checkLevels(l Levels, err error) (Levels, error) {
 	l.Operations = maps.Clone(l.Operations)
 	for t, states := range l.Operations {
 		errs = append(errs, copyCounts("Operations", &states, OperationState.active))
-		if l.Operations[t] = states; !operationTypeNames.Has(t) {
+		l.Operations[t] = states
+		if !operationTypeNames.Has(t) {
 			errs = append(errs, fmt.Errorf("the field Operations has the type %v", t))
 		}
 	}
@@ -139,7 +140,8 @@ func checkLevels(l Levels, err error) (Levels, error) {
 		errs = append(errs, fmt.Errorf("the field Offers is %d", l.Offers))
 	}
 	for _, r := range []*instrument.Resources{&l.Regular.Capacity, &l.Regular.Allocated, &l.Revocable.Capacity, &l.Revocable.Allocated} {
-		if *r = r.Clone(); !ledger.Valid(r) {
+		*r = r.Clone()
+		if !ledger.Valid(r) {
 			errs = append(errs, errors.New("a resource is negative or has no name"))
 		}
 	}

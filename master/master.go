@@ -35,7 +35,8 @@ type config struct {
 // [Master.CountOperation].
 func WithLevels(levels func(context.Context) (Levels, error)) Option {
 	return func(c *config) {
-		if c.levels = levels; levels == nil {
+		c.levels = levels
+		if levels == nil {
 			c.err = errors.New("WithLevels: the function is nil")
 		}
 	}
@@ -45,7 +46,8 @@ func WithLevels(levels func(context.Context) (Levels, error)) Option {
 // master's loop. A type without a function reads 0.
 func WithQueueLength(t EventType, length func() int) Option {
 	return func(c *config) {
-		if c.queues[t] = length; length == nil || !eventTypeNames.Has(t) {
+		c.queues[t] = length
+		if length == nil || !eventTypeNames.Has(t) {
 			c.err = fmt.Errorf("WithQueueLength: the event type is %v or the function is nil", t)
 		}
 	}

@@ -49,7 +49,8 @@ func TestFormerLeaderAddsNothingToTheSum(t *testing.T) {
 		running, tasks := master.Task{State: master.TaskRunning, Resources: testutil.Cores(1, 0)}, map[string]master.Task{}
 		for i := range 52 {
 			id := string(rune('A' + i))
-			if tasks[id] = running; i < 10 {
+			tasks[id] = running
+			if i < 10 {
 				a.TaskLaunched(id, running)
 			} else if i >= 12 {
 				tasks[id] = master.Task{State: master.TaskFinished}

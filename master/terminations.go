@@ -23,10 +23,12 @@ func (c *reasonCounts) add(reason string) {
 	if c.latest == nil || c.latest.Value != reason {
 		c.latest = c.Label(reason)
 	}
-	if c.latest.Counts.Add(1); c.copied == c.Len() {
+	c.latest.Counts.Add(1)
+	if c.copied == c.Len() {
 		return
 	}
-	if c.stale++; c.stale >= c.Len() {
+	c.stale++
+	if c.stale >= c.Len() {
 		counts := make(map[string]*atomic.Int64, c.Len())
 		for name := range c.All {
 			counts[name.Value] = &name.Counts

@@ -84,7 +84,8 @@ func TestNewPollerRefuses(t *testing.T) {
 		{"percent-encode", []router.SubCluster{at("a", "http://user:12?hunter2@a")}},
 	} {
 		_, err := router.NewPoller(c.subClusters)
-		if testutil.WantError(t, err, c.want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		testutil.WantError(t, err, c.want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error holds the password: %v", err)
 		}
 	}

@@ -68,7 +68,8 @@ func TestPasswordGoesOnlyToServersThatAreNamed(t *testing.T) {
 	passwords := make(chan string, 100)
 	active := yarntest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
-		if passwords <- password + r.Referer(); password != "right" {
+		passwords <- password + r.Referer()
+		if password != "right" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="yarn"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		}

@@ -56,7 +56,8 @@ func (t text) parse(f *Figure) error {
 	if s != "" && err != nil {
 		// Some tools write 8192.0 or 1e+06.
 		x, err := strconv.ParseFloat(s, 64)
-		if n = int64(x); err != nil || math.Abs(x) >= 1<<63 || x != math.Trunc(x) {
+		n = int64(x)
+		if err != nil || math.Abs(x) >= 1<<63 || x != math.Trunc(x) {
 			return fmt.Errorf("%.40q is not a whole number of 64 bits", s)
 		}
 	}
@@ -96,7 +97,8 @@ func (r *response) acrossPartitions(c *Cluster) error {
 		used.subtract(reserved)
 	}
 	available := strings.EqualFold(strings.TrimSpace(string(r.flat["crossPartitionMetricsAvailable"])), "true")
-	if c.AllPartitions = available && r.Used != nil && r.Reserved != nil && r.Total != nil; c.AllPartitions {
+	c.AllPartitions = available && r.Used != nil && r.Reserved != nil && r.Total != nil
+	if c.AllPartitions {
 		c.Used, c.Reserved, c.Total, c.Containers = used, reserved, total, containers
 	} else {
 		c.Used.Custom, c.Reserved.Custom, c.Total.Custom = used.Custom, reserved.Custom, total.Custom

@@ -57,7 +57,8 @@ func (r *Router) SubClusterRead(reading Reading) {
 			sc = &subCluster{exported: s.names.Acquire(reading.Name), totals: s.totals.Acquire(reading.Name)}
 			s.subClusters[strings.Clone(reading.Name)] = sc
 		}
-		if sc.up = reading.Err == nil; sc.up {
+		sc.up = reading.Err == nil
+		if sc.up {
 			sc.update(&reading, !r.config.withoutHistory)
 		}
 	})
@@ -112,7 +113,8 @@ func newState(in *core.Instance) *state {
 
 func (s *state) remove(name string) {
 	sc := s.subClusters[name]
-	if sc.exported.Counts.ended = nil; sc.up {
+	sc.exported.Counts.ended = nil
+	if sc.up {
 		sc.exported.Counts.ended = zeroed(sc.cluster)
 	}
 	sc.releaseResources()

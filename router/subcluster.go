@@ -43,7 +43,8 @@ func (sc *subCluster) update(reading *Reading, history bool) {
 	sc.cluster.Missing, sc.cluster.Partial = nil, nil
 	for i, r := range sc.cluster.resources() {
 		custom := before.resources()[i].Custom // reused, so that a reading does not allocate
-		if clear(custom); custom == nil {
+		clear(custom)
+		if custom == nil {
 			custom = map[string]Amount{}
 		}
 		maps.Copy(custom, r.Custom)
@@ -62,7 +63,8 @@ func (sc *subCluster) nameResources() {
 		r.Custom = nil
 		for _, resource := range slices.Sorted(maps.Keys(byRealName)) {
 			name, a := sc.exported.Counts.resources.Acquire(resource), byRealName[resource]
-			if sc.resources = append(sc.resources, name); !name.Folded() || a.Unit == "" {
+			sc.resources = append(sc.resources, name)
+			if !name.Folded() || a.Unit == "" {
 				name.Counts[i] = &Amount{Unit: a.Unit}
 				r.addCustom(name.Value, a)
 			}

@@ -43,7 +43,8 @@ const (
 func (t *totals) advance(r *Reading, history bool) (news [appCounts]Figure) {
 	now, fell := t.last, false
 	for i, total := range r.Cluster.appCounts() {
-		if news[i].Known = total.usable(); news[i].Known {
+		news[i].Known = total.usable()
+		if news[i].Known {
 			now[i], fell = *total, fell || total.Value < now[i].Value
 		}
 	}

@@ -91,7 +91,8 @@ func (s States[S]) resolve() (layout, []S, error) {
 		return layout{}, nil, fmt.Errorf("%d states are declared; the most is %d", len(all), math.MaxInt16)
 	}
 	l.terminal = index(len(all) - len(s.Terminal))
-	if l.names, err = namer.Distinct(all, snakeCase); err != nil {
+	l.names, err = namer.Distinct(all, snakeCase)
+	if err != nil {
 		return layout{}, nil, err
 	}
 	seen := make(map[S]bool, len(all))

@@ -73,7 +73,8 @@ func TestProductionTrace(t *testing.T) {
 		for _, moment := range moments {
 			for ; len(events) > 0 && events[0].Second <= moment; events = events[1:] {
 				e := events[0]
-				switch sleepUntil(e.Second); e.Step {
+				sleepUntil(e.Second)
+				switch e.Step {
 				case trace.Create:
 					s.JobSubmitted(e.Name, job{Queue: e.QoS, Resources: e.Resources})
 				case trace.Schedule:
@@ -124,7 +125,8 @@ func TestProductionTraceByObservation(t *testing.T) {
 				listed[e.Name] = j
 			}
 			for id, j := range listed {
-				if s.JobObserved(id, j); !j.Ended.IsZero() && time.Since(j.Ended) > time.Hour {
+				s.JobObserved(id, j)
+				if !j.Ended.IsZero() && time.Since(j.Ended) > time.Hour {
 					s.JobForgotten(id, "failed")
 					delete(listed, id)
 				}

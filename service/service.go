@@ -37,7 +37,8 @@ func New(reg *instrument.Registry, name string, _ ...Option) (*Service, error) {
 // as ignored and returns nil, which ignores every call in turn.
 func (svc *Service) Component(name string) (c *Component) {
 	svc.do(func(s *state) {
-		if c = s.components[name]; c == nil && s.Check(name != "") {
+		c = s.components[name]
+		if c == nil && s.Check(name != "") {
 			c = &Component{service: svc, name: strings.Clone(name), exported: s.names.Acquire(name)}
 			c.containers = ledger.New(s.Instance, c.containerRules())
 			s.components[c.name] = c

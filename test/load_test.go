@@ -58,7 +58,8 @@ func TestMillionDistinctValuesLeaveMemoryBounded(t *testing.T) {
 		m.FrameworkRemoved("f")
 	}
 	grown := heap.Live() - before
-	if t.Logf("the heap grew by %.2f MB", float64(grown)/1e6); grown > 4<<20 {
+	t.Logf("the heap grew by %.2f MB", float64(grown)/1e6)
+	if grown > 4<<20 {
 		t.Error("the heap is not bounded")
 	}
 	flush()
@@ -157,7 +158,8 @@ func TestSoak(t *testing.T) {
 	}
 	churn(*soak / 3)
 	middle, end := churn(*soak/3), churn(*soak/3)
-	if t.Logf("%d turns; the heap went from %.1f MB to %.1f MB", turn, float64(middle)/1e6, float64(end)/1e6); end > middle+middle/4+2<<20 {
+	t.Logf("%d turns; the heap went from %.1f MB to %.1f MB", turn, float64(middle)/1e6, float64(end)/1e6)
+	if end > middle+middle/4+2<<20 {
 		t.Error("the heap grows")
 	}
 	testutil.WantEqual(t, provider.Shutdown(t.Context()), nil)

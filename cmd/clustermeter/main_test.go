@@ -91,7 +91,8 @@ func TestUsage(t *testing.T) {
 		"yarn rm1:8088":                          "http://", "yarn user:hunter2@rm1": "http://", "yarn ftp://user:hunter2@rm1": "not a URL", "yarn http://user:hunter2,x@rm1": "not a URL",
 	} {
 		r := execute(t.Context(), "", strings.Fields(args)...)
-		if r.want(t, command.ExitUsage, `^$`, want); strings.Contains(r.stderr, "hunter2") {
+		r.want(t, command.ExitUsage, `^$`, want)
+		if strings.Contains(r.stderr, "hunter2") {
 			t.Errorf("the error holds the password: %s", r.stderr)
 		}
 	}

@@ -37,7 +37,8 @@ func (c console) sources(args []string) (s sources, _ error) {
 	for i, arg := range args {
 		name, source := "", arg
 		if match := named.FindStringSubmatch(arg); match != nil && !exists(arg) {
-			if name, source = match[1], match[2]; name == "" {
+			name, source = match[1], match[2]
+			if name == "" {
 				return s, fmt.Errorf("source %d has no name before its =", i+1)
 			}
 		}

@@ -21,7 +21,8 @@ func TestSimulationEmitsEveryDeclaredMetricAndNoOther(t *testing.T) {
 		for _, table := range testutil.Declarations(rig.Registry) {
 			for _, m := range table.Metrics {
 				points := export.Find(m.Name)
-				if seen += len(points); len(points) == 0 {
+				seen += len(points)
+				if len(points) == 0 {
 					t.Errorf("%s is declared but not emitted", m.Name)
 				}
 				for _, p := range points {

@@ -30,7 +30,8 @@ func JMXHandler(beans func() []Bean) http.Handler {
 		query := r.URL.Query()
 		qry, attribute := query.Get("qry"), ""
 		if query.Has("get") {
-			if qry, attribute, _ = strings.Cut(query.Get("get"), "::"); attribute == "" {
+			qry, attribute, _ = strings.Cut(query.Get("get"), "::")
+			if attribute == "" {
 				fail(http.StatusBadRequest, "get must be PATTERN::ATTRIBUTE")
 				return
 			}

@@ -48,7 +48,8 @@ func parsePattern(text string) (pattern, error) {
 		if match == nil || p.properties[match[1]] != nil {
 			return pattern{}, malformed
 		}
-		if rest = rest[len(match[0]):]; match[1] == "" {
+		rest = rest[len(match[0]):]
+		if match[1] == "" {
 			p.open = true
 		} else {
 			p.properties[match[1]] = glob(match[2])

@@ -189,7 +189,8 @@ func TestDispatcherBeans(t *testing.T) {
 		})
 		attributes := 0
 		for _, b := range beans {
-			if attributes += len(b.Values); !strings.HasPrefix(b.Name, "GenericEventTypeMetrics for org.apache.hadoop.yarn.server.nodemanager.") {
+			attributes += len(b.Values)
+			if !strings.HasPrefix(b.Name, "GenericEventTypeMetrics for org.apache.hadoop.yarn.server.nodemanager.") {
 				t.Errorf("a bean is named %s", b.Name)
 			}
 		}

@@ -51,7 +51,8 @@ func TestSnippetsAreTakenFromExamplesOrRun(t *testing.T) {
 	checked := 0
 	for path, page := range files(t, ".md") {
 		for _, snippet := range blocks("go", page) {
-			if checked++; strings.HasPrefix(snippet, "package main") {
+			checked++
+			if strings.HasPrefix(snippet, "package main") {
 				wantOutput(t, snippet, blocks("text", page)[0])
 			} else if !slices.ContainsFunc(examples, func(e string) bool { return strings.Contains(e, squeeze(snippet)) }) {
 				t.Errorf("%s: no Example has\n%s", path, snippet)

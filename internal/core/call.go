@@ -92,7 +92,8 @@ func runAll(ctx context.Context, calls []*call) (all, fresh []error) {
 	}
 	for i, c := range calls {
 		if first, err := c.wait(ctx, flights[i]); err != nil {
-			if all = append(all, err); first {
+			all = append(all, err)
+			if first {
 				fresh = append(fresh, err)
 			}
 		}

@@ -65,11 +65,13 @@ func (h *Handle[S, T]) Open(reg Linked, def *Definition[S, T], name string, star
 		defer at.Kind.mu.Unlock()
 		in := &Instance{Address: at}
 		if n := at.Kind.sets.Find(at.Key); n != nil {
-			if in = n.Counts; !n.Ended() {
+			in = n.Counts
+			if !n.Ended() {
 				return fmt.Errorf("a set with the attributes %s is already open; close it, or tell the two apart with Registry.With", at.Key)
 			}
 		}
-		if in.Do(func() { err = h.start(in, def, start) }); err == nil {
+		in.Do(func() { err = h.start(in, def, start) })
+		if err == nil {
 			in.name = at.Kind.sets.Acquire(at.Key)
 			in.name.Counts = in
 		}

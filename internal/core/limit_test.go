@@ -33,7 +33,8 @@ func run(t *testing.T, test func(*testing.T, *testutil.Rig), options ...instrume
 func sumDeltas(t *testing.T, rig *testutil.Rig, query string) (sum float64) {
 	t.Helper()
 	for _, p := range rig.CollectDelta().Find(query) {
-		if sum += p.Value; p.Value < 0 {
+		sum += p.Value
+		if p.Value < 0 {
 			t.Errorf("%s fell by %v", p.ID(), -p.Value)
 		}
 	}
@@ -49,7 +50,8 @@ func TestQueuesThatComeAndGoLoseNoCount(t *testing.T) {
 			s.JobSubmitted("j", scheduler.Job[string]{Queue: queue})
 			s.SetJobState("j", "done")
 			s.QueueRemoved(queue)
-			if time.Sleep(100 * time.Millisecond); i%150 == 0 {
+			time.Sleep(100 * time.Millisecond)
+			if i%150 == 0 {
 				rig.Collect()
 			}
 			if i%600 == 0 {
@@ -156,7 +158,8 @@ func TestFoldingOfAHistogramShowsAndIsReportedOnce(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
 		for i := range 2000 {
 			n := testutil.Must(nodemanager.New(rig.Registry, fmt.Sprint(i)))
-			if n.RecordLaunch(t.Context(), time.Second); i == 0 {
+			n.RecordLaunch(t.Context(), time.Second)
+			if i == 0 {
 				rig.Want(folded+" set=nodemanager", 0)
 			}
 			n.Close()

@@ -52,7 +52,8 @@ func (ms *Members[C]) AcquireKey(key []byte) *Member[C] {
 
 // Release drops a reference. After the last, m must not be used again.
 func (ms *Members[C]) Release(m *Member[C]) {
-	if m.Refs--; m.Refs == 0 {
+	m.Refs--
+	if m.Refs == 0 {
 		ms.Names.Release(m.Name)
 		delete(ms.byValue, m.Value)
 		*m, ms.unused = Member[C]{Slot: m.Slot}, append(ms.unused, m)

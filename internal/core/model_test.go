@@ -64,7 +64,8 @@ func newModel(t *testing.T, rt *rapid.T, s subject) *model {
 	var options []sdkmetric.Option
 	for range rapid.IntRange(1, 3).Draw(rt, "readers") {
 		r := &reader{delta: rapid.Bool().Draw(rt, "delta"), every: rapid.IntRange(1, 4).Draw(rt, "every")}
-		if r.ManualReader = sdkmetric.NewManualReader(); r.delta {
+		r.ManualReader = sdkmetric.NewManualReader()
+		if r.delta {
 			r.ManualReader = sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(sdkmetric.DeltaTemporalitySelector))
 		}
 		m.readers, options = append(m.readers, r), append(options, sdkmetric.WithReader(r))
@@ -157,10 +158,12 @@ func (m *model) checkCounter(rt *rapid.T, r *reader, e testutil.Export) {
 	r.latest = map[string]testutil.Point{}
 	for _, p := range e.Find(m.subject.counter) {
 		increase := p.Value
-		if r.latest[p.ID()] = p; !r.delta {
+		r.latest[p.ID()] = p
+		if !r.delta {
 			increase -= before[p.ID()].Value
 		}
-		if r.total += increase; increase < 0 {
+		r.total += increase
+		if increase < 0 {
 			rt.Fatalf("%s fell by %v", p.ID(), -increase)
 		}
 	}
@@ -175,7 +178,8 @@ func (m *model) checkLevels(rt *rapid.T, e testutil.Export) {
 	}
 	got := map[string]float64{}
 	for _, p := range e.Find(m.subject.level) {
-		if got[p.Attributes[m.subject.key]] += p.Value; p.Value < 0 {
+		got[p.Attributes[m.subject.key]] += p.Value
+		if p.Value < 0 {
 			rt.Fatalf("%s is %v", p.ID(), p.Value)
 		}
 	}
@@ -218,7 +222,8 @@ func TestReadersAndRecordingSideBySide(t *testing.T) {
 			var collecting sync.WaitGroup
 			for i := range 60 {
 				collecting.Go(func() { testutil.Read(t, readers[i%2]) })
-				if set.add(fmt.Sprint(i), false); i%3 == 0 {
+				set.add(fmt.Sprint(i), false)
+				if i%3 == 0 {
 					set.leave(fmt.Sprint(i))
 				}
 				if i%20 == 19 {

@@ -71,7 +71,8 @@ func (ns *Names[C]) Acquire(value string) *Name[C] {
 		ns.order.MoveToBack(n.element)
 		ns.charge(+ns.cost(n.Value), -ns.cost(n.Value))
 	}
-	if n.holders++; n.Folded() {
+	n.holders++
+	if n.Folded() {
 		ns.table.folded.Add(+1)
 	}
 	n.setEnded(false)
@@ -86,7 +87,8 @@ func (ns *Names[C]) ReleaseAt(n *Name[C], t time.Time) {
 	if t.After(n.endedAt) {
 		n.endedAt = t
 	}
-	if n.holders--; n.Folded() {
+	n.holders--
+	if n.Folded() {
 		ns.table.folded.Add(-1)
 	} else if n.holders == 0 {
 		ns.order.MoveBefore(n.element, ns.divider)
@@ -141,7 +143,8 @@ func (ns *Names[C]) Expire() {
 		ns.order.Remove(e)
 		delete(ns.byValue, n.Value)
 		ns.charge(0, -ns.cost(n.Value))
-		if n.free(); ns.shape.Drop != nil {
+		n.free()
+		if ns.shape.Drop != nil {
 			ns.shape.Drop(n.Counts)
 		}
 	}
@@ -169,7 +172,8 @@ func (ns *Names[C]) add(value string) *Name[C] {
 		}
 		value, cost = Other, 0
 	}
-	if ns.live += cost; ns.ownerEnded {
+	ns.live += cost
+	if ns.ownerEnded {
 		ns.table.add(-cost, +cost)
 	}
 
@@ -206,7 +210,8 @@ func (ns *Names[C]) charge(live, ended int) {
 }
 
 func (ns *Names[C]) setOwnerEnded(ended bool) {
-	if ns.ownerEnded = ended; ended {
+	ns.ownerEnded = ended
+	if ended {
 		ns.table.add(-ns.live, +ns.live)
 	} else {
 		ns.table.add(+ns.live, -ns.live)
@@ -216,7 +221,8 @@ func (ns *Names[C]) setOwnerEnded(ended bool) {
 func (ns *Names[C]) free() {
 	ns.charge(-ns.live, -ns.ended)
 	for n := range ns.All {
-		if n.free(); n.Folded() {
+		n.free()
+		if n.Folded() {
 			ns.table.folded.Add(-int64(n.holders))
 		}
 	}

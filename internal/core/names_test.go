@@ -19,7 +19,8 @@ func wantNames[C any](t *testing.T, ns *Names[C], want ...string) {
 	for n := range ns.All {
 		got = append(got, n.Value)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the names are %q, want %q", got, want)
 	}
 }
@@ -38,11 +39,13 @@ func TestTableCountsSeriesAndLetsAFoldedValueUnfold(t *testing.T) {
 	ns.Acquire("") // leaves the attribute out, and takes no room
 	wantNames(t, ns, "", Other, "a", "b")
 	wantTable(t, table, 4, 0, 1)
-	if c = ns.Unfold(c, "c"); !c.Folded() {
+	c = ns.Unfold(c, "c")
+	if !c.Folded() {
 		t.Error("c unfolded without room")
 	}
 	ns.Release(a)
-	if c = ns.Unfold(c, "c"); c.Value != "c" {
+	c = ns.Unfold(c, "c")
+	if c.Value != "c" {
 		t.Errorf("c is %s although a has ended", c.Value)
 	}
 	wantTable(t, table, 4, 2, 0)
@@ -90,7 +93,8 @@ func TestOwnerGivesBackAllThatItTookInAnyOrder(t *testing.T) {
 		}
 		wantTable(t, outer, 2, 0, 2)
 		wantTable(t, inner, 2, 0, 1)
-		if owner.setEnded(true); reverse {
+		owner.setEnded(true)
+		if reverse {
 			slices.Reverse(owner.owned)
 		}
 		wantTable(t, outer, 0, 2, 2)

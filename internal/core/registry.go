@@ -58,7 +58,8 @@ func (r *Registry) Report(errs ...error) {
 // The SDK runs the callback of each kind in turn, always in the same order. The
 // first calls the host's functions for them all, so that those share one deadline.
 func (r *Registry) Collect(ctx context.Context, k *Kind) []*Instance {
-	if r.first.CompareAndSwap(nil, k); r.first.Load() == k {
+	r.first.CompareAndSwap(nil, k)
+	if r.first.Load() == k {
 		r.prepare(ctx)
 	}
 	return k.instances()

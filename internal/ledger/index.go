@@ -113,7 +113,8 @@ func (x *Index[E]) Insert(key Key) *E {
 func (x *Index[E]) Delete(key Key) {
 	t, gap := x.locate(key)
 	n, mask := t.slots[gap].node, t.mask()
-	if x.changes++; n.sync == x.sync {
+	x.changes++
+	if n.sync == x.sync {
 		x.marked--
 	}
 	*n = node[E]{}
@@ -193,7 +194,8 @@ func (x *Index[E]) split() {
 			continue
 		}
 		t := x.table(s.hash)
-		if t.len++; t.len > len(t.slots)/4*3 {
+		t.len++
+		if t.len > len(t.slots)/4*3 {
 			t.resize(2 * len(t.slots))
 		}
 		t.put(s)

@@ -70,7 +70,8 @@ func (l *Ledger[V, E]) Find(id string) *E {
 
 // Start enters a new id and returns its entry, or nil.
 func (l *Ledger[V, E]) Start(id string, v V) *E {
-	if l.value = v; !l.in.Check(id != "" && l.rules.Valid(&l.value) && !l.rules.Ended(&l.value)) {
+	l.value = v
+	if !l.in.Check(id != "" && l.rules.Valid(&l.value) && !l.rules.Ended(&l.value)) {
 		return nil
 	}
 	e, key := l.entries.Find(id)
@@ -83,7 +84,8 @@ func (l *Ledger[V, E]) Start(id string, v V) *E {
 
 // Update replaces the entry of a known id and returns it, or nil.
 func (l *Ledger[V, E]) Update(id string, v V) *E {
-	if l.value = v; !l.in.Check(l.rules.Valid(&l.value) && !l.rules.Ended(&l.value)) {
+	l.value = v
+	if !l.in.Check(l.rules.Valid(&l.value) && !l.rules.Ended(&l.value)) {
 		return nil
 	}
 	if e, key := l.known(id); e != nil {
@@ -96,7 +98,8 @@ func (l *Ledger[V, E]) Update(id string, v V) *E {
 func (l *Ledger[V, E]) Recover(id string, v V) *E {
 	e, key := l.entries.Find(id)
 	l.entries.Mark(key)
-	switch l.value = v; {
+	l.value = v
+	switch {
 	case !l.in.Check(id != "" && l.rules.Valid(&l.value)):
 	case !l.rules.Ended(&l.value):
 		return l.put(e, key)

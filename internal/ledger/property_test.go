@@ -78,7 +78,8 @@ type machine struct {
 
 // apply makes a call, which the model either follows or expects to be ignored.
 func (m *machine) apply(makesSense bool, call, follow func()) {
-	if call(); makesSense {
+	call()
+	if makesSense {
 		follow()
 	} else {
 		m.ignored++

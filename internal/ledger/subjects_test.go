@@ -121,7 +121,8 @@ var components = subject{
 		return ledger{
 			start: func(id string, e entry) {
 				before := reg.Ignored()
-				if web.ContainerRequested(id); reg.Ignored() == before {
+				web.ContainerRequested(id)
+				if reg.Ignored() == before {
 					web.ContainerStarted(id)
 					web.SetContainerReady(id, e.state == 2)
 				}
@@ -159,7 +160,8 @@ var jobs = subject{
 			start: with(s.JobSubmitted, job), recover: with(s.JobRecovered, job),
 			update: func(id string, e entry) {
 				before := reg.Ignored()
-				if s.SetJobResources(id, e.resources); reg.Ignored() == before {
+				s.SetJobResources(id, e.resources)
+				if reg.Ignored() == before {
 					s.SetJobQueue(id, fmt.Sprint(e.group))
 					s.SetJobState(id, jobStates[e.state])
 				}

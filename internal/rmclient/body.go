@@ -58,7 +58,8 @@ func (f Format) Read(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	switch body = bytes.TrimSpace(body); {
+	body = bytes.TrimSpace(body)
+	switch {
 	case len(body) == 0:
 		return errors.New("the response is empty")
 	case body[0] == '{':

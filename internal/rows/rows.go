@@ -46,7 +46,8 @@ var Resources = [...]struct{ word, unit, noun string }{
 // Help has %s for the resource.
 func For[S any](resource int, prefix string, m instrument.Metric[S]) instrument.Metric[S] {
 	r := Resources[resource]
-	if m.Name, m.Unit, m.Help = prefix+"."+r.word+"."+m.Name, r.unit, fmt.Sprintf(m.Help, r.noun); resource == Custom {
+	m.Name, m.Unit, m.Help = prefix+"."+r.word+"."+m.Name, r.unit, fmt.Sprintf(m.Help, r.noun)
+	if resource == Custom {
 		m.Attributes = append(slices.Clone(m.Attributes), instrument.Attribute{Key: "resource"})
 	}
 	return m

@@ -136,7 +136,8 @@ func FreeAddress() string {
 	for range 1000 {
 		var listener net.Listener
 		port := 20_000 + (int64(os.Getpid())*200+ports.Add(1))%10_000
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			_ = listener.Close()
 			return listener.Addr().String()
 		}

@@ -47,7 +47,8 @@ func (t *Timer) Add(d time.Duration) Sample {
 	if !t.in.Check(d >= 0) {
 		return Sample{}
 	}
-	if Add(&t.Timing, d); t.series == nil {
+	Add(&t.Timing, d)
+	if t.series == nil {
 		t.series = t.histogram.Series(t.in, t.values...)
 	}
 	return Sample{t.series, d}

@@ -52,7 +52,8 @@ func New(reg *instrument.Registry, node string, options ...Option) (*Dispatchers
 
 	var d Dispatchers
 	var err error
-	if d.NodeDispatcher, err = dispatcher.New(reg, "node-manager", c.node...); err == nil {
+	d.NodeDispatcher, err = dispatcher.New(reg, "node-manager", c.node...)
+	if err == nil {
 		d.ContainerDispatcher, err = dispatcher.New(reg, "container-manager", c.container...)
 	}
 	d.ContainerManager = family(&err, d.NodeDispatcher, "container_manager", containerManagerTypes)

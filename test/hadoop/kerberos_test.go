@@ -91,7 +91,8 @@ func TestKerberos(t *testing.T) {
 		w.await(figures{"up": 0})
 		peer.Run(t, c.dir, env, "kinit", "-k", "-t", keytab, "ops")
 		w.await(figures{"up": 1})
-		if w.stop(); !strings.Contains(w.Output(), "run kinit") {
+		w.stop()
+		if !strings.Contains(w.Output(), "run kinit") {
 			t.Errorf("the outage is logged as %q", w.Output())
 		}
 

@@ -218,7 +218,8 @@ func overview(t *testing.T, page string) map[string]string {
 			cells[label] = html.UnescapeString(values[i][1])
 		}
 	}
-	if delete(cells, ""); len(cells) < 18 {
+	delete(cells, "")
+	if len(cells) < 18 {
 		t.Fatalf("the page has only the cells %v", cells)
 	}
 	return cells

@@ -152,7 +152,8 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		w.awaitQueues(func() figures { return rm.queueMetrics("", "a100") })
 		w.awaitJust(own)
 		output, ok := yarn(t, nil, "-queues", rm.url)
-		if t.Log(output[strings.Index(output, "The queues"):]); !ok || !regexp.MustCompile(apps[3]+` +N/A +u-3 +root.ml.serve +user_am_limit`).MatchString(output) {
+		t.Log(output[strings.Index(output, "The queues"):])
+		if !ok || !regexp.MustCompile(apps[3]+` +N/A +u-3 +root.ml.serve +user_am_limit`).MatchString(output) {
 			t.Error("the tables lack the oldest application")
 		}
 		client.do("kill", asking)

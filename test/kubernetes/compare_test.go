@@ -57,7 +57,8 @@ func measure(b *testing.B, p *process, address, pods, nodes string) {
 	web := &http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableCompression: true}}
 	var page []byte
 	eventually(b, func() (err error) {
-		if page, err = get(web, "http://"+address+"/metrics"); err == nil && (total(page, pods) != comparedPods || total(page, nodes) != comparedNodes) {
+		page, err = get(web, "http://"+address+"/metrics")
+		if err == nil && (total(page, pods) != comparedPods || total(page, nodes) != comparedNodes) {
 			err = fmt.Errorf("the page has %v pods and %v nodes", total(page, pods), total(page, nodes))
 		}
 		return err
@@ -107,7 +108,8 @@ func (c *controlPlane) populate() {
 				pod := typical.DeepCopy()
 				pod.Namespace, pod.Name, pod.Spec.NodeName = namespace, fmt.Sprintf("checkout-7d9c6b5f48-%05d", i), nodes[i%len(nodes)]
 				err := c.admin.Create(c.t.Context(), pod)
-				if pod.Status = *typical.Status.DeepCopy(); err == nil {
+				pod.Status = *typical.Status.DeepCopy()
+				if err == nil {
 					err = c.admin.Status().Update(c.t.Context(), pod)
 				}
 				if err != nil {
@@ -116,7 +118,8 @@ func (c *controlPlane) populate() {
 			}
 		})
 	}
-	if creating.Wait(); c.t.Failed() {
+	creating.Wait()
+	if c.t.Failed() {
 		c.t.FailNow()
 	}
 }

@@ -151,7 +151,8 @@ func (c *controlPlane) pods(namespace string, states ...string) (found []*corev1
 func (c *controlPlane) await(namespace, state string, n int) (pods []*corev1.Pod) {
 	c.t.Helper()
 	eventually(c.t, func() error {
-		if pods = c.pods(namespace, state); len(pods) != n {
+		pods = c.pods(namespace, state)
+		if len(pods) != n {
 			return fmt.Errorf("%d pods in %q are %s, want %d", len(pods), namespace, state, n)
 		}
 		return nil

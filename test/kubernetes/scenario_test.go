@@ -85,7 +85,8 @@ func (s *scenario) settle(more figures) {
 	var want, tolerance float64
 	for pod, seconds := range s.waits {
 		if _, old := s.before[pod]; !old {
-			if want += seconds; !s.ungated[pod].IsZero() {
+			want += seconds
+			if !s.ungated[pod].IsZero() {
 				tolerance++
 			}
 		}
