@@ -151,10 +151,10 @@ func newState(in *core.Instance) *state {
 		epoch:     time.Now(),
 		durations: in.Histogram(eventDuration),
 		waits:     timing.NewTimer(in, waitDuration),
-		dropped:   core.NewNames(&in.Owner, in.Kind.Table("reason", ""), core.Shape[int64]{Series: 1}),
-		families: core.NewNames(&in.Owner, in.Kind.Table("family", ""), core.Shape[family]{Series: 1, Init: func(n *core.Name[family]) {
+		dropped:   core.NewNames(&in.Owner, in.Kind.Table("reason", ""), core.NameSpec[int64]{Series: 1}),
+		families: core.NewNames(&in.Owner, in.Kind.Table("family", ""), core.NameSpec[family]{Series: 1, Init: func(n *core.Name[family]) {
 			n.Counts.name = n.Value
-			n.Counts.types = core.NewNames(&in.Owner, in.Kind.Table("type", ""), core.Shape[tallies]{Series: 1})
+			n.Counts.types = core.NewNames(&in.Owner, in.Kind.Table("type", ""), core.NameSpec[tallies]{Series: 1})
 		}}),
 	}
 }

@@ -11,19 +11,21 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
+type stats struct{ Leases int64 }
+
+var leases = instrument.Set[stats]{ // declared once, for the whole process
+	Name: "leases", Scope: "example.com/leases",
+	Metrics: []instrument.Metric[stats]{{
+		Name: "lease.held", Kind: instrument.KindUpDownCounter, Unit: "{lease}", Help: "Leases now held.",
+		Observe: func(s *stats, o *instrument.Observer) { o.Int(s.Leases) },
+	}},
+}
+
 // A host declares a set of its own as a table over a snapshot.
 func ExampleSet() {
 	reader := sdkmetric.NewManualReader()
 	reg := instrument.NewRegistry(instrument.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))
 
-	type stats struct{ Leases int64 }
-	leases := instrument.Set[stats]{
-		Name: "leases", Scope: "example.com/leases",
-		Metrics: []instrument.Metric[stats]{{
-			Name: "lease.held", Kind: instrument.KindUpDownCounter, Unit: "{lease}", Help: "Leases now held.",
-			Observe: func(s *stats, o *instrument.Observer) { o.Int(s.Leases) },
-		}},
-	}
 	handle, err := leases.Open(reg, func(context.Context) (stats, error) { return stats{Leases: 3}, nil })
 	if err != nil {
 		log.Fatal(err)

@@ -40,28 +40,28 @@ type levels struct {
 }
 
 // held is what one agent, task or executor has in each pool.
-type held struct{ regular, revocable ledger.Held }
+type held struct{ regular, revocable ledger.Amounts }
 
 type totals struct{ regular, revocable ledger.Totals }
 
 func (s *state) hold(h *held, regular, revocable *instrument.Resources) {
-	h.regular, h.revocable = s.book.Hold(regular), s.book.Hold(revocable)
+	h.regular, h.revocable = s.inventory.Store(regular), s.inventory.Store(revocable)
 }
 
 func (s *state) free(h *held) {
-	s.book.Free(&h.regular)
-	s.book.Free(&h.revocable)
+	s.inventory.Free(&h.regular)
+	s.inventory.Free(&h.revocable)
 }
 
 func (t *totals) add(h *held, sign int64) {
 	t.regular.Add(&h.regular, sign)
-	if h.revocable != (ledger.Held{}) {
+	if h.revocable != (ledger.Amounts{}) {
 		t.revocable.Add(&h.revocable, sign)
 	}
 }
 
 // holdHostLevels takes in the levels that the host has supplied, if it does. Their
-// resources go by way of the Book, so that they are bounded and remembered.
+// resources go by way of the Inventory, so that they are bounded and remembered.
 func (s *state) holdHostLevels() {
 	s.latestLevels = nil
 	if s.hostLevels == nil || !s.elected.Load() {
@@ -107,8 +107,8 @@ func (s *state) export(l *levels, offers int64) Levels {
 		Tasks:      enum.Counts(activeTaskStates, l.tasks[:]),
 		Operations: operationCounts(activeOperationStates, &l.operations),
 		Offers:     offers,
-		Regular:    Pool{s.book.Read(&l.capacity.regular), s.book.Read(&l.allocated.regular)},
-		Revocable:  Pool{s.book.Read(&l.capacity.revocable), s.book.Read(&l.allocated.revocable)},
+		Regular:    Pool{s.inventory.Read(&l.capacity.regular), s.inventory.Read(&l.allocated.regular)},
+		Revocable:  Pool{s.inventory.Read(&l.capacity.revocable), s.inventory.Read(&l.allocated.revocable)},
 	}
 }
 

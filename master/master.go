@@ -114,7 +114,7 @@ type state struct {
 	hostQueues  map[EventType]*core.Func[int64]
 	subscribers int64
 
-	book         ledger.Book
+	inventory    ledger.Inventory
 	levels       levels
 	latestLevels *Levels // what hostLevels gave for the latest snapshot; nil if it failed
 	hostPools    [2]held // the capacity and the allocation that it gave
@@ -137,9 +137,9 @@ func newState(in *core.Instance) *state {
 	s := &state{
 		Instance:   in,
 		offers:     ledger.NewIDs(in),
-		principals: core.Members[principalCounts]{Names: core.NewNames(&in.Owner, in.Kind.Table("principal", ""), core.Shape[principalCounts]{Series: 1})},
+		principals: core.Members[principalCounts]{Names: core.NewNames(&in.Owner, in.Kind.Table("principal", ""), core.NameSpec[principalCounts]{Series: 1})},
 	}
-	s.book.ExportAs(ledger.NewExported(&in.Owner, in.Kind.Table("resource", ""), 2)) // revocable and not
+	s.inventory.ExportAs(ledger.NewResourceNames(&in.Owner, in.Kind.Table("resource", ""), 2)) // revocable and not
 	s.agents = ledger.New(in, s.agentRules())
 	s.frameworks = ledger.New(in, s.frameworkRules())
 	s.tasks = ledger.New(in, s.taskRules())
@@ -148,7 +148,7 @@ func newState(in *core.Instance) *state {
 	reasons := in.Kind.Table("reason", "")
 	for state := range s.terminations {
 		for source := range sources {
-			s.terminations[state][source].Names = core.NewNames(&in.Owner, reasons, core.Shape[atomic.Int64]{Series: 1})
+			s.terminations[state][source].Names = core.NewNames(&in.Owner, reasons, core.NameSpec[atomic.Int64]{Series: 1})
 		}
 	}
 	return s

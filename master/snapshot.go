@@ -50,7 +50,7 @@ type PrincipalSnapshot struct {
 
 func (s *state) settle() {
 	s.holdHostLevels()
-	s.book.Unfold()
+	s.inventory.Unfold()
 	s.principals.Rename(s.principals.Names)
 }
 
@@ -62,7 +62,7 @@ func (s *state) snapshot() Snapshot {
 
 		Levels:        levels,
 		LevelsUnknown: !known,
-		HasDisk:       s.book.Exported().HasDisk,
+		HasDisk:       s.inventory.ResourceNames().HasDisk,
 		QueueLengths:  s.readQueueLengths(),
 		Subscribers:   s.subscribers,
 

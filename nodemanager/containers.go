@@ -116,7 +116,7 @@ func (n *Node) SyncContainers(containers iter.Seq2[string, Container]) {
 }
 
 type container struct {
-	held  ledger.Held
+	held  ledger.Amounts
 	class *class
 	state State
 }
@@ -136,7 +136,7 @@ func (s *state) containerRules() ledger.Rules[Container, container] {
 			} else {
 				s.entered++
 			}
-			*e = container{s.book.Hold(&c.Resources), &s.guaranteed, cmp.Or(c.State, StateInitializing)}
+			*e = container{s.inventory.Store(&c.Resources), &s.guaranteed, cmp.Or(c.State, StateInitializing)}
 			if c.Opportunistic {
 				e.class = &s.opportunistic
 			}
@@ -144,7 +144,7 @@ func (s *state) containerRules() ledger.Rules[Container, container] {
 		},
 		Leave: func(e *container) {
 			s.count(e, -1)
-			s.book.Free(&e.held)
+			s.inventory.Free(&e.held)
 		},
 	}
 }

@@ -35,7 +35,7 @@ func New(reg *instrument.Registry, name string, _ ...Option) (*Node, error) {
 func (n *Node) SetCapacity(capacity instrument.Resources) {
 	n.do(func(s *state) {
 		if s.Check(ledger.Valid(&capacity)) {
-			s.book.Replace(&s.capacity, s.book.HoldListed(&capacity))
+			s.inventory.Replace(&s.capacity, s.inventory.StoreListed(&capacity))
 		}
 	})
 }
@@ -60,8 +60,8 @@ type state struct {
 	*core.Instance
 	name string
 
-	book                      ledger.Book
-	capacity                  ledger.Held
+	inventory                 ledger.Inventory
+	capacity                  ledger.Amounts
 	allocated                 ledger.Totals
 	guaranteed, opportunistic class
 
@@ -79,7 +79,7 @@ type state struct {
 
 func newState(in *core.Instance) *state {
 	s := &state{Instance: in, applications: ledger.NewIDs(in)}
-	s.book.ExportAs(ledger.NewExported(&in.Owner, in.Kind.Table("resource", ""), 2)) // opportunistic and not
+	s.inventory.ExportAs(ledger.NewResourceNames(&in.Owner, in.Kind.Table("resource", ""), 2)) // opportunistic and not
 	s.containers = ledger.New(in, s.containerRules())
 	for i, m := range timerMetrics {
 		s.timers[i] = timing.NewTimer(in, m.Name)
@@ -90,7 +90,7 @@ func newState(in *core.Instance) *state {
 func (s *state) empty() {
 	s.containers.Clear()
 	s.applications.Clear()
-	s.book.Free(&s.capacity)
+	s.inventory.Free(&s.capacity)
 	s.directories, s.cache.LastCleanup = [directoryTypes]Directories{}, Cleanup{}
 	for measure := range s.usage {
 		s.usage[measure] = 0

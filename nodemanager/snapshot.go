@@ -49,7 +49,7 @@ type CacheSnapshot struct {
 // Lookups counts the files that were asked of the cache, and their size.
 type Lookups struct{ Files, Bytes int64 }
 
-func (s *state) settle() { s.book.Unfold() }
+func (s *state) settle() { s.inventory.Unfold() }
 
 func (s *state) snapshot() Snapshot {
 	snapshot := Snapshot{
@@ -61,7 +61,7 @@ func (s *state) snapshot() Snapshot {
 		Launched: s.launches, RolledBack: s.rollbacks, Recovered: s.entered - s.launches,
 		Ended: enum.Counts(outcomeNames.All(), s.ended[:]),
 
-		Capacity: s.book.ReadHeld(&s.capacity), Allocated: s.book.Read(&s.allocated), HasDisk: s.book.Exported().HasDisk,
+		Capacity: s.inventory.ReadAmounts(&s.capacity), Allocated: s.inventory.Read(&s.allocated), HasDisk: s.inventory.ResourceNames().HasDisk,
 
 		Launches:      s.timers[launch].Timing,
 		Localizations: s.timers[localization].Timing,
@@ -79,10 +79,10 @@ func (s *state) snapshot() Snapshot {
 }
 
 func (s *state) readClass(c *class) ClassSnapshot {
-	return ClassSnapshot{enum.Counts(stateNames.All(), c.containers[:]), s.book.Read(&c.allocated), s.book.Read(&c.started)}
+	return ClassSnapshot{enum.Counts(stateNames.All(), c.containers[:]), s.inventory.Read(&c.allocated), s.inventory.Read(&c.started)}
 }
 
-// less returns a less b, which were read from one Book.
+// less returns a less b, which were read from one Inventory.
 func less(a, b instrument.Resources) instrument.Resources {
 	a = a.Clone()
 	a.MilliCPU, a.Memory, a.Disk = a.MilliCPU-b.MilliCPU, a.Memory-b.Memory, a.Disk-b.Disk

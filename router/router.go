@@ -104,10 +104,10 @@ type state struct {
 func newState(in *core.Instance) *state {
 	return &state{
 		Instance: in, subClusters: map[string]*subCluster{},
-		names: core.NewNames(&in.Owner, in.Kind.Table("subcluster", ""), core.Shape[series]{Series: len(nodeStates), Init: func(n *core.Name[series]) {
-			n.Counts.resources = core.NewNames(&n.Owner, in.Kind.Table("resource", ""), core.Shape[listed]{Series: 1, WhileRoom: true})
+		names: core.NewNames(&in.Owner, in.Kind.Table("subcluster", ""), core.NameSpec[series]{Series: len(nodeStates), Init: func(n *core.Name[series]) {
+			n.Counts.resources = core.NewNames(&n.Owner, in.Kind.Table("resource", ""), core.NameSpec[listed]{Series: 1, WhileRoom: true})
 		}}),
-		totals: core.NewNames(&in.Owner, in.Kind.Unlimited(), core.Shape[totals]{}),
+		totals: core.NewNames(&in.Owner, in.Kind.Unlimited(), core.NameSpec[totals]{}),
 	}
 }
 

@@ -86,17 +86,17 @@ func (s *state) addAccountStakes(e *job) {
 		return k
 	}
 
-	if !x.inParts || x.hasSum || e.pending != (ledger.Held{}) {
+	if !x.inParts || x.hasSum || e.pending != (ledger.Amounts{}) {
 		k := stakeIn(x.pool)
-		k.pending = k.book.Copy(&e.pending)
+		k.pending = k.inventory.Copy(&e.pending)
 		if !x.inParts {
-			k.resources = k.book.Copy(&e.resources)
+			k.resources = k.inventory.Copy(&e.resources)
 			return
 		}
 	}
 	for i := range x.parts {
 		k := stakeIn(x.parts[i].pool)
-		k.book.Add(&k.resources, &x.parts[i].resources)
+		k.inventory.Add(&k.resources, &x.parts[i].resources)
 	}
 }
 

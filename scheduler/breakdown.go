@@ -65,7 +65,7 @@ func (s *state) namesUnder(queue *core.Name[queueCounts], kind breakdownKind) *c
 		return names
 	}
 	table := breakdownTables[kind]
-	shape := core.Shape[subcounts]{Series: 1, Keys: true, WhileRoom: kind == byStall, Init: func(name *core.Name[subcounts]) {
+	shape := core.NameSpec[subcounts]{Series: 1, Keys: true, WhileRoom: kind == byStall, Init: func(name *core.Name[subcounts]) {
 		name.Counts = subcounts{counts: s.newCounts(&name.Owner, table.purpose), values: table.other}
 		if !name.Folded() {
 			name.Counts.values = core.SplitKey(name.Value)
@@ -96,7 +96,7 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 	t := b.subtallies[m.Slot]
 	if m.Refs == 1 {
 		t.member = m
-		t.book.ExportAs(t.counts().resources)
+		t.inventory.ExportAs(t.counts().resources)
 		if kind == byAccount {
 			s.debts.resume(debtor{q.name, m.Value}, &t.meter)
 		}
@@ -107,11 +107,11 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 // releaseSubtally drops a reference. With the last, the subtally ends.
 func (s *state) releaseSubtally(q *queue, t *subtally) {
 	if t.member.Refs == 1 && t.kind == byAccount {
-		t.meter.Pay(0, &t.book, &q.book) // nothing is held, so the time does not matter
+		t.meter.Pay(0, &t.inventory, &q.inventory) // nothing is held, so the time does not matter
 		s.debts.keep(debtor{q.name, t.member.Value}, &t.meter)
 	}
 	if t.member.Refs == 1 {
-		t.book.Reset()
+		t.inventory.Reset()
 	}
 	q.breakdowns[t.kind].members.Release(t.member)
 }
@@ -126,7 +126,7 @@ func (s *state) renameBreakdowns(q *queue) {
 		}
 		b.members.Rename(s.namesUnder(q.exported, kind))
 		for t := range b.all {
-			t.book.ExportAs(t.counts().resources)
+			t.inventory.ExportAs(t.counts().resources)
 			t.counts().hadJobs = t.counts().hadJobs || t.hasJobs()
 		}
 	}
@@ -136,11 +136,11 @@ func (t *subtally) hasJobs() bool {
 	return slices.ContainsFunc(t.byState, func(n int64) bool { return n > 0 })
 }
 
-// A stake is what one job counts for in a subtally, in the terms of its Book.
+// A stake is what one job counts for in a subtally, in the terms of its Inventory.
 type stake struct {
 	*subtally
 	pool               string // of an account
-	resources, pending ledger.Held
+	resources, pending ledger.Amounts
 }
 
 func (e *job) stakes() []stake {
@@ -160,7 +160,7 @@ func (s *state) setStakes(e *job) {
 	}
 	if x.stall != "" {
 		k := s.addStake(e, byStall, x.stall)
-		k.resources = k.book.Copy(e.amount())
+		k.resources = k.inventory.Copy(e.amount())
 	}
 	s.dropStakes(e, old)
 }
@@ -180,8 +180,8 @@ func (s *state) dropStakes(e *job, n int) {
 	x := e.extras
 	for i := range n {
 		k := &x.stakes[i]
-		k.book.Free(&k.resources)
-		k.book.Free(&k.pending)
+		k.inventory.Free(&k.resources)
+		k.inventory.Free(&k.pending)
 		s.releaseSubtally(e.queue, k.subtally)
 	}
 	x.stakes = slices.Delete(x.stakes, 0, n)

@@ -24,7 +24,7 @@ func (s *state) release(e *job, step *timeline.Step) {
 	}
 	s.meter(e, -1, step.Released)
 	if s.runOutcomes && step.RunPart > 0 {
-		s.extrasOf(e).run.AddHeld(e.amount(), step.RunPart)
+		s.extrasOf(e).run.AddAmounts(e.amount(), step.RunPart)
 	}
 }
 
@@ -42,9 +42,9 @@ func (s *state) meter(e *job, sign int64, at moment) {
 
 // pay brings the counters of consumption of a queue and its accounts up to now.
 func (q *queue) pay(now moment) {
-	q.meter.Pay(now, &q.book)
+	q.meter.Pay(now, &q.inventory)
 	for account := range q.breakdowns[byAccount].all {
-		account.meter.Pay(now, &account.book, &q.book)
+		account.meter.Pay(now, &account.inventory, &q.inventory)
 	}
 }
 
@@ -52,12 +52,12 @@ func (q *queue) pay(now moment) {
 // where nothing is collected.
 func (s *state) limitMeters(e *job, now moment) {
 	q := e.queue
-	if q.meter.Crowded(&q.book) {
-		q.meter.Pay(now, &q.book)
+	if q.meter.Crowded(&q.inventory) {
+		q.meter.Pay(now, &q.inventory)
 	}
 	for _, k := range e.stakes() {
-		if k.meter.Crowded(&k.book) {
-			k.meter.Pay(now, &k.book, &q.book)
+		if k.meter.Crowded(&k.inventory) {
+			k.meter.Pay(now, &k.inventory, &q.inventory)
 		}
 	}
 }

@@ -33,17 +33,17 @@ func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 
 // setAmounts reports whether it has changed anything.
 func (s *state) setAmounts(e *job, r *report) bool {
-	resized := r.setsResources() && hold(&e.queue.book, &e.resources, &r.resources)
-	asksOther := r.has&hasDetails != 0 && (r.Asks || e.pending != ledger.Held{}) && hold(&e.queue.book, &e.pending, &r.pending)
+	resized := r.setsResources() && hold(&e.queue.inventory, &e.resources, &r.resources)
+	asksOther := r.has&hasDetails != 0 && (r.Asks || e.pending != ledger.Amounts{}) && hold(&e.queue.inventory, &e.pending, &r.pending)
 	return resized || asksOther
 }
 
 // hold makes h a copy of r, and reports whether it was none.
-func hold(book *ledger.Book, h *ledger.Held, r *instrument.Resources) bool {
+func hold(inventory *ledger.Inventory, h *ledger.Amounts, r *instrument.Resources) bool {
 	if h.Is(r) {
 		return false
 	}
-	book.Replace(h, book.Hold(r))
+	inventory.Replace(h, inventory.Store(r))
 	return true
 }
 
@@ -135,23 +135,23 @@ func intern(field *string, value string) bool {
 }
 
 func (s *state) setParts(e *job, placements []Placement) {
-	x, book := e.extras, &e.queue.book
-	old, sum := len(x.parts), ledger.Held{}
+	x, inventory := e.extras, &e.queue.inventory
+	old, sum := len(x.parts), ledger.Amounts{}
 	for i := range placements {
-		p := part{resources: book.Hold(&placements[i].Resources)}
+		p := part{resources: inventory.Store(&placements[i].Resources)}
 		if s.accounts {
 			p.pool = core.Intern(placements[i].Pool)
 		}
 		s.setNode(&p.node, placements[i].Node)
-		book.Add(&sum, &p.resources)
+		inventory.Add(&sum, &p.resources)
 		x.parts = append(x.parts, p)
 	}
 	for i := range x.parts[:old] {
 		s.setNode(&x.parts[i].node, "")
-		book.Free(&x.parts[i].resources)
+		inventory.Free(&x.parts[i].resources)
 	}
 	x.parts = slices.Delete(x.parts, 0, old)
-	book.Replace(&x.sum, sum)
+	inventory.Replace(&x.sum, sum)
 }
 
 // setQueue moves e and its contents to q. Its stakes are to be set again.
@@ -161,7 +161,7 @@ func (s *state) setQueue(e *job, q *queue, now moment) {
 		s.dropStakes(e, len(e.stakes()))
 		e.setReason("")
 		for h := range e.amounts {
-			from.book.Replace(h, q.book.Copy(h))
+			from.inventory.Replace(h, q.inventory.Copy(h))
 		}
 		from.jobs.remove(e)
 		s.tidy(from, now)
@@ -184,15 +184,15 @@ func (s *state) clearContents(e *job, now moment) {
 	}
 	s.setNode(&e.node, "")
 	e.setReason("")
-	q.book.Free(&e.resources)
-	q.book.Free(&e.pending)
+	q.inventory.Free(&e.resources)
+	q.inventory.Free(&e.pending)
 	q.jobs.remove(e)
 	e.queue = nil
 	s.tidy(q, now)
 }
 
-// amounts yields all that e holds in the Book of its queue.
-func (e *job) amounts(yield func(*ledger.Held) bool) {
+// amounts yields all that e holds in the Inventory of its queue.
+func (e *job) amounts(yield func(*ledger.Amounts) bool) {
 	if !yield(&e.resources) || !yield(&e.pending) || e.extras == nil || !yield(&e.extras.sum) {
 		return
 	}

@@ -22,17 +22,17 @@ type queueCounts struct {
 }
 
 func (s *state) newCounts(owner *core.Owner, purpose string) counts {
-	return counts{make([]int64, len(s.names[s.terminal:])), ledger.NewExported(owner, s.Kind.Table("resource", purpose), 1)}
+	return counts{make([]int64, len(s.names[s.terminal:])), ledger.NewResourceNames(owner, s.Kind.Table("resource", purpose), 1)}
 }
 
 func (s *state) initQueueCounts(name *core.Name[queueCounts]) {
 	reasons := func(purpose string) *core.Names[int64] {
-		return core.NewNames(&name.Owner, s.Kind.Table("reason", purpose), core.Shape[int64]{Series: 1})
+		return core.NewNames(&name.Owner, s.Kind.Table("reason", purpose), core.NameSpec[int64]{Series: 1})
 	}
 	name.Counts = queueCounts{
 		counts:         s.newCounts(&name.Owner, "queue"),
 		requeueReasons: reasons("requeues"),
-		waitReasons:    core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.Shape[struct{}]{Series: 1, WhileRoom: true}),
+		waitReasons:    core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.NameSpec[struct{}]{Series: 1, WhileRoom: true}),
 	}
 	for range s.names[s.terminal:] {
 		name.Counts.endReasons = append(name.Counts.endReasons, reasons("endings"))

@@ -14,7 +14,7 @@ type job struct {
 
 	links[job]         // in its queue, or among the departed
 	queue              *queue
-	resources, pending ledger.Held            // in the Book of its queue
+	resources, pending ledger.Amounts         // in the Inventory of its queue
 	node               *node                  // nil without one
 	reason             *core.Member[struct{}] // why it waits; nil if unspecified
 	extras             *extras                // nil until it needs them
@@ -29,8 +29,8 @@ type extras struct {
 	user, priority, pool, stall string
 
 	parts   []part
-	sum     ledger.Held // of the parts
-	inParts bool        // it holds the parts, and not its resources
+	sum     ledger.Amounts // of the parts
+	inParts bool           // it holds the parts, and not its resources
 
 	stakes   []stake // with accounts, the first is that of its owner
 	position int32   // in its owner's byAge
@@ -45,13 +45,13 @@ type extras struct {
 type part struct {
 	node      *node // nil without one
 	pool      string
-	resources ledger.Held
+	resources ledger.Amounts
 }
 
 func (e *job) live() bool { return e.timeline.Class().Live() }
 
 // amount returns what e holds, or asks for if it waits.
-func (e *job) amount() *ledger.Held {
+func (e *job) amount() *ledger.Amounts {
 	if e.extras != nil && e.extras.inParts {
 		return &e.extras.sum
 	}

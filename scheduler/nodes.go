@@ -78,7 +78,7 @@ type node struct {
 	used     ledger.Usage // by those, and allocated
 
 	pool                             *pool // nil unless it was observed
-	capacity, allocated, unavailable ledger.Held
+	capacity, allocated, unavailable ledger.Amounts
 	maxJobs, otherJobs               int64
 	unschedulable                    bool
 }
@@ -101,7 +101,7 @@ func (n *node) freeSlots() int64 {
 
 // post adds what a job holds on n if sign is 1, and takes it out again if sign is -1.
 // A nil node ignores it.
-func (n *node) post(h *ledger.Held, sign int64) {
+func (n *node) post(h *ledger.Amounts, sign int64) {
 	if n != nil {
 		n.holders += sign
 		n.used.Add(h, sign)
@@ -121,10 +121,10 @@ func (e *job) postToNodes(sign int64) {
 
 // A pool is one that has nodes, under the host's name for it.
 type pool struct {
-	name     string
-	exported *core.Name[*ledger.Exported]
-	book     ledger.Book
-	nodes    int
+	name      string
+	exported  *core.Name[*ledger.ResourceNames]
+	inventory ledger.Inventory
+	nodes     int
 }
 
 func (n *Node) valid() bool {
@@ -138,11 +138,11 @@ func (s *state) observeNode(name string, to *Node) {
 	p := s.pools[to.Pool]
 	if p == nil {
 		p = &pool{name: strings.Clone(to.Pool), exported: s.poolNames.Acquire(to.Pool)}
-		p.book.ExportAs(p.exported.Counts)
+		p.inventory.ExportAs(p.exported.Counts)
 		s.pools[p.name] = p
 	}
 	p.nodes++
-	capacity, allocated, unavailable := p.book.HoldListed(&to.Capacity), p.book.Hold(&to.Allocated), p.book.Hold(&to.Unavailable)
+	capacity, allocated, unavailable := p.inventory.StoreListed(&to.Capacity), p.inventory.Store(&to.Allocated), p.inventory.Store(&to.Unavailable)
 
 	n := s.openNode(name)
 	s.leavePool(n)
@@ -157,9 +157,9 @@ func (s *state) leavePool(n *node) {
 		return
 	}
 	n.used.Add(&n.allocated, -1)
-	p.book.Free(&n.capacity)
-	p.book.Free(&n.allocated)
-	p.book.Free(&n.unavailable)
+	p.inventory.Free(&n.capacity)
+	p.inventory.Free(&n.allocated)
+	p.inventory.Free(&n.unavailable)
 	n.pool = nil
 	p.nodes--
 	if p.nodes == 0 {

@@ -41,8 +41,8 @@ type family struct {
 	children map[*queue]struct{}
 
 	// What a parent's subtree had at the latest snapshot. Holding it in the queue's
-	// Book gives its resources their series.
-	subtreePending, subtreeAllocated ledger.Held
+	// Inventory gives its resources their series.
+	subtreePending, subtreeAllocated ledger.Amounts
 }
 
 // A subtree holds the sums of a queue and all below it, under real names.
@@ -117,23 +117,23 @@ func (q *queue) sumSubtree(into *subtree) {
 }
 
 func (q *queue) addOwnTo(sums *subtree) {
-	q.book.AddRealTo(&sums.pending, &q.pending)
-	q.book.AddRealTo(&sums.allocated, &q.allocated)
+	q.inventory.AddRealTo(&sums.pending, &q.pending)
+	q.inventory.AddRealTo(&sums.allocated, &q.allocated)
 }
 
 func (q *queue) setSubtree(sums *subtree) {
-	hold(&q.book, &q.subtreePending, &sums.pending)
-	hold(&q.book, &q.subtreeAllocated, &sums.allocated)
+	hold(&q.inventory, &q.subtreePending, &sums.pending)
+	hold(&q.inventory, &q.subtreeAllocated, &sums.allocated)
 }
 
 func (q *queue) clearSubtree() {
-	q.book.Free(&q.subtreePending)
-	q.book.Free(&q.subtreeAllocated)
+	q.inventory.Free(&q.subtreePending)
+	q.inventory.Free(&q.subtreeAllocated)
 }
 
 func (q *queue) readParent() ParentSnapshot {
 	return ParentSnapshot{
-		Pending: q.book.ReadHeld(&q.subtreePending), Allocated: q.book.ReadHeld(&q.subtreeAllocated),
-		Quota: q.readQuota(), HasDisk: q.book.Exported().HasDisk,
+		Pending: q.inventory.ReadAmounts(&q.subtreePending), Allocated: q.inventory.ReadAmounts(&q.subtreeAllocated),
+		Quota: q.readQuota(), HasDisk: q.inventory.ResourceNames().HasDisk,
 	}
 }

@@ -66,7 +66,7 @@ func (r *room) add(s ledger.Share, takesJobs bool) {
 
 // readPools walks the nodes, and never the jobs.
 func (s *state) readPools() map[string]PoolSnapshot {
-	sums := make(map[*core.Name[*ledger.Exported]]*poolSum, s.poolNames.Len())
+	sums := make(map[*core.Name[*ledger.ResourceNames]]*poolSum, s.poolNames.Len())
 	for name := range s.poolNames.All {
 		if !s.poolNames.Retired(name) {
 			sums[name] = newPoolSum(name, s.shapes)
@@ -84,7 +84,7 @@ func (s *state) readPools() map[string]PoolSnapshot {
 	return pools
 }
 
-func newPoolSum(name *core.Name[*ledger.Exported], shapes []shape) *poolSum {
+func newPoolSum(name *core.Name[*ledger.ResourceNames], shapes []shape) *poolSum {
 	sum := &poolSum{custom: map[string]*room{}, shapes: shapes, fits: make([]int64, len(shapes))}
 	sum.Closed, sum.HasDisk, sum.UnschedulableCapacity = name.Ended(), name.Counts.HasDisk, name.Counts.Zero()
 	for resource := range sum.UnschedulableCapacity.Custom {

@@ -71,7 +71,7 @@ func (s *state) openQueue(name string, now moment) *queue {
 
 func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
-	q.book.ExportAs(name.Counts.resources)
+	q.inventory.ExportAs(name.Counts.resources)
 	q.reasons.Rename(name.Counts.waitReasons)
 	s.renameBreakdowns(q)
 }
@@ -135,7 +135,7 @@ func (s *state) endQueue(q *queue, at moment) {
 	}
 	q.setQuota(&Quota{})
 	q.clearSubtree()
-	q.book.Reset()
+	q.inventory.Reset()
 	for kind := range q.breakdowns {
 		q.breakdowns[kind].members.Names = nil
 	}

@@ -32,7 +32,7 @@ func (sc *Scheduler[S]) SetQueueQuota(queue string, quota Quota) {
 			now := s.clock.now()
 			q := s.openQueue(queue, now)
 			q.setQuota(&quota)
-			s.hasFairShare = s.hasFairShare || q.fairShare != ledger.Held{}
+			s.hasFairShare = s.hasFairShare || q.fairShare != ledger.Amounts{}
 			s.tidy(q, now)
 		}
 	})
@@ -42,9 +42,9 @@ func (q *Quota) valid() bool {
 	return ledger.Valid(&q.Guaranteed) && ledger.Valid(&q.Limit) && ledger.Valid(&q.FairShare)
 }
 
-// quota is a Quota in the terms of its tally's Book.
+// quota is a Quota in the terms of its tally's Inventory.
 type quota struct {
-	guaranteed, limit, fairShare  ledger.Held
+	guaranteed, limit, fairShare  ledger.Amounts
 	zeroCPU, zeroMemory, zeroDisk bool
 	ofParent                      bool
 }
@@ -52,9 +52,9 @@ type quota struct {
 func (t *tally) hasQuota() bool { return t.quota != quota{} }
 
 func (t *tally) setQuota(to *Quota) {
-	t.book.Replace(&t.guaranteed, t.book.Hold(&to.Guaranteed))
-	t.book.Replace(&t.limit, t.book.HoldListed(&to.Limit))
-	t.book.Replace(&t.fairShare, t.book.Hold(&to.FairShare))
+	t.inventory.Replace(&t.guaranteed, t.inventory.Store(&to.Guaranteed))
+	t.inventory.Replace(&t.limit, t.inventory.StoreListed(&to.Limit))
+	t.inventory.Replace(&t.fairShare, t.inventory.Store(&to.FairShare))
 	t.zeroCPU, t.zeroMemory, t.zeroDisk = to.ZeroCPU && to.Limit.MilliCPU == 0, to.ZeroMemory && to.Limit.Memory == 0, to.ZeroDisk && to.Limit.Disk == 0
 	t.ofParent = to.Parent
 }
@@ -62,7 +62,7 @@ func (t *tally) setQuota(to *Quota) {
 // readQuota returns the whole quota of a tally that has its own exported name.
 func (t *tally) readQuota() Quota {
 	quota := t.readLimit()
-	quota.Guaranteed, quota.FairShare = t.book.ReadHeld(&t.guaranteed), t.book.ReadHeld(&t.fairShare)
+	quota.Guaranteed, quota.FairShare = t.inventory.ReadAmounts(&t.guaranteed), t.inventory.ReadAmounts(&t.fairShare)
 	return quota
 }
 

@@ -132,5 +132,5 @@ func (r *report) limitSubmitted(now moment) {
 
 // none reports whether r is 0 of every resource.
 func none(r *instrument.Resources) bool {
-	return r.MilliCPU|r.Memory|r.Disk == 0 && (len(r.Custom) == 0 || new(ledger.Held).Is(r))
+	return r.MilliCPU|r.Memory|r.Disk == 0 && (len(r.Custom) == 0 || new(ledger.Amounts).Is(r))
 }

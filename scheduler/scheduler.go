@@ -130,7 +130,7 @@ type state struct {
 	nodes      map[string]*node
 	spareNodes ledger.Spares[node]
 	pools      map[string]*pool
-	poolNames  *core.Names[*ledger.Exported]
+	poolNames  *core.Names[*ledger.ResourceNames]
 
 	waits, starts timing.Timer
 	runs          []timing.Timer // by state
@@ -143,10 +143,10 @@ func newState(in *core.Instance) *state {
 		queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
-	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.Shape[*ledger.Exported]{
+	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{
 		Series: tenths,
-		Init: func(name *core.Name[*ledger.Exported]) {
-			name.Counts = ledger.NewExported(&name.Owner, in.Kind.Table("resource", "pool"), tenths)
+		Init: func(name *core.Name[*ledger.ResourceNames]) {
+			name.Counts = ledger.NewResourceNames(&name.Owner, in.Kind.Table("resource", "pool"), tenths)
 		},
 	})
 	for _, result := range resultNames.All() {
@@ -160,7 +160,7 @@ func (s *state) declare(l layout) {
 	for _, name := range l.names {
 		s.runs = append(s.runs, timing.NewTimer(s.Instance, runDuration, "", name))
 	}
-	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.Shape[queueCounts]{Series: l.seriesOfStates(), Init: s.initQueueCounts})
+	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.NameSpec[queueCounts]{Series: l.seriesOfStates(), Init: s.initQueueCounts})
 }
 
 func (s *state) empty() {

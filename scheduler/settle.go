@@ -42,5 +42,5 @@ func (s *state) unfoldQueue(q *queue) {
 
 func (s *state) unfoldPool(p *pool) {
 	p.exported = s.poolNames.Unfold(p.exported, p.name)
-	p.book.ExportAs(p.exported.Counts)
+	p.inventory.ExportAs(p.exported.Counts)
 }

@@ -6,10 +6,10 @@ import (
 )
 
 // A tally adds up some jobs: those of a queue, of an account or of a stall. It does
-// not know why they come or go. Its Book has the resources of all its other fields.
+// not know why they come or go. Its Inventory has the resources of all its other fields.
 type tally struct {
 	byState            []int64
-	book               ledger.Book
+	inventory          ledger.Inventory
 	pending, allocated ledger.Totals
 	meter              ledger.Meter
 	byAge              byAge
@@ -20,11 +20,11 @@ type tally struct {
 // ones is _OTHER: its counters, and the resources that have series under it.
 type counts struct {
 	ended     []int64 // by terminal state
-	resources *ledger.Exported
+	resources *ledger.ResourceNames
 }
 
 // post adds a job if sign is 1, and takes it out again if sign is -1.
-func (t *tally) post(state index, class timeline.Class, resources, pending *ledger.Held, sign int64) {
+func (t *tally) post(state index, class timeline.Class, resources, pending *ledger.Amounts, sign int64) {
 	t.byState[state] += sign
 	switch {
 	case class == timeline.Waiting:
@@ -32,7 +32,7 @@ func (t *tally) post(state index, class timeline.Class, resources, pending *ledg
 	case class.Holds():
 		t.allocated.Add(resources, sign)
 	}
-	if class != timeline.Held && class != timeline.Ending && *pending != (ledger.Held{}) {
+	if class != timeline.Held && class != timeline.Ending && *pending != (ledger.Amounts{}) {
 		t.pending.Add(pending, sign)
 	}
 }
@@ -45,6 +45,6 @@ func (t *tally) addLevels(to *tallyReading, now moment) {
 	if oldest := t.byAge.oldest(); oldest != nil {
 		to.OldestWait = max(to.OldestWait, now-oldest.timeline.WaitingSince())
 	}
-	t.book.AddTo(&to.Pending, &t.pending)
-	t.book.AddTo(&to.Allocated, &t.allocated)
+	t.inventory.AddTo(&to.Pending, &t.pending)
+	t.inventory.AddTo(&to.Allocated, &t.allocated)
 }

@@ -83,7 +83,7 @@ type levels struct {
 }
 
 func newState(in *core.Instance) *state {
-	shape := core.Shape[counts]{Series: len(outcomeNames.All())}
+	shape := core.NameSpec[counts]{Series: len(outcomeNames.All())}
 	return &state{Instance: in, components: map[string]*Component{}, names: core.NewNames(&in.Owner, in.Kind.Table("component", ""), shape)}
 }
 

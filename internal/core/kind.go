@@ -41,7 +41,7 @@ type Kind struct {
 // NewKind returns a Kind with no sets, which is yet to be added to r.
 func (r *Registry) NewKind(name string, spec Spec) *Kind {
 	k := &Kind{Name: name, Spec: spec, registry: r, histograms: map[string]*Histogram{}}
-	k.sets = NewNames(new(Owner), k.Unlimited(), Shape[*Instance]{Keys: true, Drop: (*Instance).expire})
+	k.sets = NewNames(new(Owner), k.Unlimited(), NameSpec[*Instance]{Keys: true, Drop: (*Instance).expire})
 	return k
 }
 

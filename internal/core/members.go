@@ -100,7 +100,7 @@ func (ms *Members[C]) add(value string) *Member[C] {
 	switch {
 	case !m.Name.Folded():
 		m.Value = m.Name.Value
-	case ms.Names.shape.Keys:
+	case ms.Names.spec.Keys:
 		m.Value = value
 	default:
 		m.Value = Intern(value)

@@ -24,8 +24,8 @@ func (n *Name[C]) Folded() bool { return n.Value == Other }
 // Ended reports whether the Name has no holder, and only lingers.
 func (n *Name[C]) Ended() bool { return n.holders == 0 }
 
-// A Shape describes the names in a [Names].
-type Shape[C any] struct {
+// A NameSpec describes the names in a [Names].
+type NameSpec[C any] struct {
 	Series int            // the most series that a name adds to any one metric
 	Init   func(*Name[C]) // optional; prepares the Counts of a new name
 	Drop   func(C)        // optional; is given those of a name that expires
@@ -42,7 +42,7 @@ type Shape[C any] struct {
 // sees its last counts. [Other] is never dropped. The Instance's lock guards it.
 type Names[C any] struct {
 	table   *Table
-	shape   Shape[C]
+	spec    NameSpec[C]
 	byValue map[string]*Name[C]
 
 	// order holds the ended names, oldest first, then divider, then the others.
@@ -54,8 +54,8 @@ type Names[C any] struct {
 }
 
 // NewNames returns empty Names that take their series from table.
-func NewNames[C any](owner *Owner, table *Table, shape Shape[C]) *Names[C] {
-	ns := &Names[C]{table: table, shape: shape, ownerEnded: owner.ended}
+func NewNames[C any](owner *Owner, table *Table, spec NameSpec[C]) *Names[C] {
+	ns := &Names[C]{table: table, spec: spec, ownerEnded: owner.ended}
 	owner.owned = append(owner.owned, ns)
 	return ns
 }
@@ -121,7 +121,7 @@ func (ns *Names[C]) Label(value string) *Name[C] {
 
 // Find returns the own Name of value, or nil.
 func (ns *Names[C]) Find(value string) *Name[C] {
-	if ns.shape.Keys {
+	if ns.spec.Keys {
 		return ns.byValue[value]
 	}
 	return lookUp(ns.byValue, value)
@@ -137,15 +137,15 @@ func (ns *Names[C]) Retired(n *Name[C]) bool {
 func (ns *Names[C]) Expire() {
 	for e := ns.order.Front(); e != ns.divider; e = ns.order.Front() {
 		n := e.Value.(*Name[C])
-		if !ns.Retired(n) || ns.shape.WhileRoom && !ns.table.crowded() {
+		if !ns.Retired(n) || ns.spec.WhileRoom && !ns.table.crowded() {
 			return
 		}
 		ns.order.Remove(e)
 		delete(ns.byValue, n.Value)
 		ns.charge(0, -ns.cost(n.Value))
 		n.free()
-		if ns.shape.Drop != nil {
-			ns.shape.Drop(n.Counts)
+		if ns.spec.Drop != nil {
+			ns.spec.Drop(n.Counts)
 		}
 	}
 }
@@ -180,13 +180,13 @@ func (ns *Names[C]) add(value string) *Name[C] {
 	if ns.byValue == nil {
 		ns.byValue, ns.divider = map[string]*Name[C]{}, ns.order.PushBack(nil)
 	}
-	if !ns.shape.Keys {
+	if !ns.spec.Keys {
 		value = Clean(value)
 	}
 	n := &Name[C]{Value: value}
 	ns.byValue[value], n.element = n, ns.order.PushBack(n)
-	if ns.shape.Init != nil {
-		ns.shape.Init(n)
+	if ns.spec.Init != nil {
+		ns.spec.Init(n)
 	}
 	return n
 }
@@ -196,7 +196,7 @@ func (ns *Names[C]) cost(value string) int {
 	if value == Other || value == "" {
 		return 0
 	}
-	return ns.shape.Series
+	return ns.spec.Series
 }
 
 // charge changes the series that the Names take. Under an Owner that has ended

@@ -34,7 +34,7 @@ func wantTable(t *testing.T, table *Table, live, ended, folded int64) {
 
 func TestTableCountsSeriesAndLetsAFoldedValueUnfold(t *testing.T) {
 	table := newTable(5)
-	ns := NewNames(new(Owner), table, Shape[int]{Series: 2})
+	ns := NewNames(new(Owner), table, NameSpec[int]{Series: 2})
 	a, _, c := ns.Acquire("a"), ns.Acquire("b"), ns.Acquire("c")
 	ns.Acquire("") // leaves the attribute out, and takes no room
 	wantNames(t, ns, "", Other, "a", "b")
@@ -53,7 +53,7 @@ func TestTableCountsSeriesAndLetsAFoldedValueUnfold(t *testing.T) {
 
 func TestEndedNameIsNeverDroppedEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ns := NewNames(new(Owner), newTable(1), Shape[int]{Series: 1})
+		ns := NewNames(new(Owner), newTable(1), NameSpec[int]{Series: 1})
 		for _, value := range []string{"a", "b", "c"} {
 			n := ns.Acquire(value)
 			n.Counts++
@@ -71,7 +71,7 @@ func TestEndedNameIsNeverDroppedEarly(t *testing.T) {
 
 func TestIdleNameStaysWhileThereIsRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ns := NewNames(new(Owner), newTable(1), Shape[int]{Series: 1, WhileRoom: true})
+		ns := NewNames(new(Owner), newTable(1), NameSpec[int]{Series: 1, WhileRoom: true})
 		ns.Release(ns.Acquire("a"))
 		time.Sleep(time.Hour)
 		wantNames(t, ns, "a")
@@ -84,8 +84,8 @@ func TestOwnerGivesBackAllThatItTookInAnyOrder(t *testing.T) {
 	for _, reverse := range []bool{false, true} {
 		outer, inner, owner := newTable(2), newTable(2), new(Owner)
 		for range 2 {
-			ns := NewNames(owner, outer, Shape[*Names[int]]{Series: 1, Init: func(n *Name[*Names[int]]) {
-				n.Counts = NewNames(&n.Owner, inner, Shape[int]{Series: 1})
+			ns := NewNames(owner, outer, NameSpec[*Names[int]]{Series: 1, Init: func(n *Name[*Names[int]]) {
+				n.Counts = NewNames(&n.Owner, inner, NameSpec[int]{Series: 1})
 			}})
 			for i := range 2 {
 				ns.Acquire(fmt.Sprint(i)).Counts.Label("reason")
@@ -106,7 +106,7 @@ func TestOwnerGivesBackAllThatItTookInAnyOrder(t *testing.T) {
 
 func TestANameLingersFromTheLatestOfItsHoldersEndings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ns := NewNames(new(Owner), newTable(5), Shape[int]{Series: 1})
+		ns := NewNames(new(Owner), newTable(5), NameSpec[int]{Series: 1})
 		ns.Acquire("a")
 		a := ns.Acquire("a")
 		ns.Release(a)

@@ -37,8 +37,8 @@ type Consumption struct {
 	rest             byName[wide]
 }
 
-// AddHeld adds the consumption of holding h for d.
-func (c *Consumption) AddHeld(h *Held, d time.Duration) {
+// AddAmounts adds the consumption of holding h for d.
+func (c *Consumption) AddAmounts(h *Amounts, d time.Duration) {
 	c.milliCPU.addWide(widen(h.milliCPU).times(int64(d)))
 	c.memory.addWide(widen(h.memory).times(int64(d)))
 	for a := h.rest; a != nil; a = a.next {

@@ -37,7 +37,10 @@ func TestManyIDsComeAndGo(t *testing.T) {
 			if !launch {
 				m.TaskUpdated(id, master.Status{State: master.TaskFinished})
 				delete(model, id)
-			} else if m.TaskLaunched(id, task); !known {
+				continue
+			}
+			m.TaskLaunched(id, task)
+			if !known {
 				model[id] = task
 			}
 		}

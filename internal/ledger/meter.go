@@ -3,7 +3,7 @@ package ledger
 import "time"
 
 // A Meter integrates what is held over time, by real name, and pays the result
-// into the counters of a Book.
+// into the counters of an Inventory.
 //
 // Taking an amount at a time subtracts their product, and giving it back adds
 // theirs. So no call needs the time of the one before, and a host may report
@@ -23,7 +23,7 @@ type dial struct{ rate, balance wide }
 const keptDials, maxDials = 16, 1000
 
 // Add says that h was taken at a time if sign is 1, or given back if sign is -1.
-func (m *Meter) Add(h *Held, sign int64, at time.Duration) {
+func (m *Meter) Add(h *Amounts, sign int64, at time.Duration) {
 	m.milliCPU.add(sign*h.milliCPU, at)
 	m.memory.add(sign*h.memory, at)
 	for a := h.rest; a != nil; a = a.next {
@@ -40,8 +40,8 @@ func (m *Meter) Credit(c *Consumption) {
 	}
 }
 
-// Pay adds what is due by now to the counters of each Book.
-func (m *Meter) Pay(now time.Duration, books ...*Book) {
+// Pay adds what is due by now to the counters of each Inventory.
+func (m *Meter) Pay(now time.Duration, books ...*Inventory) {
 	milliCPU, memory := m.milliCPU.pay(now), m.memory.pay(now)
 	for _, b := range books {
 		b.exported.milliCPU.addWide(milliCPU)
@@ -72,7 +72,7 @@ func (m *Meter) InDebt() bool {
 
 // Crowded reports whether m has so many more resources than b holds that it
 // should pay now, which frees them.
-func (m *Meter) Crowded(b *Book) bool { return len(m.rest.all) > 2*(b.custom.Len()+maxDials) }
+func (m *Meter) Crowded(b *Inventory) bool { return len(m.rest.all) > 2*(b.custom.Len()+maxDials) }
 
 func (d *dial) add(n int64, at time.Duration) {
 	d.rate.add(n)
@@ -91,7 +91,7 @@ func (d *dial) pay(now time.Duration) wide {
 }
 
 // count adds to the counter of a custom resource, or of disk for "".
-func (b *Book) count(name string, consumed wide) {
+func (b *Inventory) count(name string, consumed wide) {
 	if name == "" {
 		b.exported.HasDisk = true
 		b.exported.disk.addWide(consumed)
@@ -103,7 +103,7 @@ func (b *Book) count(name string, consumed wide) {
 }
 
 // Consumed returns what has been paid into the counters of x.
-func (x *Exported) Consumed() Seconds {
+func (x *ResourceNames) Consumed() Seconds {
 	s := Seconds{CPU: x.milliCPU.seconds(perCore), Memory: x.memory.seconds(1), Disk: x.disk.seconds(1)}
 	if x.custom.Len() > 0 {
 		s.Custom = make(map[string]float64, x.custom.Len())

@@ -2,14 +2,14 @@ package ledger
 
 import "github.com/clustermeter/clustermeter/instrument"
 
-// Totals is a running sum of what is Held in one Book.
+// Totals is a running sum of the Amounts of one Inventory.
 type Totals struct {
 	milliCPU, memory, disk wide
 	custom                 []wide // by slot
 }
 
 // Add adds h to t if sign is 1, and takes it out again if sign is -1.
-func (t *Totals) Add(h *Held, sign int64) {
+func (t *Totals) Add(h *Amounts, sign int64) {
 	t.milliCPU.add(sign * h.milliCPU)
 	t.memory.add(sign * h.memory)
 	for a := h.rest; a != nil; a = a.next {
@@ -25,21 +25,21 @@ func (t *Totals) Add(h *Held, sign int64) {
 }
 
 // Read returns t, with an entry for each exported resource.
-func (b *Book) Read(t *Totals) instrument.Resources {
+func (b *Inventory) Read(t *Totals) instrument.Resources {
 	r := b.exported.Zero()
 	b.AddTo(&r, t)
 	return r
 }
 
-// ReadHeld is Read for a single Held.
-func (b *Book) ReadHeld(h *Held) instrument.Resources {
+// ReadAmounts is Read for a single Amounts.
+func (b *Inventory) ReadAmounts(h *Amounts) instrument.Resources {
 	r := b.exported.Zero()
 	h.AddTo(&r)
 	return r
 }
 
 // AddTo adds t to r, under the exported names.
-func (b *Book) AddTo(r *instrument.Resources, t *Totals) {
+func (b *Inventory) AddTo(r *instrument.Resources, t *Totals) {
 	t.addStandard(r)
 	for slot, w := range t.custom {
 		if w != (wide{}) {
@@ -48,8 +48,8 @@ func (b *Book) AddTo(r *instrument.Resources, t *Totals) {
 	}
 }
 
-// AddRealTo adds t to r under the real names, as a sum over several Books needs.
-func (b *Book) AddRealTo(r *instrument.Resources, t *Totals) {
+// AddRealTo adds t to r under the real names, as a sum over several Inventories needs.
+func (b *Inventory) AddRealTo(r *instrument.Resources, t *Totals) {
 	t.addStandard(r)
 	for slot, w := range t.custom {
 		if w != (wide{}) {

@@ -7,7 +7,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/core"
 )
 
-// Usage is a running sum of what is Held in any Books, by real name: what the
+// Usage is a running sum of the Amounts of any Inventories, by real name: what the
 // jobs of all queues use on one node.
 type Usage struct {
 	milliCPU, memory wide
@@ -15,7 +15,7 @@ type Usage struct {
 }
 
 // Add adds h to u if sign is 1, and takes it out again if sign is -1.
-func (u *Usage) Add(h *Held, sign int64) {
+func (u *Usage) Add(h *Amounts, sign int64) {
 	u.milliCPU.add(sign * h.milliCPU)
 	u.memory.add(sign * h.memory)
 	for a := h.rest; a != nil; a = a.next {
@@ -33,7 +33,7 @@ type Share struct{ Capacity, Used int64 }
 
 // Shares compares u with a capacity. It calls custom for each custom resource in
 // that, with its exported name.
-func (u *Usage) Shares(capacity *Held, custom func(name string, s Share)) (milliCPU, memory, disk Share) {
+func (u *Usage) Shares(capacity *Amounts, custom func(name string, s Share)) (milliCPU, memory, disk Share) {
 	for a := capacity.rest; a != nil; a = a.next {
 		if s := (Share{a.n, u.rest.get(a.name()).value()}); a.custom == nil {
 			disk = s
@@ -70,7 +70,7 @@ func NewDemand(r *instrument.Resources) Demand {
 }
 
 // Fits returns how many times a demand fits into what u leaves of a capacity.
-func (u *Usage) Fits(capacity *Held, d *Demand) int64 {
+func (u *Usage) Fits(capacity *Amounts, d *Demand) int64 {
 	fits := min(times(d.milliCPU, capacity.milliCPU, u.milliCPU), times(d.memory, capacity.memory, u.memory))
 	for _, need := range d.rest {
 		a := capacity.rest.find(need.name)

@@ -39,9 +39,9 @@ func (v *Validator) Valid(r *instrument.Resources) bool {
 	return Valid(r)
 }
 
-// Exported lists the resources that have series under one set, queue or pool,
+// ResourceNames lists the resources that have series under one set, queue or pool,
 // so that one that is no longer held reads 0.
-type Exported struct {
+type ResourceNames struct {
 	HasDisk bool // disk has been held
 
 	// What has been consumed of each, in nanoseconds of its unit.
@@ -49,14 +49,14 @@ type Exported struct {
 	milliCPU, memory, disk wide
 }
 
-// NewExported returns a list in which a custom resource takes that many series
+// NewResourceNames returns a list in which a custom resource takes that many series
 // of table.
-func NewExported(owner *core.Owner, table *core.Table, series int) *Exported {
-	return &Exported{custom: core.NewNames(owner, table, core.Shape[wide]{Series: series, WhileRoom: true})}
+func NewResourceNames(owner *core.Owner, table *core.Table, series int) *ResourceNames {
+	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[wide]{Series: series, WhileRoom: true})}
 }
 
 // Zero returns 0 of each listed resource.
-func (x *Exported) Zero() (r instrument.Resources) {
+func (x *ResourceNames) Zero() (r instrument.Resources) {
 	if x.custom.Len() == 0 {
 		return r
 	}
@@ -69,33 +69,33 @@ func (x *Exported) Zero() (r instrument.Resources) {
 	return r
 }
 
-// A Book keeps the custom resources that a set, queue or pool holds, under
-// their real names. The Books of all folded queues share one [Exported].
-type Book struct {
-	exported *Exported
+// An Inventory keeps the custom resources that a set, queue or pool holds, under
+// their real names. The Inventories of all folded queues share one [ResourceNames].
+type Inventory struct {
+	exported *ResourceNames
 	custom   core.Members[wide]
 	hasDisk  bool
 }
 
 // ExportAs gives b its first list, or another.
-func (b *Book) ExportAs(x *Exported) {
+func (b *Inventory) ExportAs(x *ResourceNames) {
 	b.exported, x.HasDisk = x, x.HasDisk || b.hasDisk
 	b.custom.Rename(x.custom)
 }
 
 // Unfold gives each folded resource its own series if there is room. Call it
 // before each snapshot.
-func (b *Book) Unfold() { b.ExportAs(b.exported) }
+func (b *Inventory) Unfold() { b.ExportAs(b.exported) }
 
-// Exported returns the list of b.
-func (b *Book) Exported() *Exported { return b.exported }
+// ResourceNames returns the list of b.
+func (b *Inventory) ResourceNames() *ResourceNames { return b.exported }
 
-// Reset prepares a Book that holds nothing for another owner.
-func (b *Book) Reset() { b.hasDisk = false }
+// Reset prepares an Inventory that holds nothing for another owner.
+func (b *Inventory) Reset() { b.hasDisk = false }
 
-// Held is a copy of valid Resources, in the terms of one Book. It is small
+// Amounts is a copy of valid Resources, in the terms of one Inventory. It is small
 // since there is one for each task; what most tasks lack goes into a list.
-type Held struct {
+type Amounts struct {
 	milliCPU, memory int64
 	rest             *amount
 }
@@ -108,14 +108,14 @@ type amount struct {
 
 var amounts = sync.Pool{New: func() any { return new(amount) }}
 
-// Hold copies r, without its custom resources at 0. The result is to be freed.
-func (b *Book) Hold(r *instrument.Resources) Held { return b.hold(r, 1) }
+// Store copies r, without its custom resources at 0. The result is to be freed.
+func (b *Inventory) Store(r *instrument.Resources) Amounts { return b.store(r, 1) }
 
-// HoldListed is Hold for a capacity or a limit, where a 0 is worth exporting.
-func (b *Book) HoldListed(r *instrument.Resources) Held { return b.hold(r, 0) }
+// StoreListed is Store for a capacity or a limit, where a 0 is worth exporting.
+func (b *Inventory) StoreListed(r *instrument.Resources) Amounts { return b.store(r, 0) }
 
-func (b *Book) hold(r *instrument.Resources, least int64) Held {
-	h := Held{milliCPU: r.MilliCPU, memory: r.Memory}
+func (b *Inventory) store(r *instrument.Resources, least int64) Amounts {
+	h := Amounts{milliCPU: r.MilliCPU, memory: r.Memory}
 	if r.Disk != 0 {
 		b.add(&h, "", r.Disk)
 	}
@@ -131,7 +131,7 @@ func (b *Book) hold(r *instrument.Resources, least int64) Held {
 }
 
 // addUsual saves walking a map that has only the first of b's resources.
-func (b *Book) addUsual(h *Held, custom map[string]int64) bool {
+func (b *Inventory) addUsual(h *Amounts, custom map[string]int64) bool {
 	if len(custom) != 1 || b.custom.Len() == 0 {
 		return false
 	}
@@ -143,14 +143,14 @@ func (b *Book) addUsual(h *Held, custom map[string]int64) bool {
 	return n > 0
 }
 
-// Copy is Hold for what is held in any Book.
-func (b *Book) Copy(from *Held) (h Held) {
+// Copy is Store for what is held in any Inventory.
+func (b *Inventory) Copy(from *Amounts) (h Amounts) {
 	b.Add(&h, from)
 	return h
 }
 
-// Add adds to h, which is in no Totals, what is held in any Book.
-func (b *Book) Add(h, more *Held) {
+// Add adds to h, which is in no Totals, what is held in any Inventory.
+func (b *Inventory) Add(h, more *Amounts) {
 	h.milliCPU, h.memory = plus(h.milliCPU, more.milliCPU), plus(h.memory, more.memory)
 	before := h.rest
 	for a := more.rest; a != nil; a = a.next {
@@ -171,7 +171,7 @@ func (a *amount) find(name string) *amount {
 }
 
 // add adds a custom resource to h, or disk for "".
-func (b *Book) add(h *Held, name string, n int64) {
+func (b *Inventory) add(h *Amounts, name string, n int64) {
 	a := amounts.Get().(*amount)
 	*a, h.rest = amount{n: n, next: h.rest}, a
 	if name == "" {
@@ -189,17 +189,17 @@ func (a *amount) name() string {
 }
 
 // Free empties h, which no Totals may still have.
-func (b *Book) Free(h *Held) { b.Replace(h, Held{}) }
+func (b *Inventory) Free(h *Amounts) { b.Replace(h, Amounts{}) }
 
 // Replace frees h, and puts with in its place.
-func (b *Book) Replace(h *Held, with Held) {
+func (b *Inventory) Replace(h *Amounts, with Amounts) {
 	if h.rest != nil {
 		b.release(h.rest)
 	}
 	*h = with
 }
 
-func (b *Book) release(a *amount) {
+func (b *Inventory) release(a *amount) {
 	for a != nil {
 		if a.custom != nil {
 			b.custom.Release(a.custom)
@@ -212,7 +212,7 @@ func (b *Book) release(a *amount) {
 }
 
 // Is reports whether h holds just r, which is then valid.
-func (h *Held) Is(r *instrument.Resources) bool {
+func (h *Amounts) Is(r *instrument.Resources) bool {
 	if h.milliCPU != r.MilliCPU || h.memory != r.Memory {
 		return false
 	}
@@ -230,7 +230,7 @@ func (h *Held) Is(r *instrument.Resources) bool {
 
 // hasCustom is the slow part of Is, for amounts of 0 and for names that are not
 // clean. n is the number of h's custom resources.
-func (h *Held) hasCustom(custom map[string]int64, n int) bool {
+func (h *Amounts) hasCustom(custom map[string]int64, n int) bool {
 	for name, want := range custom {
 		if want == 0 && name != "" {
 			continue
@@ -248,16 +248,16 @@ func (h *Held) hasCustom(custom map[string]int64, n int) bool {
 }
 
 // AddTo adds h to r, under the exported names.
-func (h *Held) AddTo(r *instrument.Resources) {
+func (h *Amounts) AddTo(r *instrument.Resources) {
 	h.addTo(r, func(m *core.Member[wide]) string { return m.Name.Value })
 }
 
 // AddRealTo adds h to r, under the real names.
-func (h *Held) AddRealTo(r *instrument.Resources) {
+func (h *Amounts) AddRealTo(r *instrument.Resources) {
 	h.addTo(r, func(m *core.Member[wide]) string { return m.Value })
 }
 
-func (h *Held) addTo(r *instrument.Resources, name func(*core.Member[wide]) string) {
+func (h *Amounts) addTo(r *instrument.Resources, name func(*core.Member[wide]) string) {
 	r.MilliCPU, r.Memory = plus(r.MilliCPU, h.milliCPU), plus(r.Memory, h.memory)
 	for a := h.rest; a != nil; a = a.next {
 		if a.custom == nil {
