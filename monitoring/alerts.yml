@@ -1,8 +1,11 @@
 # docs/monitoring.md explains each alert. The rules expect an export at least once a minute.
 #
-# One job is one cluster. A rule aggregates without the labels that tell its processes
-# apart, so the labels of Registry.With stay. If your scrape adds another label that
-# differs between the processes of a cluster, list it beside each "pod".
+# A cluster is one job, in one namespace if the scrape adds that label. Behind a Collector that is
+# scraped without honor_labels, it is one exported_job, and a process is one exported_instance.
+#
+# A rule aggregates without the labels that tell a cluster's processes apart, so those of
+# Registry.With stay, "scheduler" among them. If your scrape adds another label that differs
+# between the processes of a cluster, list it beside each "pod".
 groups:
   - name: clustermeter.master
     rules:
@@ -16,39 +19,42 @@ groups:
       - alert: ClusterNoLeader
         # Either no live master leads, or the job has no live master at all.
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version) (clustermeter:live_master_elected) == 0
-          or (0 * sum by (job) (last_over_time(cluster_master_elected[1h])) unless on (job) clustermeter:live_master_elected)
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (clustermeter:live_master_elected) == 0
+          or (
+            0 * sum by (job, exported_job, namespace) (last_over_time(cluster_master_elected[1h]))
+            unless on (job, exported_job, namespace) clustermeter:live_master_elected
+          )
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No master of {{ $labels.job }} is elected.
+          summary: No master of {{ or $labels.exported_job $labels.job }} is elected.
 
       - alert: ClusterTwoLeaders
-        expr: sum without (instance, pod, otel_scope_name, otel_scope_version) (clustermeter:live_master_elected) > 1
+        expr: sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (clustermeter:live_master_elected) > 1
         for: 6m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} masters of {{ $labels.job }} claim to lead."
+          summary: "{{ $value }} masters of {{ or $labels.exported_job $labels.job }} claim to lead."
 
       - alert: ClusterMasterRestartLoop
         # A scraped process keeps its instance label, so its uptime resets. One that pushes gets
         # a new label at each start, so count those that started over 7 minutes ago and whose
         # uptime never reached 5 minutes.
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (resets(cluster_master_uptime_seconds[20m])) >= 3
-          or count without (instance, pod, otel_scope_name, otel_scope_version) (
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (resets(cluster_master_uptime_seconds[20m])) >= 3
+          or count without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
             max_over_time(cluster_master_uptime_seconds[20m]) < 300
             and max_over_time(cluster_master_uptime_seconds[13m] offset 7m)
           ) >= 3
         labels: {severity: critical}
         annotations:
-          summary: A master of {{ $labels.job }} keeps restarting.
+          summary: A master of {{ or $labels.exported_job $labels.job }} keeps restarting.
 
       - alert: ClusterTasksLost
         # increase misses what a series holds at its first sample, so a new master counts in
         # full. Its uptime tells it from an old one that Prometheus has not seen for a while.
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version, state) (
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, state) (
             (
               last_over_time(cluster_master_task_ended_total{state=~"lost|dropped|gone"}[10m])
               unless cluster_master_task_ended_total offset 10m
@@ -58,42 +64,42 @@ groups:
           ) > 5
         labels: {severity: warning}
         annotations:
-          summary: Tasks of {{ $labels.job }} are being lost.
+          summary: Tasks of {{ or $labels.exported_job $labels.job }} are being lost.
 
       - alert: ClusterCPUNearlyAllocated
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version, revocable) (cluster_master_cpu_allocated{revocable="false"})
-          / (sum without (instance, pod, otel_scope_name, otel_scope_version, revocable) (cluster_master_cpu_capacity{revocable="false"}) > 0) > 0.9
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, revocable) (cluster_master_cpu_allocated{revocable="false"})
+          / (sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, revocable) (cluster_master_cpu_capacity{revocable="false"}) > 0) > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the CPU of {{ $labels.job }} is allocated."
+          summary: "{{ $value | humanizePercentage }} of the CPU of {{ or $labels.exported_job $labels.job }} is allocated."
 
       - alert: ClusterMemoryNearlyAllocated
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version, revocable) (cluster_master_memory_allocated_bytes{revocable="false"})
-          / (sum without (instance, pod, otel_scope_name, otel_scope_version, revocable) (cluster_master_memory_capacity_bytes{revocable="false"}) > 0) > 0.9
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, revocable) (cluster_master_memory_allocated_bytes{revocable="false"})
+          / (sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, revocable) (cluster_master_memory_capacity_bytes{revocable="false"}) > 0) > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the memory of {{ $labels.job }} is allocated."
+          summary: "{{ $value | humanizePercentage }} of the memory of {{ or $labels.exported_job $labels.job }} is allocated."
 
       - alert: ClusterAgentsDropping
         # max, not sum: after a failover the old leader's agents may still show.
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version, active, connected) (cluster_master_agent_registered{active="true"})
-          < 0.9 * max without (instance, pod, otel_scope_name, otel_scope_version, active, connected) (max_over_time(cluster_master_agent_registered{active="true"}[30m]))
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, active, connected) (cluster_master_agent_registered{active="true"})
+          < 0.9 * max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, active, connected) (max_over_time(cluster_master_agent_registered{active="true"}[30m]))
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.job }} has lost over a tenth of its active agents."
+          summary: "{{ or $labels.exported_job $labels.job }} has lost over a tenth of its active agents."
 
   - name: clustermeter.workloads
     rules:
       - alert: ClusterServiceBelowDesired
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version, state) (cluster_service_container_active{state="ready"})
-          < sum without (instance, pod, otel_scope_name, otel_scope_version) (cluster_service_container_desired)
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, state) (cluster_service_container_active{state="ready"})
+          < sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_service_container_desired)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -119,56 +125,73 @@ groups:
       # max picks the amount of its whole subtree over that of its own jobs.
       - record: clustermeter:queue_pending
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(parent_)?(cpu|memory|disk|resource)_pending(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
       - record: clustermeter:queue_allocated
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(parent_)?(cpu|memory|disk|resource)_allocated(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
       - record: clustermeter:queue_limit
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(parent_)?(cpu|memory|disk|resource)_limit(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
       - record: clustermeter:pool_capacity
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(cpu|memory|disk|resource)_capacity(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
       - record: clustermeter:pool_free
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(cpu|memory|disk|resource)_free(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
       - record: clustermeter:pool_largest_free
         expr: |
-          max without (instance, pod, otel_scope_name, otel_scope_version) (label_replace(
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (label_replace(
             {__name__=~"cluster_scheduler_(cpu|memory|disk|resource)_largest_free(_bytes)?"},
             "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
           ))
-      # What the average waiting job asks for, in the queue where that is most. A parent has no
-      # count of its subtree's jobs, so parents are left out.
-      - record: clustermeter:waiting_job_size
+      - record: clustermeter:queue_pending_by_pool
         expr: |
-          max without (queue) (
-            clustermeter:queue_pending
-            / ignoring (resource) group_left () (max without (instance, pod, otel_scope_name, otel_scope_version) (sum without (reason) (cluster_scheduler_job_waiting)) > 0)
-            unless ignoring (resource) max without (instance, pod, otel_scope_name, otel_scope_version) (cluster_scheduler_parent_cpu_pending)
-          )
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (user, priority) (label_replace(
+            {__name__=~"cluster_scheduler_account_(cpu|memory|disk|resource)_pending(_bytes)?"},
+            "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
+          ))) > 0
+      # The queues of Kubernetes pods, known by one of their states.
+      - record: clustermeter:pod_queue
+        expr: group without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, state) (cluster_scheduler_job_active{scheduler="", state="gated"})
 
       - alert: ClusterQueueStarving
-        expr: max without (instance, pod, otel_scope_name, otel_scope_version) (cluster_scheduler_job_oldest_wait_seconds) > 1800
+        expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_job_oldest_wait_seconds) > 1800
         for: 6m
         labels: {severity: warning}
         annotations:
           summary: A job in the queue {{ $labels.queue }} has waited for over half an hour.
+          # The name is quoted for a POSIX shell. A cohort and _OTHER have no jobs under their own names.
+          description: &jobs >-
+            {{ if eq $labels.scheduler "yarn" -}}
+            To name the applications that have waited longest, run this with the URL of the ResourceManager:
+            clustermeter yarn -queues URL
+            {{- else -}}
+            {{ if eq $labels.scheduler "kueue" -}}
+            To name the workloads that wait, run: clustermeter-kube -kueue
+            {{- else -}}
+            On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter:
+            clustermeter-kube
+            {{- end }}
+            {{- if match "^(|_OTHER|cohort/.*)$" $labels.queue }}
+            {{- else if match "^[\\w./-]+$" $labels.queue }} -queue {{ $labels.queue }}
+            {{- else }} -queue '{{ reReplaceAll "'" "'\\''" $labels.queue }}'
+            {{- end }}
+            {{- end }}
 
       - alert: ClusterQueueAtLimit
         # Jobs seldom fill a limit exactly, so 90% counts if what waits does not fit in the rest.
@@ -176,79 +199,217 @@ groups:
           clustermeter:queue_pending > 0
           and clustermeter:queue_allocated >= 0.9 * clustermeter:queue_limit
           and clustermeter:queue_allocated + clustermeter:queue_pending > clustermeter:queue_limit
+          unless ignoring (resource) clustermeter:pod_queue
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The queue {{ $labels.queue }} is at its limit of {{ $labels.resource }} while work waits.
+          description: *jobs
 
-      - alert: ClusterPoolFragmented
-        # A pool with under a tenth free is full rather than fragmented.
+      - alert: ClusterQueueAtLimit
+        # A ResourceQuota counts pending pods too, and a pod beyond it is refused and never waits.
         expr: |
-          clustermeter:pool_largest_free < ignoring (pool) group_left clustermeter:waiting_job_size
-          and clustermeter:pool_free >= ignoring (pool) group_left clustermeter:waiting_job_size
-          unless clustermeter:pool_free < ignoring (schedulable) 0.1 * clustermeter:pool_capacity{schedulable="true"}
+          clustermeter:queue_allocated + clustermeter:queue_pending > 0 >= 0.9 * clustermeter:queue_limit
+          and ignoring (resource) clustermeter:pod_queue
+        for: 15m
+        labels: {severity: warning, limit: ResourceQuota}
+        annotations:
+          summary: The pods of {{ $labels.queue }} take 90% or more of its ResourceQuota of {{ $labels.resource }}. New ones that need more than the rest are refused.
+          description: *jobs
+
+      - alert: ClusterJobInadmissible
+        # No other workload's ending helps with these reasons.
+        expr: |
+          max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+            cluster_scheduler_job_waiting{scheduler="kueue", reason=~"exceeds_quota|flavor_mismatch|namespace_mismatch|invalid_request|queue_missing"}
+          ) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Waiting jobs would fit in the free {{ $labels.resource }} of the pool {{ $labels.pool }}, but on none of its nodes.
+          summary: Kueue cannot admit a workload{{ with $labels.queue }} of the queue {{ . }}{{ end }} until it or the queues are changed ({{ $labels.reason }}).
+          description: *jobs
+
+      - alert: ClusterGPUsStalled
+        # A crash loop runs for moments, and would reset a "for". So this counts stalled minutes.
+        expr: |
+          count_over_time((
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, reason) (
+              cluster_scheduler_resource_stalled{resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}
+            ) > 0
+          )[30m:1m]) >= 25
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs of the queue {{ $labels.queue }} have held {{ $labels.resource }} without progress for most of half an hour.
+          description: *jobs
 
       - alert: ClusterRequeueStorm
         # increase misses what a series holds at its first sample. So the series of a new
         # reason or queue counts in full, if Prometheus already saw its process before.
         expr: |
-          sum without (instance, pod, otel_scope_name, otel_scope_version, reason) (
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, reason) (
             (
               cluster_scheduler_job_requeues_total unless cluster_scheduler_job_requeues_total offset 10m
-              and on (job, instance) cluster_instrumentation_ignored_total offset 10m
+              and on (job, exported_job, instance, exported_instance) cluster_instrumentation_ignored_total offset 10m
             )
             or increase(cluster_scheduler_job_requeues_total[10m])
           ) > 20
         labels: {severity: warning}
         annotations:
           summary: Jobs of the queue {{ $labels.queue }} keep being put back to wait.
+          description: *jobs
+
+      # Core-seconds and GPU-seconds of the runs that ended.
+      - record: clustermeter:run_consumed:increase6h
+        expr: |
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+            increase(cluster_scheduler_run_resource_consumed_total{resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}[6h])
+            or label_replace(increase(cluster_scheduler_run_cpu_consumed_total[6h]), "resource", "cpu", "", "")
+          ) > 0
+      # The series of a reason starts with its first requeues, which increase would miss.
+      - record: clustermeter:requeues:increase6h
+        expr: |
+          sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+            (last_over_time(cluster_scheduler_job_requeues_total[6h]) unless cluster_scheduler_job_requeues_total offset 6h)
+            or increase(cluster_scheduler_job_requeues_total[6h])
+          ) > 0
+
+      - alert: ClusterWorkLostToPreemption
+        # A preempted job either ends as such, or goes back to a live state. The latter counts if
+        # most requeues were preemptions. In Kueue, only those and failed nodes lead to "pending".
+        # The whole is all that the queue consumed, since the runs that ended may be little of it.
+        expr: |
+          sum without (state) (
+            clustermeter:run_consumed:increase6h{state="preempted"}
+            or (
+              (clustermeter:run_consumed:increase6h{scheduler!="kueue"} or clustermeter:run_consumed:increase6h{state="pending"})
+              and ignoring (resource) group without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_job_active)
+              and ignoring (resource, state) (
+                sum without (reason) (clustermeter:requeues:increase6h{reason="preempted"})
+                > 0.5 * sum without (reason) (
+                  clustermeter:requeues:increase6h{scheduler!="kueue"} or clustermeter:requeues:increase6h{reason=~"preempted|node_failures"}
+                )
+              )
+            )
+          ) > 4 * 3600 > 0.25 * sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+            increase(cluster_scheduler_resource_consumed_total{resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}[6h])
+            or label_replace(increase(cluster_scheduler_cpu_consumed_total[6h]), "resource", "cpu", "", "")
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: In 6 hours, preemption has ended runs of the queue {{ $labels.queue }} worth over a quarter of the {{ $labels.resource }} time that it used.
+          description: *jobs
+
+      # What a queue's average waiting job asks for. A parent has no count of its subtree's jobs,
+      # so parents are left out.
+      - record: clustermeter:queue_job_size
+        expr: |
+          clustermeter:queue_pending
+          / ignoring (resource) group_left () (max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (reason) (cluster_scheduler_job_waiting)) > 0)
+          unless ignoring (resource) max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_parent_cpu_pending)
+      # The largest of those, for each pool that accounts wait for; but no more than they ask of it.
+      - record: clustermeter:waiting_job_size
+        expr: |
+          max without (queue) (
+            clustermeter:queue_pending_by_pool < ignoring (pool) group_left () clustermeter:queue_job_size
+            or 0 * clustermeter:queue_pending_by_pool + ignoring (pool) group_left () clustermeter:queue_job_size
+            or (clustermeter:queue_job_size unless ignoring (pool) clustermeter:queue_pending_by_pool)
+          )
+      # A pool with under a tenth free is full rather than fragmented.
+      - record: clustermeter:pool_spare
+        expr: clustermeter:pool_free unless clustermeter:pool_free < ignoring (schedulable) 0.1 * clustermeter:pool_capacity{schedulable="true"}
+      # The pools that jobs without a pool may be waiting for: large enough, and with no node that
+      # has room. The value is the jobs' size. In YARN, no pool means the default partition.
+      - record: clustermeter:pool_maybe_awaited
+        expr: |
+          (0 * clustermeter:pool_largest_free + ignoring (pool) group_left () clustermeter:waiting_job_size{pool="", scheduler!="yarn"})
+          > clustermeter:pool_largest_free <= sum without (schedulable) (clustermeter:pool_capacity)
+
+      - alert: ClusterPoolFragmented
+        # The jobs name the pool; or only one can be meant; or all that can be meant are fragmented.
+        expr: |
+          (clustermeter:waiting_job_size{pool!=""} or clustermeter:waiting_job_size{scheduler="yarn"})
+            > clustermeter:pool_largest_free <= clustermeter:pool_spare
+          or (
+            clustermeter:pool_maybe_awaited <= clustermeter:pool_spare
+            and ignoring (pool) count without (pool) (clustermeter:pool_maybe_awaited) == 1
+          )
+          or count without (pool) (clustermeter:pool_maybe_awaited <= clustermeter:pool_spare)
+            == count without (pool) (clustermeter:pool_maybe_awaited) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Waiting jobs would fit in the free {{ $labels.resource }} of {{ with $labels.pool }}the pool {{ . }}{{ else }}their pool{{ end }}, but on none of its nodes.
+
+      - record: clustermeter:pool_unschedulable_nodes
+        expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, schedulable) (cluster_scheduler_node_registered{schedulable="false"})
+
+      - alert: ClusterDevicesUnavailable
+        # The devices of a cordoned node are not schedulable either. So the unschedulable nodes
+        # are allowed their share of the pool's devices, among the nodes that may have any.
+        expr: |
+          sum without (schedulable) (clustermeter:pool_capacity{schedulable="false", resource!~"cpu|memory|disk|hugepages-.*"}) > 0
+          unless sum without (schedulable) (clustermeter:pool_capacity{schedulable="false"}) - 0.5 <
+            sum without (schedulable) (clustermeter:pool_capacity) * ignoring (resource) group_left () clustermeter:pool_unschedulable_nodes / (
+              (
+                max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (used) (cluster_scheduler_resource_nodes))
+                or 0 * sum without (schedulable) (clustermeter:pool_capacity)
+              ) + ignoring (resource) group_left () clustermeter:pool_unschedulable_nodes
+            )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.resource }}{{ with $labels.pool }} of the pool {{ . }}{{ end }} cannot be used, more than unschedulable nodes account for."
 
   - name: clustermeter.watches
     rules:
       - alert: ClusterSubClusterDown
-        expr: max without (instance, pod, otel_scope_name, otel_scope_version) (cluster_router_down) > 0
+        expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_router_down) > 0
         for: 3m
         labels: {severity: critical}
         annotations:
           summary: The sub-cluster {{ $labels.subcluster }} cannot be read.
 
       - alert: ClusterKubeWatchDown
-        expr: max without (instance, pod, otel_scope_name, otel_scope_version) (cluster_kube_watch_up) == 0
+        # A standby's watch does not make up for that of the replica that exports the jobs.
+        expr: |
+          (
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+              cluster_kube_watch_up and on (job, exported_job, instance, exported_instance) cluster_scheduler_job_active
+            )
+            or max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_kube_watch_up)
+          ) == 0
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.job }} cannot watch {{ $labels.resource }}, so its metrics are out of date."
+          summary: "{{ or $labels.exported_job $labels.job }} cannot watch {{ $labels.resource }}, so its metrics are out of date."
 
       - alert: ClusterWatchGone
         # Every live process exports cluster.instrumentation.ignored. One that still does has
         # removed its sub-clusters on purpose.
         expr: |
-          group by (job) (
+          group by (job, exported_job, namespace) (
             last_over_time({__name__=~"cluster_router_up|cluster_kube_watch_up"}[1h])
-            unless on (job, instance) cluster_instrumentation_ignored_total
+            unless on (job, exported_job, instance, exported_instance) cluster_instrumentation_ignored_total
           )
-          unless on (job) {__name__=~"cluster_router_up|cluster_kube_watch_up"}
+          unless on (job, exported_job, namespace) {__name__=~"cluster_router_up|cluster_kube_watch_up"}
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No process of {{ $labels.job }} watches its cluster any more.
+          summary: No process of {{ or $labels.exported_job $labels.job }} watches its cluster any more.
 
   - name: clustermeter.instrumentation
     rules:
       - alert: ClusterInvalidEvents
-        expr: sum by (job, set, cause) (increase(cluster_instrumentation_ignored_total[10m])) > 0
+        expr: sum by (job, exported_job, namespace, set, cause) (increase(cluster_instrumentation_ignored_total[10m])) > 0
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.job }} keeps making {{ $labels.set }} calls that are ignored as {{ $labels.cause }}."
+          summary: "{{ or $labels.exported_job $labels.job }} keeps making {{ $labels.set }} calls that are ignored as {{ $labels.cause }}."
 
       - alert: ClusterSeriesLimitReached
-        expr: max by (job, set, attribute) (cluster_instrumentation_folded) > 0
+        expr: max by (job, exported_job, namespace, set, attribute) (cluster_instrumentation_folded) > 0
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.job }} counts values under _OTHER; raise its series limit."
+          summary: "{{ or $labels.exported_job $labels.job }} counts values under _OTHER; raise its series limit."

@@ -11,7 +11,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {job: prod, queue: batch, severity: warning}
-            exp_annotations: {summary: "A job in the queue batch has waited for over half an hour."}
+            exp_annotations:
+              summary: "A job in the queue batch has waited for over half an hour."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue batch"
   - name: ClusterQueueStarving is quiet
     input_series:
       - {series: 'cluster_scheduler_job_oldest_wait_seconds{job="prod",queue="batch"}', values: 0+60x20}
@@ -39,11 +41,17 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {job: prod, queue: a, resource: cpu, severity: warning}
-            exp_annotations: {summary: "The queue a is at its limit of cpu while work waits."}
+            exp_annotations:
+              summary: "The queue a is at its limit of cpu while work waits."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
           - exp_labels: {job: prod, queue: a, resource: memory, severity: warning}
-            exp_annotations: {summary: "The queue a is at its limit of memory while work waits."}
+            exp_annotations:
+              summary: "The queue a is at its limit of memory while work waits."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
           - exp_labels: {job: prod, queue: b, resource: gpu, severity: warning}
-            exp_annotations: {summary: "The queue b is at its limit of gpu while work waits."}
+            exp_annotations:
+              summary: "The queue b is at its limit of gpu while work waits."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue b"
   - name: ClusterQueueAtLimit fires for a parent whose children are within their own limits
     input_series:
       - {series: 'cluster_scheduler_parent_cpu_allocated{job="prod",queue="root"}', values: 10x20}
@@ -62,7 +70,9 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {job: prod, queue: root, resource: cpu, severity: warning}
-            exp_annotations: {summary: "The queue root is at its limit of cpu while work waits."}
+            exp_annotations:
+              summary: "The queue root is at its limit of cpu while work waits."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue root"
   - name: ClusterQueueAtLimit fires for one partition of two
     input_series:
       - {series: 'cluster_scheduler_cpu_allocated{job="prod",queue="a",partition="blue"}', values: 10x20}
@@ -76,7 +86,9 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {job: prod, queue: a, resource: cpu, partition: blue, severity: warning}
-            exp_annotations: {summary: "The queue a is at its limit of cpu while work waits."}
+            exp_annotations:
+              summary: "The queue a is at its limit of cpu while work waits."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
   - name: ClusterQueueAtLimit is quiet
     input_series:
       - {series: 'cluster_scheduler_cpu_allocated{job="prod",queue="nothing-waits"}', values: 12x20}
@@ -180,7 +192,9 @@ tests:
         eval_time: 12m
         exp_alerts:
           - exp_labels: {job: prod, queue: batch, severity: warning}
-            exp_annotations: {summary: "Jobs of the queue batch keep being put back to wait."}
+            exp_annotations:
+              summary: "Jobs of the queue batch keep being put back to wait."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue batch"
   - name: ClusterRequeueStorm fires for the first sample of a new reason, and resolves
     input_series:
       - {series: 'cluster_instrumentation_ignored_total{job="prod",instance="a"}', values: 0x30}
@@ -190,7 +204,9 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {job: prod, queue: batch, severity: warning}
-            exp_annotations: {summary: "Jobs of the queue batch keep being put back to wait."}
+            exp_annotations:
+              summary: "Jobs of the queue batch keep being put back to wait."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue batch"
       - alertname: ClusterRequeueStorm
         eval_time: 26m
         exp_alerts: []

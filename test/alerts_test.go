@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,39 @@ func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
 		if !slices.Contains(known, name) {
 			t.Errorf("a case has %s, which is no metric", name)
 		}
+	}
+}
+
+// The Prometheus Operator's labels must change no case's result, only the labels of its alerts.
+func TestTheCasesHoldUnderThePrometheusOperator(t *testing.T) {
+	const collector = `instance="10.0.0.1:8889",pod="otel-0",container="otel",endpoint="metrics"`
+	hasSuchLabels := regexp.MustCompile(`\b(namespace|pod|exported_job)="`)
+	for name, rewrites := range map[string][][2]string{
+		"scraping each process": {
+			{`instance="([^"]+)"`, `instance="$1",pod="$1",container="$1",endpoint="$1"`},
+			{`\{job="`, `{namespace="ops",job="`},
+			{`\{job: `, `{namespace: ops, job: `},
+		},
+		"scraping a Collector": {
+			{`instance="`, `exported_instance="`},
+			{`\{job="`, `{namespace="ops",job="otel",` + collector + `,exported_job="`},
+			{`\{job: `, `{namespace: ops, job: otel, exported_job: `},
+			{`, dispatcher: `, `, instance: "10.0.0.1:8889", pod: otel-0, container: otel, endpoint: metrics, dispatcher: `}, // these are about one process
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, args := t.TempDir(), []string{"test", "rules"}
+			peer.WriteFile(t, dir, "alerts.yml", testutil.ReadFile(t, peer.Monitoring("alerts.yml")))
+			for _, file := range testutil.Must(filepath.Glob(peer.Monitoring("*_test.yml"))) {
+				cases := slices.DeleteFunc(strings.SplitAfter(testutil.ReadFile(t, file), "\n  - name: "), hasSuchLabels.MatchString)
+				text := strings.TrimSuffix(strings.Join(cases, ""), "  - name: ")
+				for _, r := range rewrites {
+					text = regexp.MustCompile(r[0]).ReplaceAllString(text, r[1])
+				}
+				args = append(args, peer.WriteFile(t, dir, filepath.Base(file), text))
+			}
+			peer.Run(t, "", nil, peer.Binary(t, "promtool"), args...)
+		})
 	}
 }
 
@@ -180,6 +214,34 @@ func evict(jobs *scheduler.Scheduler[string], times int) {
 	for range times {
 		jobs.JobObserved("small", job{Queue: "batch", State: "running"})
 		jobs.JobObserved("small", job{Queue: "batch", State: "queued", Reason: "preempted"})
+	}
+}
+
+func TestLostWorkAndBrokenDevicesRaiseAlertsForTheRightPool(t *testing.T) {
+	var sets []*scheduler.Scheduler[string]
+	large := job{Queue: "ml", State: "running", Resources: gpus(8), Placed: time.Now().Add(-time.Hour)}
+	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
+		jobs := testutil.Must(scheduler.New(reg, states, scheduler.WithAccounts(), scheduler.WithRunOutcomes()))
+		for i := range 10 { // both pools are fragmented
+			id, pool := fmt.Sprint(i), []string{"a100", "h100"}[i%2]
+			jobs.NodeObserved(id, scheduler.Node{Pool: pool, Capacity: gpus(8)})
+			jobs.JobObserved(id, job{Queue: "serve", State: "running", Node: id, Pool: pool, Resources: gpus(6)})
+		}
+		jobs.NodeObserved("broken", scheduler.Node{Pool: "a100", Capacity: gpus(2), Unavailable: gpus(6)})
+		jobs.NodeObserved("cordoned", scheduler.Node{Pool: "h100", Capacity: gpus(8), Unschedulable: true})
+		jobs.JobObserved("large", large)
+		sets = append(sets, jobs)
+	})
+	for _, route := range routes {
+		awaitAlerts(t, p, route, "ClusterDevicesUnavailable pending a100 gpu")
+	}
+	for _, jobs := range sets {
+		jobs.JobObserved("large", job{Queue: "ml", State: "queued", Reason: "preempted", Pool: "h100", Resources: gpus(8)})
+	}
+	flush()
+	for _, route := range routes {
+		awaitAlerts(t, p, route,
+			"ClusterDevicesUnavailable pending a100 gpu", "ClusterPoolFragmented pending h100 gpu", "ClusterWorkLostToPreemption pending ml gpu")
 	}
 }
 
