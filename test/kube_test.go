@@ -58,9 +58,12 @@ func mockKubernetes(t *testing.T) (*httptest.Server, string) {
 			fmt.Fprint(w, lists[resource])
 		case resource == "pods":
 			streamPods(w, r)
-		default:
+		default: // a watch that outlasts its timeout counts as down
 			_ = http.NewResponseController(w).Flush() // a client that left ends the wait
-			<-r.Context().Done()
+			select {
+			case <-r.Context().Done():
+			case <-time.After(testutil.Must(time.ParseDuration(r.URL.Query().Get("timeoutSeconds") + "s"))):
+			}
 		}
 	}))
 	t.Cleanup(server.Close)
