@@ -3,8 +3,6 @@ package test
 import (
 	"encoding/json"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +22,9 @@ var dataSource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datas
 
 // processLabels are those that the dashboard adds over until the user says otherwise.
 const processLabels = "instance, pod"
+
+// exportInterval is the default time between two exports of a process.
+const exportInterval = "1m"
 
 func option(text, value string) dashboard.VariableOption {
 	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value}}
@@ -57,9 +58,10 @@ func (p panel) build(id uint32, filter string) cog.Builder[dashboard.Panel] {
 			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).WithTarget(target.Instant())
 	}
 	return timeseries.NewPanelBuilder().Id(id).Title(p.title).Description(p.help).Unit(p.unit).Datasource(dataSource).Span(8).Height(8).
-		Interval("1m"). // the default time between exports, from which $__rate_interval follows
+		Interval(exportInterval).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
-		WithTarget(target)
+		WithTarget(target.Interval(exportInterval)) // $__rate_interval follows this one, not the panel's
 }
 
 // The file is made here; run with -update after a change.
@@ -92,53 +94,4 @@ func TestDashboardIsCurrent(t *testing.T) {
 	encoder.SetIndent("", "  ")
 	testutil.WantEqual(t, encoder.Encode(testutil.Must(board.Build())), nil)
 	testutil.WantFile(t, peer.Monitoring("dashboard.json"), text.String())
-}
-
-// A query is one of a panel or a variable in dashboard.json.
-type query struct{ title, text string }
-
-// dashboardQueries returns the file's queries, with the variables set as in the pairs
-// of name and value. The others are as when the dashboard opens.
-func dashboardQueries(t *testing.T, variables ...string) (panels, choices []query) {
-	t.Helper()
-	var board struct {
-		Panels []struct {
-			Title   string
-			Targets []struct{ Expr string }
-		}
-		Templating struct {
-			List []struct{ Type, Name, Query, AllValue string }
-		}
-	}
-	testutil.WantEqual(t, json.Unmarshal([]byte(testutil.ReadFile(t, peer.Monitoring("dashboard.json"))), &board), nil)
-	variables = append(variables, "$__rate_interval", "1m", "$__range", "1h")
-	for _, v := range board.Templating.List {
-		variables = append(variables, "$"+v.Name, map[string]string{"query": v.AllValue, "textbox": v.Query}[v.Type])
-	}
-	values := strings.NewReplacer(variables...) // the first pair of a name wins
-	for _, p := range board.Panels {
-		for _, target := range p.Targets {
-			panels = append(panels, query{p.Title, values.Replace(target.Expr)})
-		}
-	}
-	labelValues := regexp.MustCompile(`label_values\((.*), (\w+)\)`) // Grafana's own function
-	for _, v := range board.Templating.List {
-		if v.Type == "query" {
-			choices = append(choices, query{"$" + v.Name, labelValues.ReplaceAllString(values.Replace(v.Query), `group by ($2) ($1) unless on ($2) vector(1)`)})
-		}
-	}
-	if len(panels) == 0 || len(choices) == 0 {
-		t.Fatal("the dashboard has no queries")
-	}
-	return panels, choices
-}
-
-// awaitData waits until each query gives a number.
-func awaitData(t *testing.T, p *peer.Prometheus, queries []query) {
-	t.Helper()
-	for _, q := range queries {
-		peer.Eventually(t, peer.Patience, fmt.Sprintf("data for %q: %s", q.title, q.text), func() bool {
-			return slices.ContainsFunc(p.Query(q.text), func(s peer.Sample) bool { return !math.IsNaN(s.Value) })
-		})
-	}
 }
