@@ -12,6 +12,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/text"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -26,8 +27,8 @@ const processLabels = "instance, pod"
 // exportInterval is the default time between two exports of a process.
 const exportInterval = "1m"
 
-func option(text, value string) dashboard.VariableOption {
-	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value}}
+func option(name, value string) dashboard.VariableOption {
+	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &name}, Value: dashboard.StringOrArrayOfString{String: &value}}
 }
 
 func labelVariable(label, selector string) *dashboard.QueryVariableBuilder {
@@ -42,15 +43,27 @@ func filtered(query, filters string) string {
 	return strings.NewReplacer("{}", "{"+filters+"}", "{", "{"+filters+", ").Replace(query)
 }
 
-func (p panel) build(id uint32, filter string) cog.Builder[dashboard.Panel] {
-	filters := `job=~"$job", instance=~"$instance"`
-	if filter == "queue" && strings.Contains(p.query, "_bucket") {
+// ofProcess narrows a selector to the chosen processes.
+const ofProcess = `job=~"$job", instance=~"$instance"`
+
+// narrowed returns the panel with the filters of dashboard.json, and one for a label if that is given.
+func (p panel) narrowed(label string) panel {
+	filters := ofProcess
+	if label == "queue" && strings.Contains(p.query, "_bucket") {
 		filters += `, queue=~"$queue|"` // a histogram may lack the label
-	} else if filter != "" {
-		filters += fmt.Sprintf(`, %s=~"$%[1]s"`, filter)
+	} else if label != "" {
+		filters += fmt.Sprintf(`, %s=~"$%[1]s"`, label)
+	}
+	p.query = filtered(p.query, filters)
+	return p
+}
+
+func (p panel) build(id uint32) cog.Builder[dashboard.Panel] {
+	if p.query == "" {
+		return text.NewPanelBuilder().Id(id).Title(p.title).Span(8).Height(8).Mode(text.TextModeMarkdown).Content(p.help)
 	}
 	// The automatic legend shows the labels of Registry.With too, whatever they are.
-	target := prometheus.NewDataqueryBuilder().RefId("A").Expr(filtered(p.query, filters)).LegendFormat("__auto")
+	target := prometheus.NewDataqueryBuilder().RefId("A").Expr(p.query).LegendFormat("__auto")
 	if strings.Contains(p.query, "$__range") {
 		return bargauge.NewPanelBuilder().Id(id).Title(p.title).Description(p.help).Unit(p.unit).Datasource(dataSource).Span(8).Height(8).
 			Min(0).Orientation(common.VizOrientationHorizontal).NamePlacement(common.BarGaugeNamePlacementTop).
@@ -64,13 +77,33 @@ func (p panel) build(id uint32, filter string) cog.Builder[dashboard.Panel] {
 		WithTarget(target.Interval(exportInterval)) // $__rate_interval follows this one, not the panel's
 }
 
-// The file is made here; run with -update after a change.
-func TestDashboardIsCurrent(t *testing.T) {
-	board := dashboard.NewDashboardBuilder("clustermeter") //nolint:staticcheck // older Grafanas import only this schema
-	board.Uid("clustermeter").Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
+//nolint:staticcheck // older Grafanas import only this schema
+func newBoard(uid, title string) *dashboard.DashboardBuilder {
+	return dashboard.NewDashboardBuilder(title).Uid(uid).Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(labelVariable("job", "cluster_instrumentation_ignored_total")).
 		WithVariable(labelVariable("instance", `cluster_instrumentation_ignored_total{job=~"$job"}`))
+}
+
+func addOverVariable() *dashboard.TextBoxVariableBuilder {
+	return dashboard.NewTextBoxVariableBuilder("add_over").Label("Add up over").
+		Description("Series that differ only in these labels are shown as one.").
+		DefaultValue(dashboard.StringOrMap{String: new(processLabels)}).Current(option(processLabels, processLabels))
+}
+
+func wantDashboard(t *testing.T, file string, board any) {
+	t.Helper()
+	var content strings.Builder
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	testutil.WantEqual(t, encoder.Encode(board), nil)
+	testutil.WantFile(t, peer.Monitoring(file), content.String())
+}
+
+// The file is made here; run with -update after a change.
+func TestDashboardIsCurrent(t *testing.T) {
+	board := newBoard("clustermeter", "clustermeter")
 	id := uint32(0)
 	for _, row := range slices.Concat(schedulerRows, otherRows) {
 		id++
@@ -80,18 +113,45 @@ func TestDashboardIsCurrent(t *testing.T) {
 		}
 		for _, p := range row.panels {
 			id++
-			board.WithPanel(p.build(id, row.filter))
+			board.WithPanel(p.narrowed(row.filter).build(id))
 		}
 	}
-	board.WithVariable(dashboard.NewAdHocVariableBuilder("filters").Label("Other filters").Datasource(dataSource)).
-		WithVariable(dashboard.NewTextBoxVariableBuilder("add_over").Label("Add up over").
-			Description("Series that differ only in these labels are shown as one.").
-			DefaultValue(dashboard.StringOrMap{String: new(processLabels)}).Current(option(processLabels, processLabels)))
+	board.WithVariable(dashboard.NewAdHocVariableBuilder("filters").Label("Other filters").Datasource(dataSource)).WithVariable(addOverVariable())
+	wantDashboard(t, "dashboard.json", testutil.Must(board.Build()))
+}
 
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	testutil.WantEqual(t, encoder.Encode(testutil.Must(board.Build())), nil)
-	testutil.WantFile(t, peer.Monitoring("dashboard.json"), text.String())
+const schedulerFile = "scheduler-dashboard.json"
+
+// schedulerVariable is no query, since pods lack the label and so would not be offered.
+func schedulerVariable() *dashboard.CustomVariableBuilder {
+	var options []dashboard.VariableOption
+	var pairs []string
+	for _, o := range [][2]string{{"Each apart", ".*"}, {"Pods or your own", "()"}, {"Kueue", "kueue"}, {"YARN", "yarn"}} {
+		options, pairs = append(options, option(o[0], o[1])), append(pairs, o[0]+" : "+o[1])
+	}
+	return dashboard.NewCustomVariableBuilder("scheduler").Description("A job that Kueue has admitted is among the pods too. Never add the two up.").
+		Values(dashboard.StringOrMap{String: new(strings.Join(pairs, ", "))}).Options(options).Current(options[0])
+}
+
+// It has no ad hoc filters: Grafana would put them on the selector by which gained sees a process.
+func TestSchedulerDashboardIsCurrent(t *testing.T) {
+	board := newBoard("clustermeter-scheduler", "clustermeter: schedulers").WithVariable(schedulerVariable())
+	for _, v := range [][2]string{
+		{"queue", `{__name__=~"cluster_scheduler_(parent_)?cpu_allocated"}`},
+		{"user", "cluster_scheduler_account_job_active{}"},
+		{"pool", `{__name__=~"cluster_scheduler_(node_registered|account_cpu_allocated)"}`},
+		{"resource", `{__name__=~"cluster_scheduler_resource_(allocated|capacity)"}`},
+	} {
+		board.WithVariable(labelVariable(v[0], filtered(v[1], `job=~"$job", scheduler=~"$scheduler"`)))
+	}
+	id := uint32(0)
+	for _, row := range questionRows {
+		id++
+		board.WithRow(dashboard.NewRowBuilder(row.title).Id(id))
+		for _, p := range row.panels {
+			id++
+			board.WithPanel(p.build(id))
+		}
+	}
+	wantDashboard(t, schedulerFile, testutil.Must(board.WithVariable(addOverVariable()).Build()))
 }

@@ -82,11 +82,11 @@ func queriesOf(t *testing.T, file string, variables ...string) (panels, choices 
 	return panels, choices
 }
 
-// awaitData waits until each query gives a number.
+// awaitData waits until each query gives a number. Hours take up to two whole minutes of the clock.
 func awaitData(t *testing.T, p *peer.Prometheus, queries []query) {
 	t.Helper()
 	for _, q := range queries {
-		peer.Eventually(t, peer.Patience, fmt.Sprintf("data for %q: %s", q.title, q.text), func() bool {
+		peer.Eventually(t, 2*time.Minute+peer.Patience, fmt.Sprintf("data for %q: %s", q.title, q.text), func() bool {
 			return slices.ContainsFunc(p.Query(q.text), func(s peer.Sample) bool { return !math.IsNaN(s.Value) })
 		})
 	}

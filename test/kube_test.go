@@ -22,13 +22,16 @@ const (
 		"allocatable": {"cpu": "32", "memory": "256Gi", "nvidia.com/gpu": "8"}, "conditions": [{"type": "Ready", "status": "True"}]}}`
 	kubeQuota = `{"metadata": {"name": "q", "namespace": "ml", "uid": "q"}, "spec": {"hard": {"requests.cpu": "64", "requests.nvidia.com/gpu": "64"}},
 		"status": {"hard": {"requests.cpu": "64", "requests.nvidia.com/gpu": "64"}}}`
-	kubePod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%d", "uid": "%[1]d", "namespace": "ml", "resourceVersion": "2", "creationTimestamp": %q},
+	kubePod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "%d", "uid": "%[1]d", "namespace": "ml", "resourceVersion": "2", "creationTimestamp": %q,
+		"labels": {"user": "ada"}},
 		"spec": {"nodeName": %q, "containers": [{"name": "c", "resources": {"requests": {"cpu": "1", "memory": "1Gi", "nvidia.com/gpu": "1"}}}]}, "status": %s}`
 	kubeUnschedulable = `{"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
 		"message": "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."}]}`
+	kubePulling = `{"phase": "Pending", "containerStatuses": [{"name": "c", "state": {"waiting": {"reason": "ImagePullBackOff"}}}]}`
+	kubeRunning = `{"phase": "Running", "containerStatuses": [{"name": "c", "state": {"running": {"startedAt": %q}}}]}`
 )
 
-// streamPods tells of pods that wait, run and succeed, one after another.
+// streamPods tells of pods that wait, stall, run and succeed, one after another.
 func streamPods(w http.ResponseWriter, r *http.Request) {
 	created := time.Now()
 	send := func(pod int, node, status string) {
@@ -37,8 +40,9 @@ func streamPods(w http.ResponseWriter, r *http.Request) {
 	}
 	ticks := time.Tick(200 * time.Millisecond)
 	for pod := 0; pod < 3000 && r.Context().Err() == nil; pod++ {
-		send(pod+2, "", kubeUnschedulable)
-		send(pod+1, "n", `{"phase": "Running"}`)
+		send(pod+3, "", kubeUnschedulable)
+		send(pod+2, "n", kubePulling)
+		send(pod+1, "n", fmt.Sprintf(kubeRunning, time.Now().Format(time.RFC3339)))
 		send(pod, "n", `{"phase": "Succeeded"}`)
 		<-ticks
 	}
@@ -77,15 +81,17 @@ func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
 	p := peer.StartPrometheus(t, c.Metrics, address)
 	commands := map[string]*peer.Process{}
 	for _, route := range routes {
-		commands[route] = peer.Start(t, "kube", routeEnv(route, c, p, address), "-kubeconfig", kubeconfig, "-watch=1s")
+		commands[route] = peer.Start(t, "kube", routeEnv(route, c, p, address), "-kubeconfig", kubeconfig, "-watch=1s", "-user-label=user", "-fit=one:nvidia.com/gpu=1")
 	}
 
 	for _, route := range routes {
-		panels, _ := dashboardQueries(t, "$job", route, "$queue", "ml", "$pool", "a100")
-		awaitData(t, p, slices.DeleteFunc(panels, func(q query) bool {
-			// A pod never returns to waiting, and the API does not tell of attempts.
-			return !strings.Contains(q.text, "cluster_scheduler") || strings.Contains(q.text, "_requeues_") || strings.Contains(q.text, "_attempt_")
-		}))
+		for _, file := range dashboardFiles() {
+			panels, _ := queriesOf(t, file, "$job", route, "$scheduler", "()", "$queue", "ml", "$user", "ada", "$pool", "a100", "$resource", "nvidia.com/gpu")
+			awaitData(t, p, slices.DeleteFunc(panels, func(q query) bool {
+				// A pod never returns to waiting, the API does not tell of attempts, and no quota is an account's.
+				return !strings.Contains(q.text, "cluster_scheduler") || len(submatches("(_requeues_|_attempt_|_account_resource_(limit|guaranteed))", q.text)) > 0
+			}))
+		}
 		awaitAlerts(t, p, route)
 	}
 

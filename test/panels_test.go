@@ -13,7 +13,7 @@ type row struct {
 	panels []panel
 }
 
-// A panel shows one query, in which "{" gets the row's filters.
+// A panel shows one query, or without one its help. In dashboard.json, "{" gets the row's filters.
 type panel struct{ title, unit, query, help string }
 
 // without returns a grouping that drops the labels given and those that the user chose.

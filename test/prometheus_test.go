@@ -60,8 +60,10 @@ func TestExampleReachesPrometheusByEveryRoute(t *testing.T) {
 	}
 	for _, route := range routes {
 		t.Run(route, func(t *testing.T) {
-			panels, choices := dashboardQueries(t, "$job", route)
-			awaitData(t, p, slices.Concat(panels, choices))
+			for _, file := range dashboardFiles() {
+				panels, choices := queriesOf(t, file, "$job", route)
+				awaitData(t, p, slices.Concat(panels, choices))
+			}
 
 			names := map[string]bool{}
 			for _, s := range p.Query(fmt.Sprintf(`{job=%q, __name__=~"cluster_.*"}`, route)) {
