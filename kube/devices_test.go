@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,7 @@ func TestDevicesInAnyOrder(t *testing.T) {
 	}
 	for order := range 24 {
 		runWithDevices(t, func(_ *testing.T, r deviceRig) {
-			for left, n := append(events[:0:0], events...), order; len(left) > 0; {
+			for left, n := slices.Clone(events), order; len(left) > 0; {
 				i := n % len(left)
 				left[i](r)
 				left, n = append(left[:i], left[i+1:]...), n/len(left)

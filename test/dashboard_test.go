@@ -22,7 +22,7 @@ import (
 var dataSource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
 // processLabels are those that the dashboard adds over until the user says otherwise.
-const processLabels = "instance, pod"
+const processLabels = "instance, exported_instance, pod, container, endpoint"
 
 // exportInterval is the default time between two exports of a process.
 const exportInterval = "1m"

@@ -2,6 +2,7 @@ package kueue_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,7 +28,7 @@ func TestObjectsInAnyOrder(t *testing.T) {
 	}
 	for order := range 24 {
 		run(t, func(_ *testing.T, r *rig) {
-			for left, n := append(events[:0:0], events...), order; len(left) > 0; {
+			for left, n := slices.Clone(events), order; len(left) > 0; {
 				i := n % len(left)
 				left[i](r)
 				left, n = append(left[:i], left[i+1:]...), n/len(left)

@@ -4,10 +4,10 @@ package hadoop
 
 import (
 	"encoding/json"
+	"encoding/xml"
 	"fmt"
 	"maps"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -69,23 +69,41 @@ func (s server) queueMetrics(partitions ...string) figures {
 	return want
 }
 
-// resourceSeconds returns the sums over all applications that the server lists.
-func (s server) resourceSeconds() figures {
-	want, page := figures{}, s.get("/ws/v1/cluster/apps", "application/xml")
-	for _, all := range regexp.MustCompile(`<resourceSecondsMap>.*?</resourceSecondsMap>`).FindAllString(page, -1) {
-		for _, entry := range regexp.MustCompile(`<key>(.*?)</key><value>(\d+)`).FindAllStringSubmatch(all, -1) {
-			n := testutil.Must(strconv.ParseFloat(entry[2], 64))
-			switch entry[1] {
-			case "memory-mb":
-				want["memory.consumed"] += n * (1 << 20)
-			case "vcores":
-				want["cpu.consumed"] += n
-			default:
-				want["resource.consumed"] += n
-			}
+// resourceSeconds holds the most that a server has shown for each application and resource.
+// After a restart it lacks what a killed application's last containers consumed.
+type resourceSeconds map[[2]string]float64
+
+// read takes in what a server shows now, and returns the sums.
+func (most resourceSeconds) read(s server) figures {
+	var page struct {
+		Apps []struct {
+			ID      string `xml:"id"`
+			Entries []struct {
+				Key   string  `xml:"key"`
+				Value float64 `xml:"value"`
+			} `xml:"resourceSecondsMap>entry"`
+		} `xml:"app"`
+	}
+	testutil.WantEqual(s.t, xml.Unmarshal([]byte(s.get("/ws/v1/cluster/apps", "application/xml")), &page), nil)
+	for _, app := range page.Apps {
+		for _, entry := range app.Entries {
+			key := [2]string{app.ID, entry.Key}
+			most[key] = max(most[key], entry.Value)
 		}
 	}
-	return want
+	sums := figures{}
+	for key, n := range most {
+		switch key[1] {
+		case "memory-mb":
+			sums["memory.consumed"] += n * (1 << 20)
+		case "vcores":
+			sums["cpu.consumed"] += n
+		default:
+			sums["resource.consumed"] += n
+		}
+	}
+	testutil.WantEqual(s.t, len(sums), 3)
+	return sums
 }
 
 func merged(all ...figures) figures {
@@ -115,15 +133,15 @@ func watchQueues(t *testing.T, source string) watcher {
 }
 
 // finish kills the applications, and requires that each has counted once.
-func finish(w watcher, rm server, client client, apps []string, placed float64) {
+func finish(w watcher, rm server, client client, apps []string, consumed resourceSeconds) {
 	w.t.Helper()
 	for i := range apps {
 		client.do("kill", apps[len(apps)-1-i]) // first those that wait, so that none is placed
 	}
 	w.awaitQueues(func() figures {
-		return merged(rm.resourceSeconds(), figures{"job.active": 0, "job.ended state=succeeded": 1, "job.ended": float64(len(apps) + 2), "job.wait.duration": placed})
+		return merged(consumed.read(rm), figures{"job.active": 0, "job.ended state=succeeded": 1, "job.ended": float64(len(apps) + 2), "job.wait.duration": 5})
 	})
-	w.t.Logf("the server and the command both have %v", rm.resourceSeconds())
+	w.t.Logf("the server and the command both have %v", consumed.read(rm))
 }
 
 func TestQueuesOfTheCapacityScheduler(t *testing.T) {
@@ -134,7 +152,7 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		c.nodeManager()
 		c.nodeManager()
 		client := c.client()
-		rm.label(rm.ready().awaitNodes(2)[0])
+		rm.label(rm.ready().awaitBothNodes()[0])
 		quotas := figures{
 			"memory.guaranteed queue=root.etl": 4 * gib, "memory.limit queue=root.etl": 6 * gib, "cpu.guaranteed queue=root.ml.serve": 1,
 			"account.memory.guaranteed queue=root.ml.train pool=": 3 * gib, "account.resource.guaranteed queue=root.ml.train pool=a100": 4,
@@ -152,14 +170,16 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		w.awaitQueues(func() figures { return rm.queueMetrics("", "a100") })
 		w.awaitJust(own)
 		output, ok := yarn(t, nil, "-queues", rm.url)
-		t.Log(output[strings.Index(output, "The queues"):])
 		if !ok || !regexp.MustCompile(apps[3]+` +N/A +u-3 +root.ml.serve +user_am_limit`).MatchString(output) {
-			t.Error("the tables lack the oldest application")
+			t.Errorf("the tables lack the oldest application:\n%s", output)
 		}
 		client.do("kill", asking)
 
 		later := watchQueues(t, rm.url)
-		later.awaitJust(figures{"job.active": 5})
+		later.awaitJust(figures{"job.active": 5, "cpu.allocated": 3})
+		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3})
+		consumed := resourceSeconds{}
+		consumed.read(rm)
 		for _, notation := range []string{"weights", "absolute"} {
 			if notation == "weights" && c.version < "3.4" {
 				continue
@@ -167,13 +187,13 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 			rm.kill()
 			c.capacityScheduler(notation)
 			rm = c.resourceManager("").ready()
-			rm.awaitNodes(2)
+			rm.awaitBothNodes()
 			w.awaitQueues(func() figures { return merged(rm.queueMetrics("", "a100"), quotas, figures{"cpu.allocated": 3}) })
 			fresh := watchQueues(t, rm.url) // it has nothing from the last configuration
 			fresh.awaitJust(quotas)
 			fresh.stop()
 		}
-		finish(w, rm, client, apps, 5)
+		finish(w, rm, client, apps, consumed)
 		later.awaitJust(figures{"job.ended": 5, "job.wait.duration": 0})
 	})
 }
@@ -186,7 +206,7 @@ func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
 		c.nodeManager()
 		c.nodeManager()
 		client := c.client()
-		rm.ready().awaitNodes(2)
+		rm.ready().awaitBothNodes()
 		standby := c.resourceManager("b")
 		w := watchQueues(t, standby.url+","+rm.url)
 		w.awaitJust(figures{
@@ -199,12 +219,14 @@ func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
 		w.awaitJust(figures{"account.resource.allocated user=u-1": 8, "resource.pending": 3, "resource.free": 0, "job.waiting reason=am_limit": 2})
 		w.awaitQueues(func() figures { return rm.queueMetrics("") })
 		client.do("kill", asking)
-		w.awaitJust(figures{"job.ended": 2})
+		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3})
+		consumed := resourceSeconds{}
+		consumed.read(rm)
 
 		standby.ready()
 		rm.kill()
-		standby.awaitNodes(2)
+		standby.awaitBothNodes()
 		w.awaitQueues(func() figures { return merged(standby.queueMetrics(""), figures{"cpu.allocated": 3}) })
-		finish(w, standby, client, apps, 5)
+		finish(w, standby, client, apps, consumed)
 	})
 }

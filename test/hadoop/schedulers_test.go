@@ -65,19 +65,22 @@ func (s server) post(path, body string) {
 	s.t.Helper()
 	req := testutil.Must(http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.url+path, strings.NewReader(body)))
 	req.Header.Set("Content-Type", "application/xml")
-	resp := testutil.Must((&http.Client{Timeout: patience}).Do(req))
+	resp, err := (&http.Client{Timeout: patience}).Do(req)
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	testutil.WantEqual(s.t, resp.StatusCode, http.StatusOK)
 }
 
-// awaitNodes returns the ids of the nodes, once there are n.
-func (s server) awaitNodes(n int) (ids []string) {
+// awaitBothNodes returns the ids of the nodes, once there are two.
+func (s server) awaitBothNodes() (ids []string) {
 	peer.Eventually(s.t, patience, "the nodes", func() bool {
 		ids = nil
 		for _, match := range regexp.MustCompile(`"id":"(localhost:\d+)"`).FindAllStringSubmatch(s.get("/ws/v1/cluster/nodes?states=RUNNING", "application/json"), -1) {
 			ids = append(ids, match[1])
 		}
-		return len(ids) == n
+		return len(ids) == 2
 	})
 	return ids
 }

@@ -3,6 +3,7 @@ package kubernetes_test
 import (
 	"context"
 	"fmt"
+	"log"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -74,7 +75,10 @@ func Example_kueue() {
 	w, err := kueue.Watch(reg, kueue.Informers{
 		Workloads: of("workloads"), LocalQueues: of("localqueues"), ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"),
 	})
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer w.Close()
-	fmt.Println(err, w.HasSynced())
-	// Output: <nil> false
+	fmt.Println(w.HasSynced())
+	// Output: false
 }

@@ -62,9 +62,12 @@ func watchTypedKueue(mgr ctrl.Manager, rig *testutil.Rig) error {
 		w, err := kueue.Watch(rig.Registry, kueue.Informers{
 			Workloads: of(&kueueapi.Workload{}), LocalQueues: of(&kueueapi.LocalQueue{}), ClusterQueues: of(&kueueapi.ClusterQueue{}), Cohorts: of(&kueueapi.Cohort{}),
 		})
+		if err != nil {
+			return err
+		}
 		defer w.Close()
 		<-ctx.Done()
-		return err
+		return nil
 	}))
 }
 

@@ -68,7 +68,9 @@ func TestKueuesOwnTypesAreRead(t *testing.T) {
 					w.Status.ResourceRequests = []kueueapi.PodSetRequest{{Name: "main", Resources: list(gpu + "=7")}}
 				}),
 				typedWorkload("inactive", "stopped", func(w *kueueapi.Workload) { w.Spec.Active = new(false) }),
-				typedWorkload("backoff", "stopped", func(w *kueueapi.Workload) { w.Status.RequeueState = &kueueapi.RequeueState{RequeueAt: new(metav1.Now())} },
+				typedWorkload("backoff", "stopped", func(w *kueueapi.Workload) {
+					w.Status.RequeueState = &kueueapi.RequeueState{RequeueAt: new(metav1.Now())}
+				},
 					holds(kueueapi.WorkloadEvicted, kueueapi.WorkloadEvictedByPodsReadyTimeout)),
 				typedWorkload("admitted", "", admit, reserved, holds(kueueapi.WorkloadAdmitted, "")),
 				typedWorkload("done", "", admit, reserved, holds(kueueapi.WorkloadFinished, kueueapi.WorkloadFinishedReasonSucceeded)),

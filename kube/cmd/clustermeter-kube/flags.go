@@ -120,7 +120,7 @@ func (f *flags) setOutput(format string) error {
 func (f *flags) addShape(text string) error {
 	s, err := parseShape(text)
 	if err != nil {
-		return fmt.Errorf("%w; write it as %s, after an optional NAME:", err, exampleShape) //nolint:staticcheck // the colon is a part of the form
+		return fmt.Errorf("%w; write it as %s, or with a name as big:%[2]s", err, exampleShape)
 	}
 	if slices.ContainsFunc(f.shapes, func(other shape) bool { return other.name == s.name }) {
 		return fmt.Errorf("%q is given twice", s.name)

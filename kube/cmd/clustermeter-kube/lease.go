@@ -38,8 +38,8 @@ func (c *cluster) findLease(ctx context.Context) (*lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	meta := metav1.ObjectMeta{Namespace: c.client.namespace, Name: c.flags.lease}
-	if namespace, name, ok := strings.Cut(c.flags.lease, "/"); ok {
+	meta := metav1.ObjectMeta{Namespace: c.client.namespace, Name: c.lease}
+	if namespace, name, ok := strings.Cut(c.lease, "/"); ok {
 		meta.Namespace, meta.Name = namespace, name
 	}
 	host, _ := os.Hostname() // only for whoever reads the Lease

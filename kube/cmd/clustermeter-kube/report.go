@@ -139,10 +139,10 @@ func (c *cluster) fits(ctx context.Context, pools []pool) (all []fit, _ error) {
 	}
 	groups := poolAndTaints{label: c.poolLabel}
 	w, err := c.watchPods(ctx, unexported(), kube.WithPoolFunc(groups.groupOf))
-	defer w.Close()
 	if err != nil {
 		return nil, err
 	}
+	defer w.Close()
 	for _, s := range c.shapes {
 		all = append(all, groups.fits(s, w.Scheduler().Fits(s.requests))...)
 		for resource := range newQuantities(s.requests) {

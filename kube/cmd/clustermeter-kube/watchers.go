@@ -46,7 +46,11 @@ func (c *cluster) watchPods(ctx context.Context, reg *instrument.Registry, more 
 	if err != nil {
 		return nil, err
 	}
-	return w, until(ctx, func() (bool, error) { return w.HasSynced(), nil })
+	if err := until(ctx, func() (bool, error) { return w.HasSynced(), nil }); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
 }
 
 func (c *cluster) options() []kube.Option {
