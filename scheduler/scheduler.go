@@ -31,7 +31,7 @@ type config struct {
 	idleExpiry  time.Duration // 0 for never
 	accounts    bool
 	runOutcomes bool
-	shapes      []shape
+	shapes      *[]shape // a slice would make config incomparable, which apidiff takes for a break
 	err         error
 }
 
@@ -56,7 +56,7 @@ func WithIdleQueueExpiry(d time.Duration) Option {
 
 // New opens the set on reg. To reopen one that lingers, give the same states.
 func New[S comparable](reg *instrument.Registry, states States[S], options ...Option) (*Scheduler[S], error) {
-	var c config
+	c := config{shapes: new([]shape)}
 	for _, option := range options {
 		option(&c)
 	}
