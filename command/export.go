@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -13,9 +14,9 @@ import (
 )
 
 // Export starts exporting as the OTEL_ variables say, at an interval unless they give
-// one. It calls run with a Registry that has the series limit, makes a last export when
+// one. It calls run with a Registry that has the limits, makes a last export when
 // that returns, and returns the exit status. OpenTelemetry's errors go to the log.
-func (c Console) Export(ctx context.Context, interval time.Duration, seriesLimit int, run func(*instrument.Registry) error, options ...exporters.Option) int {
+func (c Console) Export(ctx context.Context, interval time.Duration, limits []instrument.Option, run func(*instrument.Registry) error, options ...exporters.Option) int {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.Log("%v", err) }))
 	options = append(options,
 		exporters.WithResourceAttributes(attribute.String("service.name", c.Name)),
@@ -30,7 +31,8 @@ func (c Console) Export(ctx context.Context, interval time.Duration, seriesLimit
 		return c.Fail(ExitUsage, "%v", err)
 	}
 	status := ExitOK
-	if err := run(instrument.NewRegistry(instrument.WithMeterProvider(provider), instrument.WithSeriesLimit(seriesLimit))); err != nil {
+	reg := instrument.NewRegistry(append(slices.Clone(limits), instrument.WithMeterProvider(provider))...)
+	if err := run(reg); err != nil {
 		status = c.Fail(ExitFailed, "%v", err)
 	}
 	if provider.Shutdown(ctx) != nil {

@@ -84,7 +84,8 @@ func TestUsage(t *testing.T) {
 	execute(t.Context(), "", "version").want(t, command.ExitOK, `^clustermeter \S+\n$`, `^$`)
 	for args, want := range map[string]string{
 		"": "command is missing", "mesos": "yarn or version", "yarn": "name a ResourceManager", "yarn -x a": "not defined",
-		"yarn -watch 30 a": "invalid value", "yarn -watch 0s a": "at least", "yarn -watch 1s -json a": "does not go with",
+		"yarn -watch 1h -retention 1m a": "-retention must be longer",
+		"yarn -watch 30 a":               "invalid value", "yarn -watch 0s a": "at least", "yarn -watch 1s -json a": "does not go with",
 		"yarn -timeout 0s a": "must be positive", "yarn - -": "only one", "yarn a=x a=y": "used twice", "yarn =x": "no name", "yarn a=": "is empty",
 		"yarn -principal a x": "needs -keytab", "yarn -ca-file none.pem x": "-ca-file: open none.pem", "yarn -ca-file main.go x": "no certificate in PEM form",
 		"yarn http://knox/east http://knox/west": "sources 1 and 2; put a NAME=",

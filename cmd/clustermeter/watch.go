@@ -17,11 +17,12 @@ import (
 // custom resources than a cluster has; and for its queues and users, if those are read.
 const seriesPerSubCluster, seriesPerScheduler = 1000, 10_000
 
-func (c console) watch(ctx context.Context, poller *router.Poller, s sources, schedulers map[string]*yarn.Client, interval time.Duration) int {
+func (c console) watch(ctx context.Context, poller *router.Poller, s sources, schedulers map[string]*yarn.Client, f yarnFlags) int {
 	ctx, stop := command.UntilSignal(ctx)
 	defer stop()
-	limit := len(s.subClusters)*seriesPerSubCluster + len(schedulers)*seriesPerScheduler
-	return c.Export(ctx, interval, limit, func(reg *instrument.Registry) error {
+	series := len(s.subClusters)*seriesPerSubCluster + len(schedulers)*seriesPerScheduler
+	limits := []instrument.Option{instrument.WithSeriesLimit(series), instrument.WithRetention(f.retention)}
+	return c.Export(ctx, f.watch, limits, func(reg *instrument.Registry) error {
 		var following sync.WaitGroup
 		defer following.Wait()
 		defer stop()
@@ -30,13 +31,13 @@ func (c console) watch(ctx context.Context, poller *router.Poller, s sources, sc
 			if err != nil {
 				return err
 			}
-			following.Go(func() { c.followQueues(ctx, name, client, recorder, interval) })
+			following.Go(func() { c.followQueues(ctx, name, client, recorder, f.watch) })
 		}
 		r, err := router.New(reg, routerOptions()...)
 		if err != nil {
 			return err
 		}
-		return poller.Watch(ctx, interval, c.recorder(r, s.stdin))
+		return poller.Watch(ctx, f.watch, c.recorder(r, s.stdin))
 	})
 }
 

@@ -31,6 +31,7 @@ spec:
             - -watch=30s
             - -listen=:9464
             - -leader-elect
+            - -retention=70m # keeps the GPU-hours of users with short jobs true; see docs/dashboards.md
           ports:
             - {name: metrics, containerPort: 9464}
           livenessProbe:

@@ -51,10 +51,10 @@ type flags struct {
 	top   int
 
 	// For exporting.
-	watch         time.Duration
-	seriesLimit   int
-	listen, lease string
-	leaderElect   bool
+	watch, retention time.Duration
+	seriesLimit      int
+	listen, lease    string
+	leaderElect      bool
 }
 
 func (f *flags) watching() bool { return f.watch > 0 }
@@ -87,6 +87,7 @@ func (f *flags) set() *flag.FlagSet {
 
 	set.DurationVar(&f.watch, "watch", 0, "export at this `interval`, such as 30s, as the OTEL_ variables say, until interrupted")
 	set.IntVar(&f.seriesLimit, "series-limit", 10_000, "with -watch, the most `series` of one metric; further queues are summed as _OTHER")
+	set.DurationVar(&f.retention, "retention", 5*time.Minute, "with -watch, how long a queue or an account that has ended is still exported")
 	set.StringVar(&f.listen, "listen", "", "with -watch, serve /metrics, /healthz and /readyz at this `address`, such as :9464")
 	set.BoolVar(&f.leaderElect, "leader-elect", false, "with -watch, export only while this replica holds a Lease")
 	set.StringVar(&f.lease, "lease", name, "the `name` of that Lease, after a NAMESPACE/ if it is not in the pod's or the context's")
@@ -179,6 +180,8 @@ func (f *flags) checkValues() error {
 		return errors.New("-timeout must be more than 0")
 	case f.seriesLimit <= 0:
 		return errors.New("-series-limit must be more than 0")
+	case f.retention <= min(f.watch, time.Minute):
+		return errors.New("-retention must be longer than the time between exports")
 	case f.top < 0:
 		return errors.New("-top must not be negative")
 	case f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0:

@@ -42,7 +42,8 @@ func (c console) watch(ctx context.Context, cluster *cluster) int {
 	if e.listen != "" {
 		options = append(options, exporters.WithListener(e.listen))
 	}
-	return c.Export(ctx, e.watch, e.seriesLimit, func(reg *instrument.Registry) error {
+	limits := []instrument.Option{instrument.WithSeriesLimit(e.seriesLimit), instrument.WithRetention(e.retention)}
+	return c.Export(ctx, e.watch, limits, func(reg *instrument.Registry) error {
 		e.reg = reg
 		if err := e.run(ctx); !errors.Is(err, errInterrupted) {
 			return err

@@ -69,6 +69,28 @@ func TestWatchShowsAnOutage(t *testing.T) {
 	testutil.WantEqual(t, []int{stderr.count("is up again"), stderr.count("\n")}, []int{3, 6})
 }
 
+func TestAnAccountEndsAfterTheRetention(t *testing.T) {
+	receiver := otlptest.Start(t)
+	s := serve(t, objects{pods: these(newPod("ml", "a", "n", "cpu=1"))})
+	testutil.ClearEnv(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.GRPC)
+	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute) // less than the default retention
+	defer interrupt()
+	var stderr transcript
+	status := make(chan int, 1)
+	go func() {
+		status <- newConsole(&stderr, &stderr).run(ctx, []string{"-watch", "100ms", "-accounts", "-retention", "200ms"})
+	}()
+	isExported := func() bool {
+		all := receiver.Requests()
+		return len(all) > 0 && len(testutil.Latest(t, all[len(all)-1].Points).Find("cluster.scheduler.account.job.active")) > 0
+	}
+	testutil.WantEqual(t, until(ctx, func() (bool, error) { return isExported(), nil }), nil)
+	s.set(objects{})
+	testutil.WantEqual(t, until(ctx, func() (bool, error) { return !isExported(), nil }), nil)
+	interrupt()
+	testutil.WantEqual(t, <-status, command.ExitOK)
+}
+
 func TestWatchDoesNotStartOnAFaultySetup(t *testing.T) {
 	receiver := otlptest.Start(t)
 	serve(t, objects{refusal: apierrors.NewUnauthorized("Unauthorized")})
