@@ -117,7 +117,7 @@ func (c *calendar) time(m moment) time.Time { return time.Unix(0, c.zero()).Add(
 
 // moment returns t as a moment, or timeline.None if it is before 1971.
 func (c *calendar) moment(t *time.Time) moment {
-	if *t == (time.Time{}) { // most are, and this much is inlined
+	if *t == (time.Time{}) { //nolint:staticcheck // most are zero, and with Equal this would not be inlined
 		return timeline.None
 	}
 	return c.convert(*t)
@@ -134,7 +134,7 @@ func (c *calendar) convert(t time.Time) moment {
 }
 
 func (c *calendar) sinceOpening(t time.Time) time.Duration {
-	if isMonotonic := t != t.Round(0); isMonotonic && !c.isSetByHost() { //nolint:staticcheck // Equal would not tell the two apart
+	if isMonotonic := t != t.Round(0); isMonotonic && !c.isSetByHost() { // Equal would not tell the two apart
 		return t.Sub(c.opened)
 	}
 	wall, i := t.UnixNano(), len(c.spans)-1

@@ -87,7 +87,7 @@ func TestAQueueThatLosesItsFamilyIsIdle(t *testing.T) {
 
 func TestAFormerParentGivesUpTheResourcesOfItsSubtree(t *testing.T) {
 	testutil.Errors(t)
-	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
+	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
 		s := testutil.Must(scheduler.New(r.Registry, scheduler.States[string]{Waiting: []string{"queued"}}))
 		s.QueueAdded("parent")
 		observeKinds := func(from, to int) {

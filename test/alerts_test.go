@@ -201,7 +201,8 @@ func TestSchedulersAlertsAndDashboardKeepPartitionsApart(t *testing.T) {
 		for _, q := range panels {
 			for _, s := range p.Query(q.text) {
 				ofASet := !strings.Contains(q.text, "cluster_instrumentation")
-				if checked++; ofASet && (s.Labels["partition"] == "") != (addOver == "partition") {
+				checked++
+				if ofASet && (s.Labels["partition"] == "") != (addOver == "partition") {
 					t.Errorf("adding over %q, the panel %q has the series %v", addOver, q.title, s.Labels)
 				}
 			}

@@ -127,7 +127,8 @@ func TestFleetSumsAreTrueAcrossALeaderChange(t *testing.T) {
 	for i, host := range hosts { // each leads for a while
 		tell(t, host, "lead 10")
 		tell(t, host, fmt.Sprint("fail ", i))
-		if failed += i; i < len(hosts)-1 {
+		failed += i
+		if i < len(hosts)-1 {
 			tell(t, host, "follow")
 		}
 	}

@@ -33,9 +33,7 @@ func TestQueuesAreThoseOfTheManual(t *testing.T) {
 	r := execute(t.Context(), "", "yarn", "-queues", "east="+url)
 	r.want(t, command.ExitOK, `^ +east\nApps submitted`, `^$`)
 	_, tables, _ := strings.Cut(r.stdout, "The queues of east:\n\n")
-	if !strings.Contains(testutil.ReadFile(t, "../../docs/command.md"), "```text\n"+tables+"```") {
-		t.Errorf("the manual lacks:\n%s", tables)
-	}
+	testutil.WantShown(t, "docs/command.md", tables)
 	execute(t.Context(), "", "yarn", "-queues", "-json", url).want(t, command.ExitOK, `(?s)"scheduler": \{.*"path": "root.ml.train".*"id": "application_1_0003".*"largestFree"`, `^$`)
 }
 

@@ -14,16 +14,16 @@ import (
 
 // tables writes the report under the name of its sub-cluster.
 func (r *queueReport) tables(subCluster string) string {
-	var out string
+	var tables []string
 	for _, table := range []*command.Table{r.queueTable(), r.userTable(), r.oldestTable(), r.partitionTable()} {
 		if text := table.String(); text != "" {
-			out += "\n" + text
+			tables = append(tables, text)
 		}
 	}
-	if out == "" {
+	if len(tables) == 0 {
 		return ""
 	}
-	return "\nThe queues of " + printable.Escape(subCluster) + ":\n" + out
+	return "\nThe queues of " + printable.Escape(subCluster) + ":\n\n" + strings.Join(tables, "\n")
 }
 
 func (r *queueReport) queueTable() *command.Table {

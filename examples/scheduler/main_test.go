@@ -1,8 +1,6 @@
 package main
 
 import (
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,9 +11,8 @@ func TestManualShowsWhatItPrints(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
 		m := testutil.Must(newMetrics(rig.Registry))
 		got := summary(m, simulate(t.Context(), m, 24*time.Hour))
-		if page := testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "scheduling.md")); !strings.Contains(page, "```text\n"+got+"```") {
-			t.Errorf("docs/scheduling.md does not show\n%s", got)
-		}
+		testutil.WantShown(t, "README.md", got)
+		testutil.WantShown(t, "docs/scheduling.md", got)
 		rig.Prefix = "cluster.scheduler."
 		rig.WantAll(map[string]float64{
 			"account.resource.consumed user=chat":              3 * (24 + 18 + 12 + 6) * 3600,

@@ -53,7 +53,8 @@ func TestSnippetsAreTakenFromExamplesOrRun(t *testing.T) {
 		for _, snippet := range blocks("go", page) {
 			checked++
 			if strings.HasPrefix(snippet, "package main") {
-				wantOutput(t, snippet, blocks("text", page)[0])
+				_, after, _ := strings.Cut(page, snippet)
+				wantOutput(t, snippet, blocks("text", after)[0])
 			} else if !slices.ContainsFunc(examples, func(e string) bool { return strings.Contains(e, squeeze(snippet)) }) {
 				t.Errorf("%s: no Example has\n%s", path, snippet)
 			}

@@ -3,6 +3,7 @@ package testutil
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -41,4 +42,13 @@ func WantGenerated(t testing.TB, path, want string) {
 	const marker = "<!-- A test writes the rest from the tables in the code. -->\n"
 	head, _, _ := strings.Cut(ReadFile(t, path), marker)
 	WantFile(t, path, head+marker+want)
+}
+
+// WantShown requires a page of the manual, by its path in the repository, to show
+// just this output in a block of its own.
+func WantShown(t testing.TB, page, output string) {
+	t.Helper()
+	if !strings.Contains(ReadFile(t, filepath.Join(Root(), page)), "```text\n"+output+"```") {
+		t.Errorf("%s does not show:\n%s", page, output)
+	}
 }

@@ -46,7 +46,8 @@ func startDaemon(t *testing.T, name string, cmd *exec.Cmd) *daemon {
 	t.Helper()
 	log := testutil.Must(os.Create(filepath.Join(t.ArtifactDir(), fmt.Sprintf("%s-%d.log", name, time.Now().UnixMilli()))))
 	defer log.Close()
-	if cmd.Stderr = log; cmd.Stdout == nil {
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a test that times out runs no cleanup

@@ -36,7 +36,7 @@ func withKueue(moreWorkloads ...string) objects {
 func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	o := withKueue()
 	s := serve(t, o)
-	wantInManual(t, output(t))
+	testutil.WantShown(t, manual, output(t))
 	k := readJSON(t, "-accounts").Kueue
 	testutil.WantEqual(t, k.Queues[0].Pending, quantities{"nvidia.com/gpu": 52})
 	testutil.WantEqual(t, k.Accounts[0], account{"research", "ml", "", "a100", quantities{"nvidia.com/gpu": 12}, quantities{}})

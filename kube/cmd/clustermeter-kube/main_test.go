@@ -76,29 +76,29 @@ func smallCluster() objects {
 	}
 }
 
-// wantInManual requires the manual to show the tables that begin with these headings.
-func wantInManual(t *testing.T, tables string, headings ...string) {
-	t.Helper()
-	var shown []string
+const manual = "docs/clustermeter-kube.md"
+
+// only returns the tables that begin with these headings.
+func only(tables string, headings ...string) string {
+	var kept []string
 	for table := range strings.SplitSeq(strings.TrimSuffix(tables, "\n"), "\n\n") {
-		if len(headings) == 0 || slices.ContainsFunc(headings, func(h string) bool { return strings.HasPrefix(table, h) }) {
-			shown = append(shown, table)
+		if slices.ContainsFunc(headings, func(h string) bool { return strings.HasPrefix(table, h) }) {
+			kept = append(kept, table+"\n")
 		}
 	}
-	if text := strings.Join(shown, "\n\n"); !strings.Contains(testutil.ReadFile(t, "../../../docs/clustermeter-kube.md"), "```text\n"+text+"\n```") {
-		t.Errorf("the manual lacks:\n%s", text)
-	}
+	return strings.Join(kept, "\n")
 }
 
 func TestTheTablesAreThoseOfTheManual(t *testing.T) {
 	serve(t, smallCluster())
 	tables := output(t)
-	wantInManual(t, tables)
+	testutil.WantShown(t, manual, tables)
+	testutil.WantShown(t, "README.md", only(tables, "WAITING POD", "STALLED POD"))
 	if lines := strings.Split(tables, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 100 }) {
 		t.Error("the tables do not fit a screen")
 	}
-	wantInManual(t, output(t, "-fit", "cpu=8,memory=64Gi,nvidia.com/gpu=1"), "SHAPE")
-	wantInManual(t, output(t, "-user-label", "user", "-n", "ml"), "QUEUE  USER")
+	testutil.WantShown(t, manual, only(output(t, "-fit", "cpu=8,memory=64Gi,nvidia.com/gpu=1"), "SHAPE"))
+	testutil.WantShown(t, manual, only(output(t, "-user-label", "user", "-n", "ml"), "QUEUE  USER"))
 }
 
 func readJSON(t *testing.T, args ...string) (r report) {
@@ -156,6 +156,7 @@ func TestUsage(t *testing.T) {
 		"-watch 0":                  "at least 100ms",
 		"-watch 1s -json":           "does not go with -watch",
 		"-timeout 0":                "-timeout must be",
+		"-watch 1h -retention 1m":   "-retention must be",
 		"-series-limit 0":           "-series-limit must be",
 		"-queue-label team=a":       "-queue-label takes a label's key",
 		"-user-label a=b":           "-user-label takes a label's key",
