@@ -66,6 +66,23 @@ func TestARealInformerWithABrokenWatch(t *testing.T) {
 	})
 }
 
+func TestCloseRemovesTheHandlers(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.Close()
+		testutil.WantEqual(t, []cache.ResourceEventHandler{r.pods.Handler, r.nodes.Handler, r.quotas.Handler}, make([]cache.ResourceEventHandler, 3))
+	})
+}
+
+func TestAPodThatLeavesTheFilterAsItEndsCountsNoEnding(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		pod := newPod("a", "cpu=1", label("scheduler", "ours"), bind("n"), begin)
+		r.pods.Set(pod)
+		r.WantAll(figures{"cpu.allocated": 1})
+		r.pods.Set(apply(pod, label("scheduler", "theirs"), exit(corev1.PodSucceeded, "Completed")))
+		r.WantAll(figures{"cpu.allocated": 0, "job.ended": 0})
+	}, kube.WithPodFilter(func(pod *corev1.Pod) bool { return pod.Labels["scheduler"] == "ours" }))
+}
+
 type stoppedInformer struct{ kube.Informer }
 
 func (stoppedInformer) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
