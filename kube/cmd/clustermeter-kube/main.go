@@ -22,6 +22,9 @@ const name, pluginName = "clustermeter-kube", "kubectl-clustermeter"
 
 func main() {
 	klog.SetLogger(klog.Logger{}) // client-go would repeat each error at every retry
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // it is mostly idle, and its heap is mostly caches: memory is worth more than CPU
+	}
 	ctx, _ := command.UntilSignal(context.Background())
 	c := newConsole(os.Stdout, os.Stderr)
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == pluginName {
