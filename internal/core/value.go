@@ -43,9 +43,12 @@ func Intern(s string) string {
 }
 
 // Same reports whether clean is what [Clean] makes of s.
-func Same(clean, s string) bool { return clean == s || clean != "" && s != "" && cleansTo(s, clean) }
+func Same(clean, s string) bool { return clean == s || cleansTo(s, clean) }
 
 func cleansTo(s, clean string) bool {
+	if s == "" || clean == "" {
+		return false
+	}
 	var buf [MaxBytes]byte
 	return string(appendClean(buf[:0], s)) == clean
 }
