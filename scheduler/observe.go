@@ -1,6 +1,9 @@
 package scheduler
 
-import "github.com/clustermeter/clustermeter/internal/timeline"
+import (
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
 
 // JobObserved takes the whole present state of a job, and works out what has
 // changed. Call it whenever the host sees the job: repeating it changes nothing,
@@ -13,9 +16,10 @@ import "github.com/clustermeter/clustermeter/internal/timeline"
 func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 	var r report
 	var out samples
+	hashed := ledger.KeyOf(id)
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
-		e, key := s.jobs.Find(id)
+		e, key := s.jobs.FindKey(hashed)
 		r.sameResources = e != nil && e.live() && e.resources.Is(&r.resources)
 		if e != nil && e.observed && s.repeats(e, &r) || !s.Check(id != "" && r.valid(&s.validator)) {
 			return

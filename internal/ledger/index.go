@@ -68,11 +68,12 @@ func NewIndex[E any]() Index[E] {
 func (x *Index[E]) Len() int { return x.len }
 
 // Find returns the entry of id, or nil, and its Key.
-func (x *Index[E]) Find(id string) (*E, Key) {
-	return x.FindKey(Key{id: id, hash: maphash.String(seed, id)})
-}
+func (x *Index[E]) Find(id string) (*E, Key) { return x.FindKey(KeyOf(id)) }
 
-// FindKey is Find for the Key that any Index has returned.
+// KeyOf returns a Key for [Index.FindKey] alone. It needs no lock.
+func KeyOf(id string) Key { return Key{id: id, hash: maphash.String(seed, id)} }
+
+// FindKey is Find for a Key from KeyOf, or one that any Index has returned.
 func (x *Index[E]) FindKey(key Key) (*E, Key) {
 	id, hash := key.id, key.hash
 	t := x.table(hash)

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"sync"
-
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 )
@@ -75,6 +73,7 @@ type Inventory struct {
 	exported *ResourceNames
 	custom   core.Members[wide]
 	hasDisk  bool
+	spares   Spares[amount]
 }
 
 // ExportAs gives b its first list, or another.
@@ -105,8 +104,6 @@ type amount struct {
 	n      int64
 	next   *amount
 }
-
-var amounts = sync.Pool{New: func() any { return new(amount) }}
 
 // Store copies r, without its custom resources at 0. The result is to be freed.
 func (b *Inventory) Store(r *instrument.Resources) Amounts { return b.store(r, 1) }
@@ -172,7 +169,7 @@ func (a *amount) find(name string) *amount {
 
 // add adds a custom resource to h, or disk for "".
 func (b *Inventory) add(h *Amounts, name string, n int64) {
-	a := amounts.Get().(*amount)
+	a := b.spares.Get()
 	*a, h.rest = amount{n: n, next: h.rest}, a
 	if name == "" {
 		b.hasDisk, b.exported.HasDisk = true, true
@@ -206,7 +203,7 @@ func (b *Inventory) release(a *amount) {
 		}
 		next := a.next
 		*a = amount{}
-		amounts.Put(a)
+		b.spares.Put(a)
 		a = next
 	}
 }

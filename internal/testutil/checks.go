@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,13 +31,10 @@ func WantError(t testing.TB, err error, part string) {
 	}
 }
 
-// WantNoAllocs checks that f does not allocate once it has run before. Under
-// the race detector it only runs f, since a sync.Pool then drops items on purpose.
+// WantNoAllocs checks that f does not allocate once it has run before.
 func WantNoAllocs(t testing.TB, f func()) {
 	t.Helper()
-	build, _ := debug.ReadBuildInfo()
-	racing := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if n := testing.AllocsPerRun(200, f); n != 0 && !racing {
+	if n := testing.AllocsPerRun(200, f); n != 0 {
 		t.Errorf("%v allocations a run, want none", n)
 	}
 }
