@@ -126,6 +126,12 @@ func (c client) fill(label string) (asking string, others []string) {
 	return asking, append(others, c.run(1024, 1, 0, c.stay()), c.run(1024, 1, 0, c.stay()), c.run(4096, 1, 0, c.stay()))
 }
 
+// placeNothingAfterRecovery keeps the waiting applications waiting. A server that has
+// recovered may else place one, and the figures would depend on how long a test takes.
+func (c *cluster) placeNothingAfterRecovery() {
+	c.conf["yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"] = "3600000"
+}
+
 const gib = 1 << 30
 
 func watchQueues(t *testing.T, source string) watcher {
@@ -147,6 +153,7 @@ func finish(w watcher, rm server, client client, apps []string, consumed resourc
 func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		c.conf["yarn.resourcemanager.recovery.enabled"] = "true"
+		c.placeNothingAfterRecovery()
 		c.capacityScheduler("percentages")
 		rm := c.resourceManager("")
 		c.nodeManager()
@@ -174,10 +181,10 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 			t.Errorf("the tables lack the oldest application:\n%s", output)
 		}
 		client.do("kill", asking)
+		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3}) // the kill of an unmanaged application returns before its end
 
 		later := watchQueues(t, rm.url)
 		later.awaitJust(figures{"job.active": 5, "cpu.allocated": 3})
-		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3})
 		consumed := resourceSeconds{}
 		consumed.read(rm)
 		for _, notation := range []string{"weights", "absolute"} {
@@ -202,6 +209,7 @@ func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		c.fairScheduler()
 		c.pair()
+		c.placeNothingAfterRecovery()
 		rm := c.resourceManager("a")
 		c.nodeManager()
 		c.nodeManager()
