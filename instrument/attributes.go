@@ -30,8 +30,8 @@ func takenByPrometheus(label string) bool {
 }
 
 // address checks the attributes that a host adds to a set, of which none may have
-// a reserved label, and adds the set's identity to them.
-func address(extra []attribute.KeyValue, reserved map[string]bool, identity attribute.KeyValue) (core.Address, error) {
+// a label of the set's own, and adds the set's identity to them.
+func address(extra []attribute.KeyValue, isOwn func(label string) bool, identity attribute.KeyValue) (core.Address, error) {
 	set := attribute.NewSet(slices.Clone(extra)...) // the last value of a key wins
 	attrs := set.ToSlice()
 	keys := map[string]attribute.Key{}
@@ -40,7 +40,7 @@ func address(extra []attribute.KeyValue, reserved map[string]bool, identity attr
 		switch {
 		case strings.Trim(spelt, "_") == "" || core.Clean(string(kv.Key)) != string(kv.Key):
 			return core.Address{}, fmt.Errorf("the attribute key %.64q is empty, too long or has no ASCII letter or digit", kv.Key)
-		case takenByPrometheus(spelt) || strings.HasPrefix(spelt, "cluster_") || reserved[spelt]:
+		case takenByPrometheus(spelt) || strings.HasPrefix(spelt, "cluster_") || isOwn(spelt):
 			return core.Address{}, fmt.Errorf("the attribute key %q is reserved (Prometheus spells it %s)", kv.Key, spelt)
 		case keys[spelt] != "":
 			return core.Address{}, fmt.Errorf("the attribute keys %q and %q are both %s in Prometheus", keys[spelt], kv.Key, spelt)

@@ -17,16 +17,35 @@ type ceiling struct {
 	open core.OpenEnded
 	keys string // the open-ended ones, for cluster.instrumentation.folded
 
+	// A folded series keeps its resource while there is room, so that the total of each
+	// resource stays true. butResource is nil for a metric that is not by resource.
+	butResource   core.OpenEnded
+	resourcesLeft int // such series that this collection may still add
+
 	reached bool // it has folded a series
 }
 
 // seriesPerSet is the room that is kept for the folded series of one set.
 const seriesPerSet = 10
 
+func newCeiling[S any](m *Metric[S], declaredKeys []string) ceiling {
+	c := ceiling{kind: m.Kind}
+	c.open, c.keys = m.openEnded(declaredKeys...)
+	if others, keys := m.openEnded(append(slices.Clone(declaredKeys), "resource")...); keys != "" && keys != c.keys {
+		c.butResource = others
+	}
+	return c
+}
+
 // fit folds the newest of the reported series until there are no more than limit,
 // and returns how many are folded. A series that has been exported keeps its place.
 func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
 	room := limit - min(max(limit/40, seriesPerSet*len(observers)), limit/4)
+	forResources := 0
+	if c.butResource != nil {
+		forResources = limit / 20
+	}
+	room -= forResources
 	series := 0
 	for _, o := range observers {
 		series += len(o.order)
@@ -35,6 +54,12 @@ func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
 		return 0
 	}
 	room -= c.taken(observers)
+	c.resourcesLeft = forResources + min(room, 0)
+	for _, o := range observers {
+		for _, counter := range o.foldedCounters {
+			c.admitFolded(o, counter.values)
+		}
+	}
 	for _, o := range observers {
 		for _, p := range o.order {
 			switch {
@@ -59,21 +84,46 @@ func (c *ceiling) keepsItsPlace(p *point) bool {
 	return p.exported || slices.Equal(p.values, c.open.Fold(buf[:0], p.values))
 }
 
+// admitFolded reports whether there is room for a folded series that keeps its
+// resource. If so, the series keeps its place.
+func (c *ceiling) admitFolded(o *Observer, values []string) bool {
+	p := o.find(values)
+	if !p.seen || !p.exported {
+		if c.resourcesLeft <= 0 {
+			return false
+		}
+		c.resourcesLeft--
+	}
+	p.seen, p.exported, p.folded = true, true, false
+	return true
+}
+
 // fold moves p under Other for this collection. A gauge is left out instead.
 func (c *ceiling) fold(o *Observer, p *point) {
-	p.folded = true
-	values := c.open.Fold(nil, p.values)
-	switch c.kind {
-	case KindUpDownCounter:
-		o.add(p.number, values)
-	case KindCounter:
-		key := string(core.AppendKey(nil, values))
-		if o.foldedCounters == nil {
-			o.foldedCounters = map[string]ownCount{}
-		}
-		o.foldedCounters[key] = ownCount{values, o.foldedCounters[key].count.plus(p.number.minus(p.underOther))}
-		p.underOther = p.number
+	if c.kind == KindGauge {
+		p.folded = true
+		return
 	}
+	values := c.open.Fold(nil, p.values)
+	if c.butResource != nil {
+		if withResource := c.butResource.Fold(nil, p.values); c.admitFolded(o, withResource) {
+			values = withResource
+		}
+	}
+	if slices.Equal(values, p.values) {
+		return
+	}
+	p.folded = true
+	if c.kind == KindUpDownCounter {
+		o.add(p.number, values)
+		return
+	}
+	key := string(core.AppendKey(nil, values))
+	if o.foldedCounters == nil {
+		o.foldedCounters = map[string]ownCount{}
+	}
+	o.foldedCounters[key] = ownCount{values, o.foldedCounters[key].count.plus(p.number.minus(p.underOther))}
+	p.underOther = p.number
 }
 
 func (c *ceiling) taken(observers []*Observer) (n int) {

@@ -16,7 +16,8 @@
 //
 // A set that is closed, or a queue or the like that has ended, lingers: it is
 // exported for the retention time, with its levels at 0, no gauges, and its
-// counters as they were. Reopened in that time, its counters resume.
+// counters as they were. Reopened in that time, its counters resume. The counters
+// of a scheduler's queues and accounts stay longer; see [WithRetention].
 //
 // # What every set promises
 //

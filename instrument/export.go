@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/clustermeter/clustermeter/internal/core"
@@ -28,7 +27,7 @@ func (s *Set[S]) declare(r *root, spec core.Spec) (_ *kind, err error) {
 	if s.Name == "" || s.Scope == "" || len(s.Metrics) == 0 {
 		return nil, errors.New("a set needs a name, a scope and at least one metric")
 	}
-	k := &kind{Kind: r.core.NewKind(s.Name, spec), reserved: map[string]bool{label(spec.Identity): true}}
+	k := &kind{Kind: r.core.NewKind(s.Name, spec), keys: map[string]bool{label(spec.Identity): true}}
 	declaredBy := maps.Clone(r.declaredBy)
 	for _, m := range s.Metrics {
 		if err := m.validate(); err != nil {
@@ -38,7 +37,7 @@ func (s *Set[S]) declare(r *root, spec core.Spec) (_ *kind, err error) {
 		}
 		declaredBy[label(m.Name)] = s.Name
 		for _, a := range m.Attributes {
-			k.reserved[label(a.Key)] = !slices.Contains(spec.LaterKeys, a.Key)
+			k.keys[label(a.Key)] = true
 		}
 	}
 	k.registration, err = (&exporter[S]{set: s, registry: r.core, kind: k.Kind}).register(r.provider)
@@ -57,7 +56,7 @@ type exporter[S any] struct {
 
 	mu        sync.Mutex                     // serializes readers; taken before any lock of package core
 	ceilings  []ceiling                      // by metric
-	observers map[*core.Instance][]*Observer // by metric; nil for one that the set goes without
+	observers map[*core.Instance][]*Observer // by metric; nil for a histogram
 }
 
 func (e *exporter[S]) register(provider metric.MeterProvider) (metric.Registration, error) {
@@ -66,8 +65,7 @@ func (e *exporter[S]) register(provider metric.MeterProvider) (metric.Registrati
 	for i := range e.set.Metrics {
 		m := &e.set.Metrics[i]
 		unit, help := metric.WithUnit(m.Unit), metric.WithDescription(m.Help)
-		open, keys := m.openEnded(e.kind.Spec.DeclaredKeys...)
-		e.ceilings = append(e.ceilings, ceiling{kind: m.Kind, open: open, keys: keys})
+		e.ceilings = append(e.ceilings, newCeiling(m, e.kind.Spec.DeclaredKeys))
 		var err error
 		switch {
 		case m.Kind == KindHistogram:
@@ -121,7 +119,7 @@ func (e *exporter[S]) gather(instances []*core.Instance, export func(*core.Insta
 	for n, in := range instances {
 		bySet[n] = before[in]
 		if bySet[n] == nil {
-			bySet[n] = e.newObservers(in)
+			bySet[n] = e.newObservers()
 		}
 		e.observers[in] = bySet[n]
 		e.observe(in, bySet[n])
@@ -170,21 +168,12 @@ func (e *exporter[S]) observe(in *core.Instance, observers []*Observer) {
 	}
 }
 
-// newObservers leaves out the histograms, and the metrics with a key that the
-// host has taken.
-func (e *exporter[S]) newObservers(in *core.Instance) []*Observer {
+func (e *exporter[S]) newObservers() []*Observer {
 	observers := make([]*Observer, len(e.set.Metrics))
 	for i, m := range e.set.Metrics {
-		if m.Kind != KindHistogram && !slices.ContainsFunc(m.Attributes, func(a Attribute) bool { return slices.Contains(in.TakenKeys, a.Key) }) {
+		if m.Kind != KindHistogram {
 			observers[i] = new(Observer)
 		}
 	}
 	return observers
-}
-
-// takenKeys returns those of keys that attrs has too, as Prometheus spells them.
-func takenKeys(keys []string, attrs []attribute.KeyValue) []string {
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-		return !slices.ContainsFunc(attrs, func(kv attribute.KeyValue) bool { return label(string(kv.Key)) == label(key) })
-	})
 }

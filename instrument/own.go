@@ -147,7 +147,7 @@ func (s *ownState) group(m *ownMetric, folded, values []string) *core.Names[ownC
 		key, table = "", s.Kind.Unlimited()
 	}
 	if m.groups[key] == nil {
-		m.groups[key] = core.NewNames(&s.Owner, table, core.NameSpec[ownCount]{Series: 1, WhileRoom: true, Keys: true})
+		m.groups[key] = core.NewNames(&s.Owner, table, core.NameSpec[ownCount]{Series: 1, Keep: core.Forever, Keys: true})
 	}
 	return m.groups[key]
 }

@@ -38,7 +38,9 @@ type config struct {
 	Provider    metric.MeterProvider
 	SeriesLimit int
 	Retention   time.Duration
-	hasLimit    bool
+
+	hasLimit     bool
+	keepCounters time.Duration
 }
 
 // WithMeterProvider sets the provider. The default is the global one.
@@ -63,8 +65,11 @@ func WithSeriesLimit(n int) Option {
 // WithRetention sets how long a closed set, or a principal, component, queue,
 // pool or sub-cluster that has ended, is still exported. The default is 5
 // minutes. It must be longer than the export interval, or the last counts are lost.
+//
+// Without this option, the counters of a scheduler's queues and accounts outlast
+// the retention: they stay for a day, while there is room.
 func WithRetention(d time.Duration) Option {
-	return func(c *config) { c.Retention = d }
+	return func(c *config) { c.Retention, c.keepCounters = d, d }
 }
 
 func (c *config) limits() (core.Limits, error) {
@@ -76,13 +81,14 @@ func (c *config) limits() (core.Limits, error) {
 		}
 	}
 	// A twentieth is left for the series of Other, which the limit does not count.
-	l := core.Limits{Live: min(max(cardinality/2, 1), 10_000), Retention: c.Retention}
+	l := core.Limits{Live: min(max(cardinality/2, 1), 10_000), Retention: c.Retention, KeepCounters: c.keepCounters}
 	l.Total = min(2*l.Live, cardinality-cardinality/20)
 	l.Ceiling = cardinality - 1 // the SDK keeps one series for its overflow
 	if c.hasLimit {
 		l.Live = min(c.SeriesLimit, math.MaxInt/4)
 		l.Total, l.Ceiling = 2*l.Live, math.MaxInt
 	}
+	l.Room = min(l.Total, max(l.Live, l.Ceiling/2)) // so that the ceiling folds no new series for the sake of a kept one
 	switch {
 	case c.Provider == nil:
 		return l, errors.New("the Registry's MeterProvider is nil")
@@ -96,7 +102,7 @@ func (c *config) limits() (core.Limits, error) {
 
 // NewRegistry returns a Registry with no sets.
 func NewRegistry(options ...Option) *Registry {
-	c := config{Provider: otel.GetMeterProvider(), Retention: 5 * time.Minute}
+	c := config{Provider: otel.GetMeterProvider(), Retention: 5 * time.Minute, keepCounters: 24 * time.Hour}
 	for _, option := range options {
 		option(&c)
 	}

@@ -3,6 +3,7 @@ package instrument
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -31,8 +32,7 @@ type root struct {
 type kind struct {
 	*core.Kind
 	registration metric.Registration
-	reserved     map[string]bool // the labels that a host may not add
-	toldOfKeys   atomic.Bool
+	keys         map[string]bool // of its attributes, as Prometheus spells them
 }
 
 func (r *root) view(attrs []attribute.KeyValue) *Registry {
@@ -58,14 +58,12 @@ func (r *root) open(spec core.Spec, attrs []attribute.KeyValue, name string, ope
 	if err != nil {
 		return err
 	}
-	at, err := address(attrs, k.reserved, attribute.String(spec.Identity, name))
+	isOwn := func(label string) bool { return k.keys[label] && !slices.Contains(spec.UnusedKeys, label) }
+	at, err := address(attrs, isOwn, attribute.String(spec.Identity, name))
 	if err != nil {
 		return err
 	}
-	at.Kind, at.TakenKeys = k.Kind, takenKeys(spec.LaterKeys, attrs)
-	if len(at.TakenKeys) > 0 && !k.toldOfKeys.Swap(true) {
-		r.core.Report(fmt.Errorf("%s: Registry.With has taken the keys %q, so the metrics that need them are left out", k.Name, at.TakenKeys))
-	}
+	at.Kind = k.Kind
 	return open(at)
 }
 

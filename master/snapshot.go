@@ -51,7 +51,7 @@ type PrincipalSnapshot struct {
 func (s *state) settle() {
 	s.holdHostLevels()
 	s.inventory.Unfold()
-	s.principals.Rename(s.principals.Names)
+	s.principals.Rename(s.principals.Names, nil)
 }
 
 func (s *state) snapshot() Snapshot {

@@ -18,7 +18,7 @@ var set = instrument.Set[Snapshot]{
 }
 
 var definition = core.Definition[Snapshot, state]{
-	Spec: core.Spec{Set: &set, LaterKeys: []string{"dispatcher"}},
+	Spec: core.Spec{Set: &set},
 	New:  newState, Settle: (*state).settle, Snapshot: (*state).snapshot, Empty: (*state).empty,
 }
 

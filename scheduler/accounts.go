@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -107,7 +106,7 @@ func (x *extras) ownAccount() *subtally { return x.stakes[1].subtally }
 
 // priorityOfWait returns the attribute priority for the wait of e, or "" to leave it out.
 func (s *state) priorityOfWait(e *job) string {
-	if !s.accounts || !s.waitByQueue || slices.Contains(s.TakenKeys, "priority") {
+	if !s.accounts || !s.waitByQueue {
 		return ""
 	}
 	return e.extras.priority

@@ -53,7 +53,7 @@ func TestAnAccountEndsWithItsLastJobAndQuota(t *testing.T) {
 		s.SetAccountQuota(account, scheduler.Quota{})
 		testutil.WantEqual(t, s.Snapshot().Accounts[account].Closed, true)
 		r.Collect().WantAbsent("cluster.scheduler.account.resource.limit")
-		time.Sleep(retention)
+		time.Sleep(24 * time.Hour)
 		testutil.WantEqual(t, len(s.Snapshot().Accounts), 0)
 	}, scheduler.WithAccounts())
 }
@@ -71,13 +71,19 @@ func TestQueuesNeverGiveWayToAccounts(t *testing.T) {
 	}, instrument.WithSeriesLimit(30))
 }
 
-func TestAHostThatHasTakenTheKeyPriorityKeepsItsValue(t *testing.T) {
-	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
-		s := testutil.Must(scheduler.New(r.Registry.With(attribute.String("priority", "mine")), states, scheduler.WithAccounts(), scheduler.WithWaitByQueue()))
-		s.JobObserved("j", gang())
-		r.Want(waits+" priority=mine", 1)
-		r.Want("cluster.scheduler.job.active priority=mine", 1)
-	})
+func TestTheKeysOfAnOptionClashOnlyWithThatOption(t *testing.T) {
+	for key, option := range map[string]scheduler.Option{
+		"user": scheduler.WithAccounts(), "priority": scheduler.WithAccounts(), "shape": scheduler.WithShape("s", oneCore),
+	} {
+		testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
+			reg := r.Registry.With(attribute.String(key, "mine"))
+			_, err := scheduler.New(reg, states, option)
+			testutil.WantError(t, err, key)
+			testutil.Must(scheduler.New(reg, states, scheduler.WithWaitByQueue())).JobObserved("j", gang())
+			r.Want(waits+" "+key+"=mine", 1)
+			r.Want("cluster.scheduler.job.active "+key+"=mine", 1)
+		})
+	}
 }
 
 func TestPreemptedWorkIsBookedUnderTheStateItWentBackTo(t *testing.T) {

@@ -65,16 +65,20 @@ func (s *state) namesUnder(queue *core.Name[queueCounts], kind breakdownKind) *c
 		return names
 	}
 	table := breakdownTables[kind]
-	shape := core.NameSpec[subcounts]{Series: 1, Keys: true, WhileRoom: kind == byStall, Init: func(name *core.Name[subcounts]) {
+	spec := core.NameSpec[subcounts]{Series: 1, Keys: true, Keep: s.Kind.KeepCounters(), Brings: s.Kind.Table("resource", table.purpose)}
+	spec.Init = func(name *core.Name[subcounts]) {
 		name.Counts = subcounts{counts: s.newCounts(&name.Owner, table.purpose), values: table.other}
 		if !name.Folded() {
 			name.Counts.values = core.SplitKey(name.Value)
 		}
-	}}
-	if kind == byOwner {
-		shape.Series = s.seriesOfStates()
 	}
-	queue.Counts.subnames[kind] = core.NewNames(&queue.Owner, s.Kind.Table(table.attribute, table.purpose), shape)
+	switch kind {
+	case byOwner:
+		spec.Series = s.seriesOfStates()
+	case byStall:
+		spec.Keep = core.Forever
+	}
+	queue.Counts.subnames[kind] = core.NewNames(&queue.Owner, s.Kind.Table(table.attribute, table.purpose), spec)
 	return queue.Counts.subnames[kind]
 }
 
@@ -124,10 +128,13 @@ func (s *state) renameBreakdowns(q *queue) {
 		if b.members.Names == nil {
 			continue
 		}
-		b.members.Rename(s.namesUnder(q.exported, kind))
-		for t := range b.all {
-			t.inventory.ExportAs(t.counts().resources)
+		b.members.Rename(s.namesUnder(q.exported, kind), func(m *core.Member[subcounts]) {
+			t := b.subtallies[m.Slot]
+			t.inventory.ExportAs(t.counts().resources) // at once, since its resources take room from the next
 			t.counts().hadJobs = t.counts().hadJobs || t.hasJobs()
+		})
+		for t := range b.all {
+			t.inventory.Unfold()
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (s *state) initQueueCounts(name *core.Name[queueCounts]) {
 	name.Counts = queueCounts{
 		counts:         s.newCounts(&name.Owner, "queue"),
 		requeueReasons: reasons("requeues"),
-		waitReasons:    core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.NameSpec[struct{}]{Series: 1, WhileRoom: true}),
+		waitReasons:    core.NewNames(&name.Owner, s.Kind.Table("reason", "waiting"), core.NameSpec[struct{}]{Series: 1, Keep: core.Forever}),
 	}
 	for range s.names[s.terminal:] {
 		name.Counts.endReasons = append(name.Counts.endReasons, reasons("endings"))

@@ -36,7 +36,7 @@ func Example() {
 		Active:   []State{Running},
 		Ending:   []State{Stopping},
 		Terminal: []State{Succeeded, Failed, Deleted, Rejected},
-	}, scheduler.WithIdleQueueExpiry(10*time.Minute))
+	}, scheduler.WithTransientQueues())
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -18,12 +18,8 @@ var set = instrument.Set[reading]{
 }
 
 var definition = core.Definition[reading, state]{
-	Spec: core.Spec{
-		Set:          &set,
-		LaterKeys:    []string{"reason", "pool", "schedulable", "used", "user", "priority", "shape"},
-		DeclaredKeys: []string{"state", "shape"},
-	},
-	New: newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty,
+	Spec: core.Spec{Set: &set, DeclaredKeys: []string{"state", "shape"}},
+	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty,
 }
 
 type (

@@ -65,9 +65,20 @@ var jobMetrics = metrics{{
 		}
 	},
 }, {
-	Name: "cluster.scheduler.job.requeues", Kind: instrument.KindCounter, Unit: "{requeue}",
+	Name: "cluster.scheduler.job.requeued", Kind: instrument.KindCounter, Unit: "{requeue}",
 	Help: "Returns of a job from a reserved or active state to a waiting or held one. " +
-		"Exported once the host observes a job, gives a reason, or declares a held or reserved state.",
+		"Exported once the host observes a job, gives a reason, or declares a held or reserved state. It starts at 0, so an alert sees the first.",
+	Attributes: keys("queue"),
+	Observe: func(s *reading, o *observer) {
+		for i := range s.ByQueue {
+			for _, n := range s.ByQueue[i].Requeues {
+				o.Int(n, s.ByQueue[i].Values[0])
+			}
+		}
+	},
+}, {
+	Name: "cluster.scheduler.job.requeues", Kind: instrument.KindCounter, Unit: "{requeue}",
+	Help:       "Requeues by reason. It sums to cluster.scheduler.job.requeued; a reason's series appears with its first requeue.",
 	Attributes: keys("queue", "reason"),
 	Observe:    observeReasons(func(q *queueReading) map[string]int64 { return q.Requeues }),
 }, {

@@ -95,7 +95,7 @@ func (h *host) check(t *testing.T, r *testutil.Rig) {
 	t.Helper()
 	want := h.figures()
 	wantFigures(t, "the export", exported(r.Collect()), want)
-	wantFigures(t, "the snapshot", snapshotted(h.set.Snapshot()), without(want, ".duration", ".nodes"))
+	wantFigures(t, "the snapshot", snapshotted(h.set.Snapshot()), without(want, ".duration", ".nodes", ".requeued"))
 	h.checkOldest(t, h.pick("", h.queue()), 1+h.IntN(6))
 	h.checkFits(t, sum(h.resources(3), instrument.Resources{Memory: 1}))
 	testutil.WantEqual(t, r.Registry.Ignored(), h.ignored)

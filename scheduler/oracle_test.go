@@ -252,6 +252,7 @@ func (o *oracle) addEvents(want tally, a *attempt, i int) {
 		want.add(1, "job.terminations", "queue="+p.Queue, "state="+p.State, "reason="+p.reason())
 	} else if !p.holds() && a.keptSince(i-1, "admitted", "running") {
 		want.add(1, "job.requeues", "queue="+a.phases[i-1].Queue, "reason="+p.reason())
+		want.add(1, "job.requeued", "queue="+a.phases[i-1].Queue)
 	}
 }
 

@@ -69,7 +69,7 @@ func (s *state) readPools() map[string]PoolSnapshot {
 	sums := make(map[*core.Name[*ledger.ResourceNames]]*poolSum, s.poolNames.Len())
 	for name := range s.poolNames.All {
 		if !s.poolNames.Retired(name) {
-			sums[name] = newPoolSum(name, *s.shapes)
+			sums[name] = newPoolSum(name, s.shapes)
 		}
 	}
 	for _, n := range s.nodes {

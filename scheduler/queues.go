@@ -72,7 +72,7 @@ func (s *state) openQueue(name string, now moment) *queue {
 func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
 	q.inventory.ExportAs(name.Counts.resources)
-	q.reasons.Rename(name.Counts.waitReasons)
+	q.reasons.Rename(name.Counts.waitReasons, nil)
 	s.renameBreakdowns(q)
 }
 

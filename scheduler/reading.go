@@ -23,7 +23,7 @@ type tallyReading struct {
 	Values [4]string // of its attributes, from queue on
 
 	Closed       bool // it has ended and lingers
-	CountersOnly bool // it is _OTHER, and nothing was folded for the retention
+	CountersOnly bool // it ended longer ago than the retention
 	QuotaOnly    bool // it has had no job
 
 	Counts             []int64 // of live and ended jobs, by state
@@ -169,7 +169,7 @@ func (s *state) readSubtallies(kind breakdownKind) []tallyReading {
 			to.Values[0] = queue.Value
 			copy(to.Values[1:], name.Counts.values)
 			to.Closed, to.QuotaOnly = name.Ended(), !name.Counts.hadJobs
-			to.CountersOnly = name.Folded() && names.Retired(name) || s.queueNames.Retired(queue)
+			to.CountersOnly = (kind != byStall || name.Folded()) && names.Retired(name) || s.queueNames.Retired(queue)
 			to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
 			s.readCounts(to, &name.Counts.counts)
 		}

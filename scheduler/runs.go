@@ -26,7 +26,7 @@ func (s *state) runCountsOf(queue *core.Name[queueCounts]) *runCounts {
 	if queue.Counts.runs == nil {
 		byState := func() []float64 { return make([]float64, len(s.names)) }
 		queue.Counts.runs = &runCounts{byState(), byState(), byState(), core.NewNames(&queue.Owner, s.Kind.Table("resource", "runs"), core.NameSpec[[]float64]{
-			Series: len(s.outcomes), Init: func(resource *core.Name[[]float64]) { resource.Counts = byState() },
+			Series: len(s.outcomes), Shared: true, Init: func(resource *core.Name[[]float64]) { resource.Counts = byState() },
 		})}
 	}
 	return queue.Counts.runs

@@ -29,10 +29,22 @@ type Option func(*config)
 type config struct {
 	waitByQueue bool
 	idleExpiry  time.Duration // 0 for never
+	hostsExpiry bool          // the host has chosen idleExpiry
 	accounts    bool
 	runOutcomes bool
-	shapes      *[]shape // a slice would make config incomparable, which apidiff takes for a break
+	shapes      []shape
 	err         error
+}
+
+// unusedKeys returns the attribute keys of the options that were not given.
+func (c *config) unusedKeys() (keys []string) {
+	if !c.accounts {
+		keys = append(keys, "user", "priority", "project")
+	}
+	if len(c.shapes) == 0 {
+		keys = append(keys, "shape")
+	}
+	return keys
 }
 
 // WithWaitByQueue adds the attribute queue to the histograms of waits, starts and
@@ -42,12 +54,19 @@ func WithWaitByQueue() Option {
 	return func(c *config) { c.waitByQueue = true }
 }
 
-// WithIdleQueueExpiry ends a queue once it has been empty for d, unless it was
-// added with [Scheduler.QueueAdded] or has a quota, a parent or a child. Use it
-// where queues come and go unannounced, as users and namespaces do.
+// WithTransientQueues is for queues that come and go unannounced, as users and
+// namespaces do. It ends a queue once it has been empty for ten minutes, unless it
+// was added with [Scheduler.QueueAdded] or has a quota, a parent or a child.
+func WithTransientQueues() Option {
+	return func(c *config) { c.idleExpiry, c.hostsExpiry = 10*time.Minute, false }
+}
+
+// WithIdleQueueExpiry is [WithTransientQueues] for a host that wants the series of
+// a queue gone. The queue ends once it has been empty for d, and its counters and
+// those of its accounts then stay for the retention, rather than for a day.
 func WithIdleQueueExpiry(d time.Duration) Option {
 	return func(c *config) {
-		c.idleExpiry = min(d, maxAge)
+		c.idleExpiry, c.hostsExpiry = min(d, maxAge), true
 		if d <= 0 {
 			c.err = errors.Join(c.err, fmt.Errorf("WithIdleQueueExpiry: the duration is %v; it must be above 0", d))
 		}
@@ -56,7 +75,7 @@ func WithIdleQueueExpiry(d time.Duration) Option {
 
 // New opens the set on reg. To reopen one that lingers, give the same states.
 func New[S comparable](reg *instrument.Registry, states States[S], options ...Option) (*Scheduler[S], error) {
-	c := config{shapes: new([]shape)}
+	var c config
 	for _, option := range options {
 		option(&c)
 	}
@@ -65,7 +84,9 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 		return nil, fmt.Errorf("scheduler: states: %w", err)
 	}
 	sc := &Scheduler[S]{states: all, hasActive: declared.has(timeline.Active), clock: newClock()}
-	err = sc.handle.Open(reg, &definition, "", func(s *state) error {
+	def := definition
+	def.UnusedKeys = c.unusedKeys()
+	err = sc.handle.Open(reg, &def, "", func(s *state) error {
 		switch {
 		case c.err != nil:
 			return c.err
@@ -75,6 +96,10 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 			return errors.New("a closed set with these attributes and other states is still exported; its counters cannot resume")
 		}
 		s.config, s.clock = c, sc.clock
+		s.queueNames.SetKeep(s.Kind.KeepCounters())
+		if c.hostsExpiry {
+			s.queueNames.SetKeep(0)
+		}
 		return nil
 	})
 	if err != nil {
@@ -144,7 +169,7 @@ func newState(in *core.Instance) *state {
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{
-		Series: tenths,
+		Series: tenths, Brings: in.Kind.Table("resource", "pool"),
 		Init: func(name *core.Name[*ledger.ResourceNames]) {
 			name.Counts = ledger.NewResourceNames(&name.Owner, in.Kind.Table("resource", "pool"), tenths)
 		},
@@ -160,7 +185,9 @@ func (s *state) declare(l layout) {
 	for _, name := range l.names {
 		s.runs = append(s.runs, timing.NewTimer(s.Instance, runDuration, "", name))
 	}
-	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.NameSpec[queueCounts]{Series: l.seriesOfStates(), Init: s.initQueueCounts})
+	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.NameSpec[queueCounts]{
+		Series: l.seriesOfStates(), Brings: s.Kind.Table("resource", "queue"), Init: s.initQueueCounts,
+	})
 }
 
 func (s *state) empty() {

@@ -171,6 +171,8 @@ func TestRemovedQueue(t *testing.T) {
 		time.Sleep(4 * time.Minute)
 		r.WantIgnored("unknown_id", func() { s.SetJobState("a", "done") }, func() { s.SetJobQueue("b", "q") })
 		time.Sleep(time.Minute)
+		r.Collect().WantAbsent("cluster.scheduler.job.active queue=q")
+		time.Sleep(24 * time.Hour)
 		r.Collect().WantAbsent("cluster.scheduler.job.ended queue=q")
 
 		s.JobSubmitted("a", job{Queue: "q"})

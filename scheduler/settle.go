@@ -22,17 +22,19 @@ func (s *state) settle() {
 	}
 }
 
-// expireNames drops the names that have lingered for the retention.
+// expireNames drops the names whose time is over, or whose room is needed. Accounts
+// give way before their queues do.
 func (s *state) expireNames() {
 	s.poolNames.Expire()
 	s.queueNames.Expire()
 	for queue := range s.queueNames.All {
 		for _, names := range queue.Counts.subnames {
 			if names != nil {
-				names.Expire()
+				names.MakeRoom()
 			}
 		}
 	}
+	s.queueNames.MakeRoom()
 }
 
 // unfoldQueue gives q, and what is folded under it, its own name if there is room.

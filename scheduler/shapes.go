@@ -21,14 +21,14 @@ func WithShape(name string, resources instrument.Resources) Option {
 		switch {
 		case name == "" || name == instrument.Other:
 			fault = "the name is empty or reserved"
-		case slices.ContainsFunc(*c.shapes, func(s shape) bool { return s.name == added.name }):
+		case slices.ContainsFunc(c.shapes, func(s shape) bool { return s.name == added.name }):
 			fault = "the name is given twice"
 		case !ledger.Valid(&resources):
 			fault = "an amount is negative, or a resource has no name"
 		case none(&resources):
 			fault = "it has no resources"
 		default:
-			*c.shapes = append(*c.shapes, added)
+			c.shapes = append(c.shapes, added)
 			return
 		}
 		c.err = errors.Join(c.err, fmt.Errorf("WithShape(%q): %s", added.name, fault))

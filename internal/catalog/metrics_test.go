@@ -72,9 +72,8 @@ func TestMetricsPage(t *testing.T) {
 }
 
 // declared returns a line for each metric, and one for each value of its closed
-// attributes, so that a new value is an added line too. earlier has the lines of
-// each histogram before it gained a later key, which only an option brings.
-func declared() (lines, earlier []string) {
+// attributes, so that a new value is an added line too.
+func declared() (lines []string) {
 	for _, table := range tables() {
 		for _, m := range table.Metrics {
 			keys := slices.Clone(table.Identity)
@@ -86,12 +85,9 @@ func declared() (lines, earlier []string) {
 				}
 			}
 			lines = append(append(lines, line(&m, keys)), values...)
-			for i := len(keys) - 1; i >= 0 && m.Kind == instrument.KindHistogram && slices.Contains(table.LaterKeys, keys[i]); i-- {
-				earlier = append(earlier, line(&m, keys[:i]))
-			}
 		}
 	}
-	return lines, earlier
+	return lines
 }
 
 func line(m *instrument.Metric[struct{}], keys []string) string {
@@ -103,10 +99,10 @@ func line(m *instrument.Metric[struct{}], keys []string) string {
 func TestMetricListHolds(t *testing.T) {
 	const path = "../../api/metrics.txt"
 	list := testutil.ReadFile(t, path)
-	now, earlier := declared()
+	now := declared()
 	released := strings.Split(strings.TrimSpace(list), "\n")
 	for _, line := range released {
-		if !strings.HasPrefix(line, "#") && !slices.Contains(now, line) && !slices.Contains(earlier, line) {
+		if !strings.HasPrefix(line, "#") && !slices.Contains(now, line) {
 			t.Errorf("released, but now lost or changed: %s", line)
 		}
 	}

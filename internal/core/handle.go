@@ -12,10 +12,9 @@ type Spec struct {
 	Set      any    // a *instrument.Set, which this package cannot import
 	Identity string // the attribute for the name that the constructor takes, if any
 
-	// LaterKeys are the attribute keys that the set gained after its release. A
-	// host that already gives one to Registry.With goes without the metrics that
-	// have it, where any other key of the set is refused.
-	LaterKeys []string
+	// UnusedKeys are the attribute keys of the features that this opening goes
+	// without. The host may give those to Registry.With.
+	UnusedKeys []string
 
 	// DeclaredKeys are the attribute keys whose few values a host declares when it
 	// opens the set. A series that the SDK has no room for keeps those.
@@ -91,7 +90,7 @@ func (h *Handle[S, T]) start(in *Instance, def *Definition[S, T], start func(*T)
 			return err
 		}
 	}
-	in.setEnded(false)
+	in.setPhase(inUse)
 	h.def, h.in = def, in
 	h.state.Store(in.state.(*T))
 	return nil
@@ -140,7 +139,7 @@ func (h *Handle[S, T]) Close() {
 		h.in.calls = slices.DeleteFunc(h.in.calls, func(c *call) bool { return !c.once || !c.running() })
 		h.def.Empty(state)
 		h.last = h.def.read(state)
-		h.in.setEnded(true)
+		h.in.setPhase(lingering)
 		h.in.Kind.sets.Release(h.in.name)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -94,22 +93,9 @@ func TestEarlierOpeningOfAHostsSetWritesNoLevels(t *testing.T) {
 	})
 }
 
-func TestHostThatTookALaterKeyGoesWithoutItsMetrics(t *testing.T) {
-	reported := testutil.Errors(t)
-	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
-		for _, pool := range []string{"east", "west"} {
-			s := testutil.Must(scheduler.New(rig.Registry.With(attribute.String("pool", pool)), jobStates))
-			s.JobObserved("j", scheduler.Job[string]{Queue: "q", Reason: "no_room"})
-			s.NodeObserved("n", scheduler.Node{Pool: "gpu"})
-		}
-		synctest.Wait()
-		e := rig.Collect()
-		e.WantAll(figures{"cluster.scheduler.job.active pool=east": 1, "cluster.scheduler.job.waiting reason=no_room": 2})
-		e.WantAbsent("cluster.scheduler.node.registered")
-		if got := reported(); len(got) != 1 || !strings.Contains(got[0], `"pool"`) {
-			t.Errorf("reported %q, want one error that names the key", got)
-		}
-		_, err := scheduler.New(rig.Registry.With(attribute.String("queue", "q")), jobStates)
-		testutil.WantError(t, err, "reserved")
-	})
+func TestAKeyThatTheSetNeedsIsRefused(t *testing.T) {
+	for _, key := range []string{"queue", "pool", "reason"} {
+		_, err := scheduler.New(instrument.NewRegistry().With(attribute.String(key, "mine")), jobStates)
+		testutil.WantError(t, err, `"`+key+`" is reserved`)
+	}
 }

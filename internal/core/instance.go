@@ -13,7 +13,6 @@ type Address struct {
 	Kind       *Kind
 	Key        string // the same for two sets whose series a backend would merge
 	Attributes []attribute.KeyValue
-	TakenKeys  []string // those of Spec.LaterKeys that are among the Attributes
 }
 
 // An Instance is one set, from its first opening until its retention is over.
@@ -67,7 +66,7 @@ func (in *Instance) expire() {
 
 // Read returns a pointer to a snapshot, or nil if the set has expired.
 func (in *Instance) Read() (snapshot any, closed bool) {
-	in.Do(func() { snapshot, closed = in.snapshot(), in.ended })
+	in.Do(func() { snapshot, closed = in.snapshot(), in.phase != inUse })
 	return snapshot, closed
 }
 

@@ -48,9 +48,12 @@ func (r *Registry) NewKind(name string, spec Spec) *Kind {
 // Retention returns how long what has ended is still exported.
 func (k *Kind) Retention() time.Duration { return k.registry.Limits.Retention }
 
+// KeepCounters returns the [NameSpec.Keep] for names whose counters people add up over hours.
+func (k *Kind) KeepCounters() time.Duration { return k.registry.Limits.KeepCounters }
+
 // Unlimited returns a Table that has room for every name.
 func (k *Kind) Unlimited() *Table {
-	return &Table{limits: Limits{Live: math.MaxInt / 2, Total: math.MaxInt, Retention: k.Retention()}}
+	return &Table{limits: Limits{Live: math.MaxInt / 2, Total: math.MaxInt, Room: math.MaxInt, Retention: k.Retention()}}
 }
 
 // Table returns the Table that all sets of k share for an attribute. Metrics
@@ -82,7 +85,7 @@ func (k *Kind) Folded() map[string]int64 {
 func (k *Kind) foldAhead() {
 	var series, folded int64
 	for t := range k.allTables {
-		series += t.live.Load() + t.ended.Load()
+		series += int64(t.total())
 		folded += t.folded.Load()
 	}
 	switch {

@@ -77,12 +77,16 @@ func (ms *Members[C]) All(yield func(*Member[C]) bool) {
 
 // Rename exports the Members under names, which may be the same as before. A
 // folded Member gets its own Name if there is room. Call it before each snapshot.
-func (ms *Members[C]) Rename(names *Names[C]) {
+// renamed, which may be nil, is called for each Member that has changed its Name.
+func (ms *Members[C]) Rename(names *Names[C], renamed func(*Member[C])) {
 	names.Expire()
 	for m := range ms.All {
 		if before := m.Name; names != ms.Names || before.Folded() {
 			m.Name = names.Acquire(m.Value)
 			ms.Names.Release(before)
+			if renamed != nil && m.Name != before {
+				renamed(m)
+			}
 		}
 	}
 	ms.Names = names

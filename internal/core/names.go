@@ -2,6 +2,7 @@ package core
 
 import (
 	"container/list"
+	"math"
 	"time"
 )
 
@@ -30,12 +31,20 @@ type NameSpec[C any] struct {
 	Init   func(*Name[C]) // optional; prepares the Counts of a new name
 	Drop   func(C)        // optional; is given those of a name that expires
 
-	// WhileRoom keeps an ended name past the retention, until ended names take
-	// more than their allowance.
-	WhileRoom bool
+	// Keep is how long an ended name stays while there is room, if that is longer
+	// than the retention.
+	Keep time.Duration
+
+	// Shared gives a value its own name under every Owner, or under none. The series
+	// are then bounded by folding the Owners, whose Brings is the Table of these Names.
+	Shared bool
+	Brings *Table
 
 	Keys bool // the values come from AppendKey, and are used as they are
 }
+
+// Forever is the longest [NameSpec.Keep].
+const Forever time.Duration = math.MaxInt64
 
 // Names holds the exported values of one attribute, within one [Owner]. A name
 // that has ended is never dropped before the retention is over, so every reader
@@ -45,20 +54,24 @@ type Names[C any] struct {
 	spec    NameSpec[C]
 	byValue map[string]*Name[C]
 
-	// order holds the ended names, oldest first, then divider, then the others.
-	order   list.List
-	divider *list.Element
+	// order holds the kept names and then the lingering ones, each oldest first, and
+	// then the others. An element without a name follows each of the first two groups.
+	order                     list.List
+	afterKept, afterLingering *list.Element
 
-	live, ended int // the series taken from table
-	ownerEnded  bool
+	series     [phases]int // taken from table
+	ownerPhase phase
 }
 
 // NewNames returns empty Names that take their series from table.
 func NewNames[C any](owner *Owner, table *Table, spec NameSpec[C]) *Names[C] {
-	ns := &Names[C]{table: table, spec: spec, ownerEnded: owner.ended}
+	ns := &Names[C]{table: table, spec: spec, ownerPhase: owner.phase}
 	owner.owned = append(owner.owned, ns)
 	return ns
 }
+
+// SetKeep changes [NameSpec.Keep].
+func (ns *Names[C]) SetKeep(keep time.Duration) { ns.spec.Keep = keep }
 
 // Acquire returns the Name that counts for value, which need not be clean: its
 // own if it has one or there is room for one, and else Other. The Name is in use
@@ -69,13 +82,12 @@ func (ns *Names[C]) Acquire(value string) *Name[C] {
 		n = ns.add(value)
 	} else if n.Ended() {
 		ns.order.MoveToBack(n.element)
-		ns.charge(+ns.cost(n.Value), -ns.cost(n.Value))
 	}
 	n.holders++
 	if n.Folded() {
 		ns.table.folded.Add(+1)
 	}
-	n.setEnded(false)
+	ns.move(n, inUse)
 	return n
 }
 
@@ -91,10 +103,19 @@ func (ns *Names[C]) ReleaseAt(n *Name[C], t time.Time) {
 	if n.Folded() {
 		ns.table.folded.Add(-1)
 	} else if n.holders == 0 {
-		ns.order.MoveBefore(n.element, ns.divider)
-		ns.charge(-ns.cost(n.Value), +ns.cost(n.Value))
+		ns.order.MoveBefore(n.element, ns.afterLingering)
 	}
-	n.setEnded(n.holders == 0)
+	if n.holders == 0 {
+		ns.move(n, lingering)
+	}
+}
+
+func (ns *Names[C]) move(n *Name[C], to phase) {
+	if cost := ns.cost(n.Value); n.phase != to {
+		ns.charge(n.phase, -cost)
+		ns.charge(to, +cost)
+		n.setPhase(to)
+	}
 }
 
 // Unfold trades n for the own Name of value, if n is Other and there is room.
@@ -127,26 +148,50 @@ func (ns *Names[C]) Find(value string) *Name[C] {
 	return lookUp(ns.byValue, value)
 }
 
-// Retired reports whether n has been without a holder for the retention. If that
-// is Other, only its counts are still exported.
+// Retired reports whether n has been without a holder for the retention. Only its
+// counts are then still exported.
 func (ns *Names[C]) Retired(n *Name[C]) bool {
-	return n.Ended() && time.Since(n.endedAt) >= ns.table.limits.Retention
+	return n.phase == kept || n.Ended() && time.Since(n.endedAt) >= ns.table.limits.Retention
 }
 
-// Expire drops the ended names whose time is over.
+// Expire drops the ended names whose time is over, and the oldest kept ones for as
+// long as they have to give way.
 func (ns *Names[C]) Expire() {
-	for e := ns.order.Front(); e != ns.divider; e = ns.order.Front() {
+	if ns.order.Front() == ns.afterKept && (ns.afterKept == nil || ns.afterKept.Next() == ns.afterLingering) {
+		return
+	}
+	for e := ns.afterKept.Next(); e != ns.afterLingering && ns.Retired(e.Value.(*Name[C])); e = ns.afterKept.Next() {
+		ns.order.MoveAfter(ns.afterKept, e)
+		ns.move(e.Value.(*Name[C]), kept)
+	}
+	for e := ns.order.Front(); e != ns.afterKept; e = ns.order.Front() {
 		n := e.Value.(*Name[C])
-		if !ns.Retired(n) || ns.spec.WhileRoom && !ns.table.crowded() {
+		if time.Since(n.endedAt) < ns.spec.Keep && !ns.table.crowded() {
 			return
 		}
-		ns.order.Remove(e)
-		delete(ns.byValue, n.Value)
-		ns.charge(0, -ns.cost(n.Value))
-		n.free()
-		if ns.spec.Drop != nil {
-			ns.spec.Drop(n.Counts)
+		ns.drop(n)
+	}
+}
+
+// MakeRoom is Expire, and also drops the kept names whose own Names are in the way.
+// It takes time for each kept name.
+func (ns *Names[C]) MakeRoom() {
+	ns.Expire()
+	for e := ns.order.Front(); e != ns.afterKept; {
+		n := e.Value.(*Name[C])
+		e = e.Next()
+		if n.crowds() {
+			ns.drop(n)
 		}
+	}
+}
+
+func (ns *Names[C]) drop(n *Name[C]) {
+	ns.order.Remove(n.element)
+	delete(ns.byValue, n.Value)
+	ns.giveBack(n)
+	if ns.spec.Drop != nil {
+		ns.spec.Drop(n.Counts)
 	}
 }
 
@@ -156,7 +201,7 @@ func (ns *Names[C]) Len() int { return len(ns.byValue) }
 // All yields each Name. The loop body must not change the Names.
 func (ns *Names[C]) All(yield func(*Name[C]) bool) {
 	for e := ns.order.Front(); e != nil; e = e.Next() {
-		if e != ns.divider && !yield(e.Value.(*Name[C])) {
+		if e.Value != nil && !yield(e.Value.(*Name[C])) {
 			return
 		}
 	}
@@ -165,22 +210,23 @@ func (ns *Names[C]) All(yield func(*Name[C]) bool) {
 // add returns a new Name for value if there is room, and else Other.
 func (ns *Names[C]) add(value string) *Name[C] {
 	ns.Expire()
+	if ns.spec.Shared {
+		value = Intern(value)
+	}
 	cost := ns.cost(value)
-	if !ns.table.admit(cost) {
+	if cost > 0 && !ns.admit(value, cost) {
 		if n := ns.byValue[Other]; n != nil {
 			return n
 		}
 		value, cost = Other, 0
 	}
-	ns.live += cost
-	if ns.ownerEnded {
-		ns.table.add(-cost, +cost)
-	}
+	ns.charge(inUse, cost)
+	ns.table.add(inUse, -cost) // admit has taken them too
 
 	if ns.byValue == nil {
-		ns.byValue, ns.divider = map[string]*Name[C]{}, ns.order.PushBack(nil)
+		ns.byValue, ns.afterKept, ns.afterLingering = map[string]*Name[C]{}, ns.order.PushBack(nil), ns.order.PushBack(nil)
 	}
-	if !ns.spec.Keys {
+	if !ns.spec.Keys && !ns.spec.Shared {
 		value = Clean(value)
 	}
 	n := &Name[C]{Value: value}
@@ -191,65 +237,20 @@ func (ns *Names[C]) add(value string) *Name[C] {
 	return n
 }
 
+func (ns *Names[C]) admit(value string, cost int) bool {
+	switch {
+	case ns.spec.Shared:
+		return ns.table.admitShared(value, cost)
+	case ns.spec.Brings != nil && !ns.spec.Brings.hasRoomForOwner():
+		return ns.table.take(cost, false)
+	}
+	return ns.table.admit(cost)
+}
+
 // cost is 0 for Other and for the empty value, which leaves the attribute out.
 func (ns *Names[C]) cost(value string) int {
 	if value == Other || value == "" {
 		return 0
 	}
 	return ns.spec.Series
-}
-
-// charge changes the series that the Names take. Under an Owner that has ended
-// they all count as ended.
-func (ns *Names[C]) charge(live, ended int) {
-	ns.live, ns.ended = ns.live+live, ns.ended+ended
-	if ns.ownerEnded {
-		live, ended = 0, live+ended
-	}
-	ns.table.add(live, ended)
-}
-
-func (ns *Names[C]) setOwnerEnded(ended bool) {
-	ns.ownerEnded = ended
-	if ended {
-		ns.table.add(-ns.live, +ns.live)
-	} else {
-		ns.table.add(+ns.live, -ns.live)
-	}
-}
-
-func (ns *Names[C]) free() {
-	ns.charge(-ns.live, -ns.ended)
-	for n := range ns.All {
-		n.free()
-		if n.Folded() {
-			ns.table.folded.Add(-int64(n.holders))
-		}
-	}
-}
-
-// An Owner is a set or a Name, which has [Names] that end and expire with it.
-// Each of those gives back just what it took, so their order does not matter.
-type Owner struct {
-	ended bool
-	owned []interface {
-		setOwnerEnded(bool)
-		free()
-	}
-}
-
-func (o *Owner) setEnded(ended bool) {
-	if o.ended != ended {
-		o.ended = ended
-		for _, names := range o.owned {
-			names.setOwnerEnded(ended)
-		}
-	}
-}
-
-func (o *Owner) free() {
-	for _, names := range o.owned {
-		names.free()
-	}
-	o.owned = nil
 }

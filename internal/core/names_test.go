@@ -9,7 +9,7 @@ import (
 )
 
 func newTable(limit int) *Table {
-	return &Table{limits: Limits{Live: limit, Total: 2 * limit, Retention: time.Minute}}
+	return &Table{limits: Limits{Live: limit, Total: 2 * limit, Room: 2 * limit, Retention: time.Minute}}
 }
 
 func wantNames[C any](t *testing.T, ns *Names[C], want ...string) {
@@ -27,7 +27,7 @@ func wantNames[C any](t *testing.T, ns *Names[C], want ...string) {
 
 func wantTable(t *testing.T, table *Table, live, ended, folded int64) {
 	t.Helper()
-	if got, want := [3]int64{table.live.Load(), table.ended.Load(), table.folded.Load()}, [3]int64{live, ended, folded}; got != want {
+	if got, want := [3]int64{table.series[inUse].Load(), table.series[lingering].Load(), table.folded.Load()}, [3]int64{live, ended, folded}; got != want {
 		t.Errorf("live, ended and folded are %v, want %v", got, want)
 	}
 }
@@ -71,12 +71,14 @@ func TestEndedNameIsNeverDroppedEarly(t *testing.T) {
 
 func TestIdleNameStaysWhileThereIsRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ns := NewNames(new(Owner), newTable(1), NameSpec[int]{Series: 1, WhileRoom: true})
+		ns := NewNames(new(Owner), newTable(1), NameSpec[int]{Series: 1, Keep: Forever})
 		ns.Release(ns.Acquire("a"))
 		time.Sleep(time.Hour)
 		wantNames(t, ns, "a")
 		ns.Release(ns.Acquire("b"))
-		wantNames(t, ns, "b")
+		wantNames(t, ns, "a", "b")
+		ns.Acquire("c")
+		wantNames(t, ns, "b", "c")
 	})
 }
 
@@ -93,7 +95,7 @@ func TestOwnerGivesBackAllThatItTookInAnyOrder(t *testing.T) {
 		}
 		wantTable(t, outer, 2, 0, 2)
 		wantTable(t, inner, 2, 0, 1)
-		owner.setEnded(true)
+		owner.setPhase(lingering)
 		if reverse {
 			slices.Reverse(owner.owned)
 		}

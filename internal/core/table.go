@@ -8,11 +8,28 @@ import (
 
 // Limits holds the settings of a Registry that bound its series.
 type Limits struct {
-	Live      int // series of one metric with names that are in use
-	Total     int // the same, together with those whose names have ended
-	Ceiling   int // series of one metric in all, as the SDK allows
-	Retention time.Duration
+	Live    int // series of one metric with names that are in use
+	Total   int // the same, together with those whose names linger
+	Room    int // the same, together with those whose names are kept
+	Ceiling int // series of one metric in all, as the SDK allows
+
+	Retention    time.Duration
+	KeepCounters time.Duration // for the names whose counters outlast the retention
 }
+
+// A phase is how far a name is on its way out.
+type phase uint8
+
+const (
+	inUse     phase = iota
+	lingering       // it ended less than the retention ago
+	kept            // it ended longer ago, and stays only while there is room
+
+	phases
+)
+
+// sharedValues is how many values of a shared attribute get series even in a full Table.
+const sharedValues = 100
 
 // A Table counts the series that the values of one attribute take, over all sets
 // of a kind. It alone decides whether a value gets its own series or is folded
@@ -21,23 +38,75 @@ type Table struct {
 	attribute string
 	limits    Limits
 
-	admitting   sync.Mutex
-	live, ended atomic.Int64 // series
-	folded      atomic.Int64 // holders of Other
-	refused     atomic.Bool  // a value has been folded
+	series  [phases]atomic.Int64
+	folded  atomic.Int64 // holders of Other
+	refused atomic.Bool  // a value has been folded
+
+	admitting sync.Mutex     // guards owners and distinct
+	owners    map[string]int // of each shared value
+	distinct  int            // the series that the shared values would take with one owner each
 }
 
-// admit takes series for a new name, or reports that there is no room. Ended
-// names stand in its way only once they have used up their own allowance.
+// admit takes series for a new name, or reports that there is no room. Lingering
+// names stand in its way only once they have used up their own allowance, and kept
+// names never do.
 func (t *Table) admit(series int) bool {
 	t.admitting.Lock()
 	defer t.admitting.Unlock()
-	if live := int(t.live.Load()) + series; series > 0 && (live > t.limits.Live || live+int(t.ended.Load()) > t.limits.Total) {
-		t.refused.Store(true)
+	return t.take(series, t.hasRoom(series))
+}
+
+// admitShared is admit for a value that many owners have, such as a resource's name.
+// The value gets series under every owner or under none, so that a sum by it is true.
+func (t *Table) admitShared(value string, series int) bool {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	isKnown := t.owners[value] > 0
+	if !t.take(series, isKnown || t.hasRoom(series) || len(t.owners) < min(sharedValues, t.limits.Live/series)) {
 		return false
 	}
-	t.add(series, 0)
+	if t.owners == nil {
+		t.owners = map[string]int{}
+	}
+	if !isKnown {
+		t.distinct += series
+	}
+	t.owners[value]++
 	return true
+}
+
+// dropShared says that one owner no longer has a value from admitShared.
+func (t *Table) dropShared(value string, series int) {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	t.owners[value]--
+	if t.owners[value] == 0 {
+		delete(t.owners, value)
+		t.distinct -= series
+	}
+}
+
+// hasRoomForOwner reports whether another owner may bring its shared values. A Table
+// that is full of distinct values has room, since it is those that fold.
+func (t *Table) hasRoomForOwner() bool {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	repeated := t.count(inUse) + t.count(lingering) - t.distinct
+	return t.hasRoom(1) || repeated < t.limits.Live/2
+}
+
+func (t *Table) hasRoom(series int) bool {
+	live := t.count(inUse) + series
+	return live <= t.limits.Live && live+t.count(lingering) <= t.limits.Total
+}
+
+func (t *Table) take(series int, admitted bool) bool {
+	if admitted {
+		t.add(inUse, series)
+	} else {
+		t.refused.Store(true)
+	}
+	return admitted
 }
 
 // SetFolded is for a Table without Names. It says how many series are folded.
@@ -46,10 +115,9 @@ func (t *Table) SetFolded(n int) {
 	t.refused.Store(true)
 }
 
-// crowded reports whether ended names take more than their allowance.
-func (t *Table) crowded() bool { return int(t.ended.Load()) > t.limits.Total-t.limits.Live }
+// crowded reports whether kept names have to give way.
+func (t *Table) crowded() bool { return t.total() > t.limits.Room }
 
-func (t *Table) add(live, ended int) {
-	t.live.Add(int64(live))
-	t.ended.Add(int64(ended))
-}
+func (t *Table) total() int              { return t.count(inUse) + t.count(lingering) + t.count(kept) }
+func (t *Table) count(p phase) int       { return int(t.series[p].Load()) }
+func (t *Table) add(p phase, series int) { t.series[p].Add(int64(series)) }

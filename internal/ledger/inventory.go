@@ -50,7 +50,7 @@ type ResourceNames struct {
 // NewResourceNames returns a list in which a custom resource takes that many series
 // of table.
 func NewResourceNames(owner *core.Owner, table *core.Table, series int) *ResourceNames {
-	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[wide]{Series: series, WhileRoom: true})}
+	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[wide]{Series: series, Keep: core.Forever, Shared: true})}
 }
 
 // Zero returns 0 of each listed resource.
@@ -79,7 +79,7 @@ type Inventory struct {
 // ExportAs gives b its first list, or another.
 func (b *Inventory) ExportAs(x *ResourceNames) {
 	b.exported, x.HasDisk = x, x.HasDisk || b.hasDisk
-	b.custom.Rename(x.custom)
+	b.custom.Rename(x.custom, nil)
 }
 
 // Unfold gives each folded resource its own series if there is room. Call it

@@ -11,15 +11,14 @@ import (
 // Observe functions of its metrics.
 type Declared struct {
 	instrument.Set[struct{}]
-	Identity  []string // the attribute for the name that its constructor takes, if any
-	LaterKeys []string // those that a released host may have taken
+	Identity []string // the attribute for the name that its constructor takes, if any
 }
 
 // Declarations returns each kind of set that was opened on reg, after reg's own.
 func Declarations(reg *instrument.Registry) (all []Declared) {
 	for _, kind := range core.KindsOf(reg) {
 		set := reflect.ValueOf(kind.Spec.Set).Elem()
-		d := Declared{Set: instrument.Set[struct{}]{Name: kind.Name, Scope: set.FieldByName("Scope").String()}, LaterKeys: kind.Spec.LaterKeys}
+		d := Declared{Set: instrument.Set[struct{}]{Name: kind.Name, Scope: set.FieldByName("Scope").String()}}
 		if key := kind.Spec.Identity; key != "" {
 			d.Identity = []string{key}
 		}
