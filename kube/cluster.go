@@ -9,6 +9,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/feed"
 	"github.com/clustermeter/clustermeter/kube/internal/join"
+	"github.com/clustermeter/clustermeter/kube/internal/sites"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -19,19 +20,19 @@ type cluster struct {
 	jobs   *scheduler.Scheduler[string]
 	feeds  *feed.Feeds
 
-	pods      *join.Table[*pod] // the live ones that there is more to do with than to report
-	nodes     map[string]*node
-	quotas    *join.Table[quota]
-	devices   *devices
-	obstacles *obstacles
-	early     map[string]bool // the pods that are seen before their claims
+	pods    *join.Table[*pod] // the live pods that may have to be looked at again
+	nodes   map[string]*node
+	quotas  *join.Table[quota]
+	devices *devices
+	sites   *sites.Index
+	early   map[string]bool // the pods that are seen before their claims
 }
 
 func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
 	return &cluster{
 		config: config, jobs: jobs, feeds: feed.New("kube"),
 		pods: join.NewTable(config.refsOf), nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
-		devices: newDevices(), obstacles: newObstacles(), early: map[string]bool{},
+		devices: newDevices(), sites: sites.New(config.poolLabel), early: map[string]bool{},
 	}
 }
 
@@ -94,7 +95,7 @@ func (c *cluster) setPod(object *corev1.Pod) {
 	p := c.readPod(object)
 	c.awaitStall(p, slowness(object))
 	before := c.pods.Delete(p.id)
-	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.needs != nil || p.job.Stall != "" {
+	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.job.State == pending || p.job.Stall != "" {
 		c.pods.Put(p.id, p)
 	}
 	c.podReplaced(before, p)
@@ -103,7 +104,7 @@ func (c *cluster) setPod(object *corev1.Pod) {
 func (c *cluster) endPod(object *corev1.Pod, timeOf func(*corev1.Pod, order) time.Time) {
 	p := c.readPod(object)
 	p.job.State, p.job.Reason = ending(object, p.order)
-	p.job.Ended, p.needs = timeOf(object, p.order), nil
+	p.job.Ended = timeOf(object, p.order)
 	c.reportPod(p)
 	c.podReplaced(c.pods.Delete(p.id), nil)
 }
@@ -148,8 +149,10 @@ func (c *cluster) awaitStall(p *pod, slow slowStall) {
 }
 
 func (c *cluster) reportPod(p *pod) {
+	if p.job.State != pending {
+		c.sites.Forget(p.id)
+	}
 	if !p.counted {
-		c.obstacles.forget(p.id)
 		return
 	}
 	if c.isEarly(p) {
@@ -163,7 +166,10 @@ func (c *cluster) reportPod(p *pod) {
 	}
 	job := p.job
 	c.devices.addToJob(&job, p, n)
-	job.Reason = c.obstacles.reason(p, job.Resources)
+	if job.State == pending {
+		answer := c.sites.Ask(p.id, p.needs, job.Resources)
+		job.Pool, job.Reason = answer.Pool, p.reasonGiven(answer)
+	}
 	c.jobs.JobObserved(p.id, job)
 }
 
@@ -180,15 +186,17 @@ func (c *cluster) stalled() (all []Stall) {
 }
 
 func (c *cluster) nodeChanged(old, now *corev1.Node) {
-	if now == nil {
-		delete(c.nodes, old.Name)
-		c.jobs.NodeForgotten(old.Name)
-		c.reportPods(c.obstacles.setSite(old.Name, nil))
-		return
+	name := cmp.Or(now, old).Name
+	delete(c.nodes, name)
+	if now != nil {
+		c.nodes[name] = c.config.readNode(now)
 	}
-	c.nodes[now.Name] = c.config.readNode(now)
-	c.reportNode(now.Name)
-	for _, p := range c.pods.Referring(nodeRef(now.Name)) {
+	if now == nil || !c.nodes[name].counted {
+		c.jobs.NodeForgotten(name)
+		c.setSite(name, nil)
+	}
+	c.reportNode(name)
+	for _, p := range c.pods.Referring(nodeRef(name)) {
 		c.reportPod(p)
 	}
 }
@@ -196,11 +204,13 @@ func (c *cluster) nodeChanged(old, now *corev1.Node) {
 // reportNode adds a node's devices, and the pods on it that the set does not know.
 func (c *cluster) reportNode(name string) {
 	n := c.nodes[name]
-	if n == nil {
+	if n == nil || !n.counted {
 		return
 	}
-	joined := n.Node
-	c.devices.addToNode(&joined, name)
+	site := &sites.Site{Node: n.Node, Traits: n.traits}
+	c.devices.addToNode(&site.Node, name)
+	joined := site.Node
+	joined.Allocated = joined.Allocated.Clone()
 	for _, p := range c.pods.Referring(nodeRef(name)) {
 		if !p.counted {
 			joined.Jobs++
@@ -208,7 +218,12 @@ func (c *cluster) reportNode(name string) {
 		}
 	}
 	c.jobs.NodeObserved(name, joined)
-	c.reportPods(c.obstacles.setSite(name, &site{n.traits, joined.Capacity}))
+	c.setSite(name, site)
+}
+
+// setSite takes nil for a node that is gone or left out.
+func (c *cluster) setSite(name string, site *sites.Site) {
+	c.reportPods(c.sites.Set(name, site))
 }
 
 func (c *cluster) reportPods(ids []string) {

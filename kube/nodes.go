@@ -10,6 +10,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
+	"github.com/clustermeter/clustermeter/kube/internal/sites"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -17,6 +18,7 @@ import (
 type node struct {
 	scheduler.Node              // without its devices and pods
 	traits         *corev1.Node // only what selectors and tolerations are held against
+	counted        bool         // it passes the filter; else it only gives its pods their pool
 }
 
 func (c *config) readNode(object *corev1.Node) *node {
@@ -24,12 +26,13 @@ func (c *config) readNode(object *corev1.Node) *node {
 	return &node{
 		Node: scheduler.Node{
 			Pool: c.pool(object), Capacity: capacity(object), Unavailable: unavailable(object),
-			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: !isSchedulable(object) || limited && pods.IsZero(),
+			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closure(object) != "" || limited && pods.IsZero(),
 		},
 		traits: &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: object.Name, Labels: object.Labels},
 			Spec:       corev1.NodeSpec{Unschedulable: object.Spec.Unschedulable, Taints: object.Spec.Taints},
 		},
+		counted: c.nodeFilter(object),
 	}
 }
 
@@ -57,10 +60,25 @@ func unavailable(node *corev1.Node) (r instrument.Resources) {
 
 func isExtended(resource string) bool { return strings.Contains(resource, "/") }
 
-func isSchedulable(node *corev1.Node) bool {
-	conditions := node.Status.Conditions
-	return !node.Spec.Unschedulable && slices.ContainsFunc(conditions, isReadiness) && !slices.ContainsFunc(conditions, isTrouble) &&
-		!slices.ContainsFunc(node.Spec.Taints, closesNode)
+// closure returns why a node takes no pods, or "" if it does.
+func closure(node *corev1.Node) string {
+	if !slices.ContainsFunc(node.Status.Conditions, isReadiness) {
+		return sites.NotReady
+	}
+	for _, c := range node.Status.Conditions {
+		if c.Status == corev1.ConditionTrue && troubles[c.Type] != "" {
+			return troubles[c.Type]
+		}
+	}
+	if node.Spec.Unschedulable {
+		return sites.Cordoned
+	}
+	for _, t := range node.Spec.Taints {
+		if why := sites.Closure(t); why != "" {
+			return why
+		}
+	}
+	return ""
 }
 
 func isReadiness(c corev1.NodeCondition) bool {
@@ -68,29 +86,7 @@ func isReadiness(c corev1.NodeCondition) bool {
 }
 
 // troubles holds the conditions for which the control plane taints a node.
-var troubles = []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeMemoryPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable}
-
-func isTrouble(c corev1.NodeCondition) bool {
-	return c.Status == corev1.ConditionTrue && slices.Contains(troubles, c.Type)
-}
-
-// closesNode reports whether a taint says that a node is out of order, on its way in
-// or out, or the control plane's. Any other only reserves the node for some pods.
-func closesNode(t corev1.Taint) bool {
-	domain, _, _ := strings.Cut(t.Key, "/")
-	closing := domain == "node.kubernetes.io" || domain == "node.cloudprovider.kubernetes.io" || slices.Contains(autoscalerTaints, t.Key)
-	return closing && keepsOff(t) || marksControlPlane(t)
-}
-
-var autoscalerTaints = []string{
-	"ToBeDeletedByClusterAutoscaler",
-	"karpenter.sh/disrupted", "karpenter.sh/disruption", "karpenter.sh/unregistered", "karpenter.sh/rebooting",
-}
-
-func marksControlPlane(t corev1.Taint) bool {
-	return keepsOff(t) && (t.Key == "node-role.kubernetes.io/control-plane" || t.Key == "node-role.kubernetes.io/master")
-}
-
-func keepsOff(t corev1.Taint) bool {
-	return t.Effect == corev1.TaintEffectNoSchedule || t.Effect == corev1.TaintEffectNoExecute
+var troubles = map[corev1.NodeConditionType]string{
+	corev1.NodeDiskPressure: sites.Pressure, corev1.NodeMemoryPressure: sites.Pressure, corev1.NodePIDPressure: sites.Pressure,
+	corev1.NodeNetworkUnavailable: sites.NotReady,
 }

@@ -51,6 +51,9 @@ func TestBrokenNodesHaveNothingFree(t *testing.T) {
 	for _, key := range []string{
 		"node.kubernetes.io/disk-pressure", "node.cloudprovider.kubernetes.io/uninitialized", "node-role.kubernetes.io/control-plane",
 		"node-role.kubernetes.io/master", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted",
+		"node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "cni.istio.io/not-ready", "node.gardener.cloud/critical-components-not-ready",
+		"startup-taint.cluster-autoscaler.kubernetes.io/driver", "node.cluster.x-k8s.io/uninitialized", "readiness.k8s.io/NetworkReady",
+		"aws-node-termination-handler/spot-itn", "cloud.google.com/impending-node-termination",
 	} {
 		free[withTaint(key, newNode("n", size))] = 0
 	}

@@ -19,6 +19,8 @@ type Option func(*config)
 type config struct {
 	queue                  func(*corev1.Pod) string
 	pool                   func(*corev1.Node) string
+	poolLabel              string // if that is what pool reads
+	nodeFilter             func(*corev1.Node) bool
 	user                   func(*corev1.Pod) string
 	filter                 func(*corev1.Pod) bool
 	accounts               bool
@@ -29,11 +31,12 @@ type config struct {
 
 func defaults() config {
 	return config{
-		queue:     func(*corev1.Pod) string { return "" },
-		user:      func(*corev1.Pod) string { return "" },
-		pool:      func(*corev1.Node) string { return "" },
-		filter:    func(*corev1.Pod) bool { return true },
-		scheduler: []scheduler.Option{scheduler.WithIdleQueueExpiry(10 * time.Minute), scheduler.WithRunOutcomes()},
+		queue:      func(*corev1.Pod) string { return "" },
+		user:       func(*corev1.Pod) string { return "" },
+		pool:       func(*corev1.Node) string { return "" },
+		filter:     func(*corev1.Pod) bool { return true },
+		nodeFilter: func(*corev1.Node) bool { return true },
+		scheduler:  []scheduler.Option{scheduler.WithIdleQueueExpiry(10 * time.Minute), scheduler.WithRunOutcomes()},
 	}
 }
 
@@ -72,7 +75,7 @@ func WithQueueFunc(queue func(*corev1.Pod) string) Option {
 func WithPoolLabel(key string) Option {
 	return func(c *config) {
 		c.requireLabel("WithPoolLabel", key)
-		c.pool = func(node *corev1.Node) string { return node.Labels[key] }
+		c.pool, c.poolLabel = func(node *corev1.Node) string { return node.Labels[key] }, key
 	}
 }
 
@@ -80,12 +83,12 @@ func WithPoolLabel(key string) Option {
 func WithPoolFunc(pool func(*corev1.Node) string) Option {
 	return func(c *config) {
 		c.require(pool != nil, "WithPoolFunc", "the function is nil")
-		c.pool = pool
+		c.pool, c.poolLabel = pool, ""
 	}
 }
 
-// WithAccounts divides each queue's figures by priority class, and by the pool of
-// the pod's node. See [scheduler.WithAccounts].
+// WithAccounts divides each queue's figures by priority class, and by the pool of the
+// pod's node. A pending pod is in a pool if no other could run it. See [scheduler.WithAccounts].
 func WithAccounts() Option {
 	return func(c *config) {
 		c.accounts = true
@@ -128,6 +131,15 @@ func WithPodFilter(keep func(*corev1.Pod) bool) Option {
 	return func(c *config) {
 		c.require(keep != nil, "WithPodFilter", "the function is nil")
 		c.filter = keep
+	}
+}
+
+// WithNodeFilter counts in the pools only the nodes for which keep is true. Use it to
+// leave out virtual nodes, whose capacity is a made-up number. Their pods still count.
+func WithNodeFilter(keep func(*corev1.Node) bool) Option {
+	return func(c *config) {
+		c.require(keep != nil, "WithNodeFilter", "the function is nil")
+		c.nodeFilter = keep
 	}
 }
 

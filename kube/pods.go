@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/clustermeter/clustermeter/kube/internal/sites"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -15,7 +16,10 @@ type pod struct {
 	job     scheduler.Job[string] // without its devices
 	counted bool                  // it passes the filter; else it only uses its node
 	claims  []string              // the keys of its resource claims
-	needs   *needs                // nil unless the nodes have to say why it waits
+
+	// While it is pending:
+	needs    sites.Needs
+	doubtful bool // its scheduler's message names a taint or a cordon, perhaps beside other causes
 
 	order order
 	timer *time.Timer // for a stall that comes with time
@@ -33,7 +37,7 @@ func (c *config) readPod(object *corev1.Pod) *pod {
 	job.State, job.Stall = liveState(object), stall(object)
 	if job.State == pending {
 		job.Reason = waitingReason(object)
-		p.needs = needsOf(object, job.Reason)
+		p.needs, p.doubtful = sites.NeedsOf(&object.Spec), mentions(object, tainted) || mentions(object, cordoned)
 	}
 	if c.claims != nil {
 		p.claims = claimsOf(object, job.Resources)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/clustermeter/clustermeter/kube/internal/sites"
 )
 
 // The reasons that more than the table of causes speaks of.
@@ -16,6 +18,8 @@ const (
 	tainted               = "taint"
 	cordoned              = "cordoned"
 	unschedulable         = "unschedulable"
+	schedulerError        = "scheduler_error"
+	tooLarge              = "too_large"
 )
 
 type cause struct {
@@ -24,15 +28,20 @@ type cause struct {
 }
 
 // causes holds the phrases by which schedulers name each cause. A message has, for
-// each node, the first filter that failed there. Lack of room comes first here, since
-// it passes by itself. The rest are in the reverse of kube-scheduler's order of
-// filters, so that the nodes that came closest to fitting decide.
+// each node, the first filter that failed there. A quota holds for all nodes, and comes
+// first here. Lack of room is next, since it passes by itself. The rest are in the reverse of
+// kube-scheduler's order of filters, so that the nodes that came closest to fitting decide.
 //
 // Each phrase has a space or a capital, so that no object's name can match it.
 var causes = []cause{
+	{"quota", []string{
+		"is over quota", "quota has reached the allowable limit", // KAI
+		"Insufficient quotas", // Koordinator
+		"ElasticQuota ",       // capacity scheduling
+	}},
 	{insufficientResources, []string{
 		"Insufficient ", "Too many pods", // kube-scheduler
-		"didn't have enough resources", "didn't have enough of mig profile", // KAI
+		"didn't have enough resources", "didn't have enough of mig profile", "available in a single node", "node-pool has ", // KAI
 		"pod number exceeded", "resource fit failed", "once resource is released", // Volcano
 		"waiting for cluster resources", // YuniKorn
 		"resource gap",                  // coscheduling
@@ -71,7 +80,7 @@ func waitingReason(pod *corev1.Pod) string {
 	case c.Status != corev1.ConditionFalse, c.Reason == corev1.PodReasonSchedulingGated: // this reason stays until the first attempt
 		return ""
 	case c.Reason == corev1.PodReasonSchedulerError:
-		return "scheduler_error"
+		return schedulerError
 	}
 	message := schedulerMessage(pod)
 	for _, cause := range causes {
@@ -88,7 +97,25 @@ func schedulerMessage(pod *corev1.Pod) string {
 	return message
 }
 
-func mentions(message, reason string) bool {
+// reasonGiven corrects the reason of a pending pod's message by what the nodes say. The
+// message names one cause for each node, so a pod that lacks a toleration reads like
+// one that waits for room beside some reserved nodes, and so does a pod that is too large.
+func (p *pod) reasonGiven(nodes sites.Answer) string {
+	obstacle := sites.None
+	switch reason := p.job.Reason; {
+	case reason == "", reason == schedulerError:
+	case nodes.TooLarge:
+		return tooLarge
+	case p.doubtful && (reason == insufficientResources || reason == resourceClaim):
+		obstacle = nodes.OfLargeEnough
+	case p.doubtful && reason == nodeAffinity: // any node that matches clears the selector of the blame
+		obstacle = nodes.OfMatching
+	}
+	return [...]string{sites.None: p.job.Reason, sites.Taint: tainted, sites.Cordon: cordoned}[obstacle]
+}
+
+func mentions(pod *corev1.Pod, reason string) bool {
+	message := schedulerMessage(pod)
 	return slices.ContainsFunc(causes, func(c cause) bool { return c.reason == reason && c.isIn(message) })
 }
 

@@ -63,6 +63,12 @@ func TestOtherSchedulersMessages(t *testing.T) {
 		"0/4 nodes are available: 1 all seats are taken, " + taint + ".":                                                            "unschedulable",
 		"0/4 nodes are available: " + taint + ", 1 all seats are taken.":                                                            "unschedulable",
 		"0/3 nodes are available: 3 node(s) had taint {gpu: 8}, that the pod didn't tolerate.":                                      "taint",
+		"NonPreemptibleOverQuota: Non-preemptible workload is over quota. Workload requested 2 GPUs, but ml quota is 1 GPUs":        "quota",
+		"OverLimit: ml quota has reached the allowable limit of GPUs. Limit is 8 GPUs":                                              "quota",
+		"0/3 nodes are available: Insufficient quotas, quotaName: ml, runtime: cpu:4, used: cpu:4.":                                 "quota",
+		"0/3 nodes are available: Pod ml/a is rejected in PreFilter because ElasticQuota ml is more than Max.":                      "quota",
+		"The pod ml/a requires GPU: 4. Max GPU resources available in a single node in the default node-pool is topped at 2":        "insufficient_resources",
+		"The pod ml/a requires GPU: 4. No node in the default node-pool has GPU resources":                                          "insufficient_resources",
 		"": "unschedulable",
 	} {
 		t.Run(message, func(t *testing.T) {
@@ -85,9 +91,6 @@ func TestTheNodesSayWhatAMessageCannot(t *testing.T) {
 		noMatch = "0/3 nodes are available: 1 node(s) didn't match Pod's node affinity/selector, 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."
 		gpus    = "cpu=8 nvidia.com/gpu=4"
 	)
-	selects := func(pool string) step {
-		return func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{"pool": pool} }
-	}
 	tolerates := func(t corev1.Toleration) step {
 		return func(pod *corev1.Pod) { pod.Spec.Tolerations = []corev1.Toleration{t} }
 	}
@@ -103,32 +106,20 @@ func TestTheNodesSayWhatAMessageCannot(t *testing.T) {
 		"a toleration of another value":  {"taint", noRoom, []*corev1.Node{reserved}, []step{tolerates(corev1.Toleration{Key: "gpu", Value: "other"})}},
 		"a toleration of another effect": {"taint", noRoom, []*corev1.Node{reserved}, []step{tolerates(corev1.Toleration{Operator: "Exists", Effect: "NoExecute"})}},
 		"a toleration":                   {"insufficient_resources", noRoom, []*corev1.Node{reserved}, []step{tolerates(corev1.Toleration{Key: "gpu", Operator: "Exists"})}},
+		"a toleration of a lower number": {"taint", noRoom, []*corev1.Node{reserved}, []step{tolerates(corev1.Toleration{Key: "gpu", Operator: "Lt", Value: "1"})}},
 		"tainted nodes without GPUs":     {"insufficient_resources", noRoom, []*corev1.Node{withTaint("gpu", newNode("g1", "cpu=8"))}, nil},
-		"tainted nodes with too few":     {"insufficient_resources", noRoom, []*corev1.Node{withTaint("gpu", newNode("g1", "nvidia.com/gpu=1"))}, nil},
-		"tainted nodes of another pool":  {"insufficient_resources", noRoom, []*corev1.Node{reserved}, []step{selects("c")}},
+		"tainted nodes with too few":     {"too_large", noRoom, []*corev1.Node{withTaint("gpu", newNode("g1", "nvidia.com/gpu=1"))}, nil},
+		"tainted nodes of another pool":  {"insufficient_resources", noRoom, []*corev1.Node{reserved}, []step{selects("pool", "c")}},
 		"a full node that would do":      {"insufficient_resources", noRoom, []*corev1.Node{reserved, newNode("g2", gpus)}, nil},
 		"the control plane":              {"insufficient_resources", noRoom, []*corev1.Node{withTaint("node-role.kubernetes.io/control-plane", newNode("g1", gpus))}, nil},
-		"a selector of tainted nodes":    {"taint", noMatch, []*corev1.Node{reserved}, []step{selects("g")}},
-		"a selector of cordoned nodes":   {"cordoned", noMatch, []*corev1.Node{cordoned}, []step{selects("g")}},
-		"a selector of no node":          {"node_affinity", noMatch, []*corev1.Node{reserved}, []step{selects("x")}},
+		"a selector of tainted nodes":    {"taint", noMatch, []*corev1.Node{reserved}, []step{selects("pool", "g")}},
+		"a selector of cordoned nodes":   {"cordoned", noMatch, []*corev1.Node{cordoned}, []step{selects("pool", "g")}},
+		"a selector of no node":          {"node_affinity", noMatch, []*corev1.Node{reserved}, []step{selects("pool", "x")}},
 	} {
-		for _, first := range []string{"pod", "nodes"} {
-			t.Run(name+", first the "+first, func(t *testing.T) {
-				run(t, func(_ *testing.T, r *rig) {
-					pod := newPod("a", "nvidia.com/gpu=2", append(c.steps, unscheduled("Unschedulable", c.message))...)
-					if first == "pod" {
-						r.pods.Set(pod)
-					}
-					for _, node := range append(c.nodes, newNode("c1", "cpu=8")) {
-						r.nodes.Set(node)
-					}
-					if first == "nodes" {
-						r.pods.Set(pod)
-					}
-					r.WantAll(figures{"job.waiting": 1, "job.waiting reason=" + c.want: 1})
-				})
-			})
+		pod := func() *corev1.Pod {
+			return newPod("a", "nvidia.com/gpu=2", append(c.steps, unscheduled("Unschedulable", c.message))...)
 		}
+		inBothOrders(t, name, pod, append(c.nodes, newNode("c1", "cpu=8")), waitsFor(c.want))
 	}
 	run(t, func(_ *testing.T, r *rig) {
 		a, b := newPod("a", "nvidia.com/gpu=2", unscheduled("Unschedulable", noRoom)), newPod("b", "nvidia.com/gpu=2", unscheduled("Unschedulable", noRoom))

@@ -16,5 +16,5 @@ func Resources(list corev1.ResourceList) instrument.Resources { return amounts.O
 // PodRequests returns what kube-scheduler counts for a pod: its containers, init
 // containers, sidecars, overhead and pod-level requests. During a resize, the
 // larger of the old and new requests counts, or the old if the kubelet finds the
-// new infeasible. To see a pod-level resize takes k8s.io/api v0.35 or later.
+// new infeasible.
 func PodRequests(pod *corev1.Pod) instrument.Resources { return amounts.Of(amounts.PodRequests(pod)) }

@@ -44,12 +44,15 @@ func TestPodRequests(t *testing.T) {
 		cores int64
 		steps []step
 	}{
-		"a smaller init container":         {4, []step{initContainer("cpu=3")}},
-		"a larger init container":          {6, []step{initContainer("cpu=6")}},
-		"a sidecar":                        {5, []step{sidecar}},
-		"a sidecar before an init":         {7, []step{sidecar, initContainer("cpu=6")}},
-		"overhead":                         {6, []step{func(pod *corev1.Pod) { pod.Spec.Overhead = list("cpu=2") }}},
-		"pod-level requests":               {9, []step{func(pod *corev1.Pod) { pod.Spec.Resources = &corev1.ResourceRequirements{Requests: list("cpu=9")} }}},
+		"a smaller init container": {4, []step{initContainer("cpu=3")}},
+		"a larger init container":  {6, []step{initContainer("cpu=6")}},
+		"a sidecar":                {5, []step{sidecar}},
+		"a sidecar before an init": {7, []step{sidecar, initContainer("cpu=6")}},
+		"overhead":                 {6, []step{func(pod *corev1.Pod) { pod.Spec.Overhead = list("cpu=2") }}},
+		"pod-level requests":       {9, []step{func(pod *corev1.Pod) { pod.Spec.Resources = &corev1.ResourceRequirements{Requests: list("cpu=9")} }}},
+		"a pod that shrinks as a whole": {9, []step{func(pod *corev1.Pod) {
+			pod.Spec.Resources, pod.Status.Resources = &corev1.ResourceRequirements{Requests: list("cpu=5")}, &corev1.ResourceRequirements{Requests: list("cpu=9")}
+		}}},
 		"growing":                          {4, []step{runsWith("cpu=2")}},
 		"shrinking":                        {8, []step{runsWith("cpu=8")}},
 		"a resize that the node can't fit": {2, []step{runsWith("cpu=2"), infeasible}},

@@ -60,11 +60,15 @@ func (s *scenario) eachReason() {
 	}
 	want := figures{}
 	for reason, cause := range map[string]change{
-		"insufficient_resources": requests("nvidia.com/gpu=9"),
-		"node_affinity":          inPool("misspelt"),
-		"taint":                  onlyOn("small-0"),
-		"cordoned":               onlyOn("g2-100"),
-		"host_port":              port,
+		"insufficient_resources": func(pod *corev1.Pod) {
+			requests(gpu + "=1")(pod)
+			inPool("a100")(pod)
+		},
+		"too_large":     requests(gpu + "=9"),
+		"node_affinity": inPool("misspelt"),
+		"taint":         onlyOn("small-0"),
+		"cordoned":      onlyOn("g2-100"),
+		"host_port":     port,
 		"pod_affinity": func(pod *corev1.Pod) {
 			pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
 				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: absent, TopologyKey: corev1.LabelHostname}},

@@ -72,3 +72,6 @@ func (t *Table[V]) Referring(ref Ref) iter.Seq2[string, V] {
 
 // Refers reports whether any value refers to ref.
 func (t *Table[V]) Refers(ref Ref) bool { return len(t.byRef[ref]) > 0 }
+
+// Count returns how many values refer to ref.
+func (t *Table[V]) Count(ref Ref) int { return len(t.byRef[ref]) }

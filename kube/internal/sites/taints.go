@@ -1,0 +1,102 @@
+package sites
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+)
+
+// Why a node takes no pods.
+const (
+	Cordoned     = "cordoned"
+	NotReady     = "not_ready"
+	Pressure     = "pressure"
+	draining     = "draining"
+	controlPlane = "control_plane"
+)
+
+// closingTaints holds taints by their key, or by its domain with the slash. The key wins.
+var closingTaints = map[string]string{
+	"node.kubernetes.io/":          NotReady,
+	corev1.TaintNodeUnschedulable:  Cordoned,
+	corev1.TaintNodeDiskPressure:   Pressure,
+	corev1.TaintNodeMemoryPressure: Pressure,
+	corev1.TaintNodePIDPressure:    Pressure,
+
+	"node-role.kubernetes.io/control-plane": controlPlane,
+	"node-role.kubernetes.io/master":        controlPlane,
+
+	"node.cloudprovider.kubernetes.io/":               NotReady,
+	"node.cluster.x-k8s.io/uninitialized":             NotReady,
+	"readiness.k8s.io/":                               NotReady,
+	"startup-taint.cluster-autoscaler.kubernetes.io/": NotReady,
+	"status-taint.cluster-autoscaler.kubernetes.io/":  NotReady,
+	"ignore-taint.cluster-autoscaler.kubernetes.io/":  NotReady,
+	"karpenter.sh/unregistered":                       NotReady,
+	"karpenter.sh/rebooting":                          NotReady,
+
+	"ToBeDeletedByClusterAutoscaler":              draining,
+	"karpenter.sh/disrupted":                      draining,
+	"karpenter.sh/disruption":                     draining,
+	"aws-node-termination-handler/":               draining,
+	"cloud.google.com/impending-node-termination": draining,
+}
+
+// Closure returns why a taint closes its node to all pods: the node is out of order, on
+// its way in or out, or the control plane's. It is "" for a taint that only reserves the
+// node for some pods.
+func Closure(t corev1.Taint) string {
+	domain, _, _ := strings.Cut(t.Key, "/")
+	switch {
+	case !keepsOff(t):
+		return ""
+	case closingTaints[t.Key] != "":
+		return closingTaints[t.Key]
+	case strings.HasSuffix(t.Key, "not-ready"): // as Cilium, Istio, Gardener and CSI drivers name a start-up taint
+		return NotReady
+	}
+	return closingTaints[domain+"/"]
+}
+
+func keepsOff(t corev1.Taint) bool {
+	return t.Effect == corev1.TaintEffectNoSchedule || t.Effect == corev1.TaintEffectNoExecute
+}
+
+// Tolerates reports whether a taint lets a pod with these tolerations onto its node.
+func Tolerates(tolerations []corev1.Toleration, t corev1.Taint) bool {
+	return !keepsOff(t) || schedulinghelper.TolerationsTolerateTaint(klog.Logger{}, tolerations, &t, true)
+}
+
+// An Obstacle is what keeps a pod off a node that its selectors match.
+type Obstacle uint8
+
+// The obstacles.
+const (
+	None Obstacle = iota
+	Taint
+	Cordon
+)
+
+// access is how a node's taints and cordon bear on a pod.
+type access struct {
+	obstacle     Obstacle
+	reserved     bool // for other pods, so that the obstacle will not pass
+	controlPlane bool // which is reserved too
+}
+
+func accessTo(node *corev1.Node, tolerations []corev1.Toleration) (a access) {
+	for _, t := range node.Spec.Taints {
+		if Tolerates(tolerations, t) {
+			continue
+		}
+		a.obstacle = Taint
+		a.controlPlane = a.controlPlane || Closure(t) == controlPlane
+		a.reserved = a.reserved || a.controlPlane || Closure(t) == ""
+	}
+	if node.Spec.Unschedulable && !Tolerates(tolerations, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
+		a.obstacle = Cordon
+	}
+	return a
+}
