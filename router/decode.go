@@ -40,13 +40,18 @@ func decode(r io.Reader) (Cluster, error) {
 	return metrics.cluster()
 }
 
-func (r *response) readJSON(body []byte) error {
+func (r *response) readJSON(text io.Reader) error {
+	body, err := io.ReadAll(text)
+	if err != nil {
+		return err
+	}
+	body = bytes.TrimSpace(body)
 	var outer struct {
 		Metrics   json.RawMessage           `json:"clusterMetrics"`
 		Exception *rmclient.RemoteException `json:"RemoteException"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
-	err := decoder.Decode(&outer)
+	err = decoder.Decode(&outer)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return rmclient.ErrCutOff
@@ -75,25 +80,19 @@ func (r *response) readJSON(body []byte) error {
 	return nil
 }
 
-func (r *response) readXML(body []byte) error {
+func (r *response) readXML(decoder *xml.Decoder) error {
 	var root struct {
 		XMLName xml.Name
 		response
 		rmclient.RemoteException
 	}
-	decoder := rmclient.NewXMLDecoder(body)
-	err := decoder.Decode(&root)
-	switch {
-	case err != nil && decoder.InputOffset() == int64(len(body)) && !bytes.HasSuffix(body, []byte("</clusterMetrics>")):
-		return rmclient.ErrCutOff
+	switch err := rmclient.DecodeXML(decoder, &root); {
 	case err != nil:
-		return fmt.Errorf("malformed XML: %.200q", err.Error())
+		return err
 	case root.XMLName.Local == "RemoteException":
 		return &root.RemoteException
 	case root.XMLName.Local != "clusterMetrics":
 		return fmt.Errorf("the root element is %.60q, not clusterMetrics", root.XMLName.Local)
-	case !errors.Is(decoder.Decode(new(struct{})), io.EOF):
-		return errors.New("malformed XML: more follows the root element")
 	}
 	*r = root.response
 	r.flat = map[string]text{}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/rmclient"
@@ -33,14 +34,16 @@ type SubCluster struct {
 // server by its host and path alone, so that they hold no password.
 type Poller struct {
 	pollerConfig
-	sources []source
+	sources []*source
+	owners  owners
 }
 
 type pollerConfig struct{ client rmclient.Client }
 
 type source struct {
 	SubCluster
-	addresses []rmclient.Address
+	addresses   []rmclient.Address
+	activeSince atomic.Int64 // the last that was known, in milliseconds; else 0
 }
 
 // ErrKerberos is in the error of a reading whose server asks for Kerberos. A
@@ -69,7 +72,10 @@ func WithUser(name string) PollerOption {
 
 // NewPoller checks the sub-clusters. It sends no request.
 func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, error) {
-	p := &Poller{pollerConfig: pollerConfig{rmclient.Default()}}
+	p := &Poller{
+		pollerConfig: pollerConfig{rmclient.Default()},
+		owners:       owners{byPlace: map[string]string{}, byStart: map[start]string{}, refused: map[string]error{}},
+	}
 	for _, option := range options {
 		option(&p.pollerConfig)
 	}
@@ -79,12 +85,12 @@ func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, erro
 	if err := p.client.Check(); err != nil {
 		return nil, fmt.Errorf("router: %w", err)
 	}
-	names, owners := map[string]bool{}, map[string]string{}
+	names, namedBy := map[string]bool{}, map[string]string{}
 	for i, sc := range subClusters {
 		if sc.Name == "" {
 			return nil, fmt.Errorf("router: sub-cluster %d has no name", i+1)
 		}
-		s, err := newSource(sc, owners)
+		s, err := newSource(sc, namedBy)
 		if names[sc.Name] {
 			err = errors.New("the name is used twice")
 		}
@@ -96,9 +102,9 @@ func NewPoller(subClusters []SubCluster, options ...PollerOption) (*Poller, erro
 	return p, nil
 }
 
-// newSource notes in owners which sub-cluster has each address.
-func newSource(sc SubCluster, owners map[string]string) (source, error) {
-	s := source{SubCluster: sc}
+// newSource notes in namedBy which sub-cluster has each address.
+func newSource(sc SubCluster, namedBy map[string]string) (*source, error) {
+	s := &source{SubCluster: sc}
 	if (len(sc.Addresses) == 0) == (sc.Open == nil) {
 		return s, errors.New("it needs either addresses or an Open function")
 	}
@@ -109,10 +115,10 @@ func newSource(sc SubCluster, owners map[string]string) (source, error) {
 	for _, a := range addresses {
 		u := a[0]
 		key := u.Host + u.RequestURI()
-		if owner, ok := owners[key]; ok && owner != sc.Name {
+		if owner, ok := namedBy[key]; ok && owner != sc.Name {
 			return s, fmt.Errorf("%s is also an address of %q, and would count twice", u.Host, owner)
 		}
-		owners[key], s.addresses = sc.Name, append(s.addresses, a)
+		namedBy[key], s.addresses = sc.Name, append(s.addresses, a)
 	}
 	return s, nil
 }
@@ -121,11 +127,15 @@ func newSource(sc SubCluster, owners map[string]string) (source, error) {
 // their order.
 func (p *Poller) Poll(ctx context.Context) []Reading {
 	readings := make([]Reading, len(p.sources))
+	servers := make([]*rmclient.Server, len(p.sources))
 	var wg sync.WaitGroup
 	for i, s := range p.sources {
-		wg.Go(func() { readings[i] = p.read(ctx, s) })
+		wg.Go(func() { readings[i], servers[i] = p.read(ctx, s) })
 	}
 	wg.Wait()
+	for i := range readings {
+		readings[i] = p.owners.claim(readings[i], servers[i])
+	}
 	return readings
 }
 
@@ -142,7 +152,7 @@ func (p *Poller) Watch(ctx context.Context, interval time.Duration, report func(
 		wg.Go(func() {
 			ticks := time.Tick(interval)
 			// A reading that ctx cut short says nothing of the sub-cluster.
-			for reading := p.read(ctx, s); ctx.Err() == nil; reading = p.read(ctx, s) {
+			for reading := p.owners.claim(p.read(ctx, s)); ctx.Err() == nil; reading = p.owners.claim(p.read(ctx, s)) {
 				reporting.Lock()
 				report(reading)
 				reporting.Unlock()
@@ -158,27 +168,38 @@ func (p *Poller) Watch(ctx context.Context, interval time.Duration, report func(
 	return nil
 }
 
-func (p *Poller) read(ctx context.Context, s source) Reading {
+// read also returns the server that answered, if one did.
+func (p *Poller) read(ctx context.Context, s *source) (Reading, *rmclient.Server) {
 	ctx, cancel := p.client.Limit(ctx)
 	defer cancel()
 	if s.Open != nil {
 		cluster, err := s.open(ctx)
-		return Reading{Name: s.Name, Cluster: cluster, Err: err}
+		return Reading{Name: s.Name, Cluster: cluster, Err: err}, nil
 	}
+	reading, server := p.ask(ctx, s)
+	if since := reading.Server.ActiveSince; !since.IsZero() {
+		if last := s.activeSince.Swap(since.UnixMilli()); last != 0 && last != since.UnixMilli() {
+			return p.ask(ctx, s) // it has restarted, perhaps after it sent the metrics
+		}
+	}
+	return reading, server
+}
+
+func (p *Poller) ask(ctx context.Context, s *source) (Reading, *rmclient.Server) {
 	cluster, server, err := rmclient.Find(ctx, &p.client, s.addresses, decode)
 	if err != nil {
-		return Reading{Name: s.Name, Err: err}
+		return Reading{Name: s.Name, Err: err}, nil
 	}
 	reading := Reading{Name: s.Name, Cluster: cluster, Server: identify(ctx, server)}
 	if reading.Server.IsRouter {
 		reading.Cluster.dropUnsummed()
 	}
-	return reading
+	return reading, server
 }
 
 // open reads what Open returns. Both are the host's code, and run on a goroutine
 // of the Poller's, where the host could not recover from a panic.
-func (s source) open(ctx context.Context) (_ Cluster, err error) {
+func (s *source) open(ctx context.Context) (_ Cluster, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic in Open or its reader: %v", p)

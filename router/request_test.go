@@ -117,8 +117,7 @@ func TestServerIsIdentified(t *testing.T) {
 		`"haState":"ACTIVE","subClusterId":"east"`:                          {ActiveSince: since},
 		`"haState":"INITIALIZING"`:                                          {},
 		`"haState":"STANDBY"`:                                               {},
-		`"haState":"ACTIVE","startedOn":9700000000000`:                      {}, // later than the metrics
-		`cut off`: {},
+		`cut off`:                                                           {},
 	} {
 		active := yarntest.Serve(t, yarntest.WithInfo(200, `{"clusterInfo":{"startedOn":1700000000000,`+info+`}}`, yarntest.Active(7)))
 		got := poll(t, []string{yarntest.Serve(t, yarntest.Standbys(active)[0])})

@@ -74,18 +74,18 @@ func identify(ctx context.Context, server *rmclient.Server) Server {
 	}
 	info := cmp.Or(answer.Info, answer.Federation, &answer.clusterInfo)
 	if info.StartedOn == (Figure{Known: true}) && info.HAState == "" {
-		return Server{ActiveSince: activeSince(server.Date, info.SubClusters...), IsRouter: true}
+		return Server{ActiveSince: activeSince(info.SubClusters...), IsRouter: true}
 	}
-	return Server{ActiveSince: activeSince(server.Date, *info), RecoveryOff: strings.HasSuffix(info.StateStore, ".NullRMStateStore")}
+	return Server{ActiveSince: activeSince(*info), RecoveryOff: strings.HasSuffix(info.StateStore, ".NullRMStateStore")}
 }
 
 // activeSince returns the latest of the servers' times, or zero if that may not
-// be the time of the metrics, which have that date: one that is still starting sets it again, a gateway
-// may lead to a standby, and a server may restart between the two requests.
-func activeSince(date time.Time, servers ...clusterInfo) (latest time.Time) {
+// be the time of the metrics: a server that is still starting sets it again, and a
+// gateway may lead to a standby.
+func activeSince(servers ...clusterInfo) (latest time.Time) {
 	for _, s := range servers {
 		since := time.UnixMilli(s.StartedOn.Value)
-		if s.StartedOn.Value <= 0 || s.HAState != "ACTIVE" && s.HAState != "" || !date.IsZero() && since.Truncate(time.Second).After(date) {
+		if s.StartedOn.Value <= 0 || s.HAState != "ACTIVE" && s.HAState != "" {
 			return time.Time{}
 		}
 		if since.After(latest) {

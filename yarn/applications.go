@@ -2,10 +2,10 @@ package yarn
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -24,47 +24,67 @@ var states = scheduler.States[string]{Waiting: []string{pending}, Active: []stri
 
 // An application is one in the response of /apps.
 type application struct {
-	ID          string `xml:"id"`
-	Name        string `xml:"name"`
-	User        string `xml:"user"`
-	Queue       string `xml:"queue"`
-	Priority    string `xml:"priority"`
-	State       string `xml:"state"`
-	FinalStatus string `xml:"finalStatus"`
-	Diagnostics string `xml:"diagnostics"`
-	Label       string `xml:"appNodeLabelExpression"`
-	Unmanaged   bool   `xml:"unmanagedApplication"`
+	ID          string `json:"id" xml:"id"`
+	Name        string `json:"name" xml:"name"`
+	User        string `json:"user" xml:"user"`
+	Queue       string `json:"queue" xml:"queue"`
+	Priority    string `json:"priority" xml:"priority"`
+	State       string `json:"state" xml:"state"`
+	FinalStatus string `json:"finalStatus" xml:"finalStatus"`
+	Diagnostics string `json:"diagnostics" xml:"diagnostics"`
+	Label       string `json:"appNodeLabelExpression" xml:"appNodeLabelExpression"`
+	Unmanaged   bool   `json:"unmanagedApplication" xml:"unmanagedApplication"`
 
-	Submitted number  `xml:"startedTime"`
-	Launched  *number `xml:"launchTime"` // from Hadoop 2.9 and 3.2 on
-	Finished  number  `xml:"finishedTime"`
-	Elapsed   number  `xml:"elapsedTime"`
+	// These are 0 or empty for a caller who may not view the application.
+	Submitted       number        `json:"startedTime" xml:"startedTime"`
+	Launched        *number       `json:"launchTime" xml:"launchTime"` // from Hadoop 2.9 and 3.2 on
+	Finished        number        `json:"finishedTime" xml:"finishedTime"`
+	Elapsed         number        `json:"elapsedTime" xml:"elapsedTime"`
+	AllocatedMB     number        `json:"allocatedMB" xml:"allocatedMB"`
+	AllocatedVCores number        `json:"allocatedVCores" xml:"allocatedVCores"`
+	Requests        list[request] `json:"resourceRequests" xml:"resourceRequests"` // if they were asked for
 
-	// Only the Capacity scheduler has Partitions. Without them there is what is
-	// allocated of two resources, and there are the Requests if those were asked for.
-	Partitions      []partitionUse `xml:"resourceInfo>resourceUsagesByPartition"`
-	AllocatedMB     number         `xml:"allocatedMB"`
-	AllocatedVCores number         `xml:"allocatedVCores"`
-	Requests        []struct {
-		Place      string  `xml:"resourceName"`
-		Size       amounts `xml:"capability"`
-		Containers number  `xml:"numContainers"`
-	} `xml:"resourceRequests"`
+	// Only the Capacity scheduler has Partitions, which say more than the allocation and the Requests.
+	Partitions struct {
+		List list[partitionUse] `json:"resourceUsagesByPartition" xml:"resourceUsagesByPartition"`
+	} `json:"resourceInfo" xml:"resourceInfo"`
 
-	MemorySeconds decimal `xml:"memorySeconds"`
-	VCoreSeconds  decimal `xml:"vcoreSeconds"`
-	Seconds       []struct {
-		Resource string  `xml:"key"`
-		Value    decimal `xml:"value"`
-	} `xml:"resourceSecondsMap>entry"`
+	MemorySeconds decimal    `json:"memorySeconds" xml:"memorySeconds"`
+	VCoreSeconds  decimal    `json:"vcoreSeconds" xml:"vcoreSeconds"`
+	Seconds       secondsMap `json:"resourceSecondsMap" xml:"resourceSecondsMap"`
+}
+
+type request struct {
+	Place      string  `json:"resourceName" xml:"resourceName"`
+	Size       amounts `json:"capability" xml:"capability"`
+	Containers number  `json:"numContainers" xml:"numContainers"`
 }
 
 // partitionUse is what an application holds and asks for in one partition.
 type partitionUse struct {
-	Name    string  `xml:"partitionName"`
-	Used    amounts `xml:"used"`
-	Pending amounts `xml:"pending"`
+	Name    string  `json:"partitionName" xml:"partitionName"`
+	Used    amounts `json:"used" xml:"used"`
+	Pending amounts `json:"pending" xml:"pending"`
 }
+
+type secondsMap struct {
+	List list[struct {
+		Resource string  `json:"key" xml:"key"`
+		Value    decimal `json:"value" xml:"value"`
+	}] `json:"entry" xml:"entry"`
+}
+
+func (a *application) check(place int) error {
+	if a.ID == "" || a.State == "" {
+		return fmt.Errorf("application %d has no id or no state", place)
+	}
+	return nil
+}
+
+// isHidden reports whether the server's ACLs keep the caller from viewing the application.
+func (a *application) isHidden() bool { return a.Submitted == 0 }
+
+func (a *application) hasPartitions() bool { return a.Partitions.List != nil }
 
 func (a *application) hasEnded() bool {
 	return a.State == "FINISHED" || a.State == "FAILED" || a.State == "KILLED"
@@ -77,71 +97,83 @@ func (a *application) ending() string {
 
 // placement says whether the application's master has been launched, and when if that
 // is known. An application is ACCEPTED until its master has registered.
-func (a *application) placement() (at time.Time, placed bool) {
+func (a *application) placement() (at number, placed bool) {
 	switch {
 	case a.Launched != nil && *a.Launched > 0:
-		return a.Launched.time(), true
+		return *a.Launched, true
 	case a.Unmanaged: // its master needs no container
-		return a.Submitted.time(), true
+		return a.Submitted, true
 	}
-	return time.Time{}, a.State == "RUNNING" || a.Launched == nil && (a.AllocatedMB > 0 || a.MemorySeconds > 0)
+	wouldNotSay := a.Launched == nil || a.isHidden()
+	return 0, a.State == "RUNNING" || wouldNotSay && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
 }
 
-// use returns what it holds and asks for in each partition, in the order of their names.
-func (a *application) use() []partitionUse {
-	if a.Partitions != nil {
-		return slices.SortedFunc(slices.Values(a.Partitions), func(p, q partitionUse) int { return strings.Compare(p.Name, q.Name) })
+// use returns what it holds and asks for in each partition, in the order of their
+// names. Without Partitions, the amounts are new and may be added to.
+func (a *application) use() []*partitionUse {
+	if a.hasPartitions() {
+		return slices.SortedFunc(slices.Values(a.Partitions.List), func(p, q *partitionUse) int { return strings.Compare(p.Name, q.Name) })
 	}
-	use := partitionUse{a.Label, standard(a.AllocatedMB, a.AllocatedVCores), amounts{}}
-	for _, request := range a.Requests {
-		for name, n := range request.Size {
-			if request.Place == "*" { // the others say where it would like the same containers
-				use.Pending.add(name, n*min(int64(request.Containers), 1<<20))
-			}
+	use := &partitionUse{a.Label, standard(a.AllocatedMB, a.AllocatedVCores), amounts{}}
+	for _, r := range a.Requests {
+		for name, n := range r.Size {
+			use.Pending.add(name, n*r.count())
 		}
 	}
-	return []partitionUse{use}
+	return []*partitionUse{use}
 }
 
-// consumed returns the server's resource-seconds, under its names.
-func (a *application) consumed() map[string]float64 {
-	seconds := map[string]float64{memoryMB: float64(a.MemorySeconds), vcores: float64(a.VCoreSeconds)}
-	for _, entry := range a.Seconds {
+// count is 0 for a request that only says where the containers of another should be.
+func (r *request) count() int64 {
+	if r.Place != "*" && r.Place != "" { // one with placement constraints has no place
+		return 0
+	}
+	return min(int64(r.Containers), 1<<20)
+}
+
+// seconds holds resource-seconds, under YARN's names and in its units.
+type seconds map[string]float64
+
+func (a *application) consumed() seconds { return a.Seconds.read(a.MemorySeconds, a.VCoreSeconds) }
+
+func (m secondsMap) read(memory, cores decimal) seconds {
+	s := seconds{memoryMB: float64(max(memory, 0)), vcores: float64(max(cores, 0))}
+	for _, entry := range m.List {
 		if entry.Value > 0 && entry.Resource != "" {
-			seconds[entry.Resource] = float64(entry.Value)
+			s[entry.Resource] = float64(entry.Value)
 		}
 	}
-	return seconds
+	return s
 }
 
-func inSeconds(consumed map[string]float64) *scheduler.ByResource[float64] {
-	custom := maps.Clone(consumed)
-	delete(custom, memoryMB)
-	delete(custom, vcores)
-	return &scheduler.ByResource[float64]{CPU: consumed[vcores], Memory: consumed[memoryMB] * (1 << 20), Custom: custom}
+// raise keeps the larger of each resource.
+func (s seconds) raise(to seconds) {
+	for resource, n := range to {
+		s[resource] = max(s[resource], n)
+	}
 }
 
-const insufficientResources, queueLimit = "insufficient_resources", "queue_limit"
-
-// causes holds the phrases by which the schedulers' diagnostics name each cause.
-var causes = []struct{ reason, phrase string }{
-	{"user_am_limit", "User's AM resource limit exceeded"},
-	{"am_limit", "Queue's AM resource limit exceeded"},
-	{"am_limit", "exceeds maximum AM resource allowed"},
-	{"max_running_apps", "maximum limit of runnable applications"},
-	{"user_limit", "User capacity has reached its maximum limit"},
-	{queueLimit, "exceeds current queue or its parents maximum"},
-	{"no_nodes", "cluster resource is empty"},
-	{insufficientResources, "exceeds the available resources of the node"},
-	{insufficientResources, "waiting for resources to be assigned"},
+// minus returns what s has beyond earlier, which may be nil.
+func (s seconds) minus(earlier seconds) seconds {
+	if earlier == nil {
+		return s
+	}
+	gain := maps.Clone(s)
+	for resource, n := range gain {
+		gain[resource] = max(n-earlier[resource], 0)
+	}
+	return gain
 }
 
-// waitingReason is empty if the scheduler has said nothing that is known.
-func (a *application) waitingReason() string {
-	for _, cause := range causes {
-		if strings.Contains(a.Diagnostics, cause.phrase) {
-			return cause.reason
+func (s seconds) byResource() scheduler.ByResource[float64] {
+	sum := scheduler.ByResource[float64]{CPU: s[vcores], Memory: s[memoryMB] * (1 << 20)}
+	for resource, n := range s {
+		if isCustom(resource) {
+			if sum.Custom == nil {
+				sum.Custom = map[string]float64{}
+			}
+			sum.Custom[resource] = n
 		}
 	}
-	return ""
+	return sum
 }

@@ -1,11 +1,13 @@
 package yarn
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -23,8 +25,8 @@ type Client struct {
 	addresses []rmclient.Address
 
 	mu            sync.Mutex // guards the fields below, and is held for a whole Read
-	completeAt    time.Time  // by the server's clock, when the last complete Read began
-	needsRequests bool       // only an application's requests say what it asks for
+	window        window
+	needsRequests bool // only an application's requests say what it asks for
 }
 
 // A ClientOption configures a [Client].
@@ -63,33 +65,24 @@ func NewClient(addresses []string, options ...ClientOption) (*Client, error) {
 	return c, nil
 }
 
-// overlap is how far a Read goes back before the last one. An application shows as
-// ended only once that is stored, a little after the time that it then has.
-const overlap = 30 * time.Second
-
 // Read asks the active ResourceManager for its queues, its nodes, its live applications
 // and those that have ended since the last Read. Where a part fails, the error says
 // so and the Reading has the rest. Give every Reading to the same [Recorder].
 func (c *Client) Read(ctx context.Context) (Reading, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	began := time.Now()
-	server, err := c.findActive(ctx)
+	server, info, err := c.findActive(ctx)
 	if err != nil {
 		return Reading{}, fmt.Errorf("yarn: %w", err)
 	}
-	began = cmp.Or(server.Date, began)
-
-	var r Reading
+	r := Reading{server: info}
 	queuesErr, nodesErr := c.ask(ctx, server, &r, "scheduler", nil), c.ask(ctx, server, &r, "nodes", nil)
+	began := time.Now()
 	liveErr := c.askForLive(ctx, server, &r)
-	since := cmp.Or(c.completeAt, began).Add(-overlap)
-	endedErr := c.ask(ctx, server, &r, "apps", url.Values{
-		"states": {"FINISHED,FAILED,KILLED"}, "finishedTimeBegin": {strconv.FormatInt(since.UnixMilli(), 10)}, "deSelects": {"resourceRequests"},
-	})
-	r.complete = liveErr == nil && endedErr == nil
-	if r.complete || c.completeAt.IsZero() {
-		c.completeAt = began
+	endedErr := c.askForEnded(ctx, server, &r, c.window.open(&r, began))
+	r.readAt, r.complete = time.Now(), liveErr == nil && endedErr == nil
+	if r.complete {
+		c.window.close(&r, began)
 	}
 	if err := errors.Join(queuesErr, nodesErr, liveErr, endedErr); err != nil {
 		return r, fmt.Errorf("yarn: %w", err)
@@ -97,51 +90,88 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	return r, nil
 }
 
-var notActive = regexp.MustCompile(`haState"?\s*[:>]\s*"?(INITIALIZING|STANDBY|STOPPING)`)
+// serverInfo is what /info says. It is zero where that route does not answer.
+type serverInfo struct {
+	startedOn   number // when it became the active one
+	recoveryOff bool
+}
+
+// hasForgotten reports whether the server cannot know what the one with that start time did.
+func (s serverInfo) hasForgotten(startedOn number) bool {
+	return s.recoveryOff && startedOn != 0 && s.startedOn != 0 && s.startedOn != startedOn
+}
+
+var (
+	notActive = regexp.MustCompile(`haState"?\s*[:>]\s*"?(INITIALIZING|STANDBY|STOPPING)`)
+	startTime = regexp.MustCompile(`startedOn"?\s*[:>]\s*"?(\d+)`)
+)
 
 // findActive fails for a server that is still recovering, which lists only some of its applications.
-func (c *Client) findActive(ctx context.Context) (*rmclient.Server, error) {
+func (c *Client) findActive(ctx context.Context) (*rmclient.Server, serverInfo, error) {
 	ctx, cancel := c.client.Limit(ctx)
 	defer cancel()
 	_, server, err := rmclient.Find(ctx, &c.client, c.addresses, rmclient.CheckMetrics)
 	if err != nil {
-		return nil, err
+		return nil, serverInfo{}, err
 	}
-	var state [][]byte
-	_ = server.Ask(ctx, "info", nil, func(r io.Reader) error { // a gateway need not have this route
-		body, err := io.ReadAll(io.LimitReader(r, 1<<20))
-		state = notActive.FindSubmatch(body)
+	var body []byte
+	_ = server.Ask(ctx, "info", nil, func(r io.Reader) (err error) { // a gateway need not have this route
+		body, err = io.ReadAll(io.LimitReader(r, 1<<20))
 		return err
 	})
-	if state != nil {
-		return nil, fmt.Errorf("the ResourceManager is %s, not ACTIVE", state[1])
+	if state := notActive.FindSubmatch(body); state != nil {
+		return nil, serverInfo{}, fmt.Errorf("the ResourceManager is %s, not ACTIVE", state[1])
 	}
-	return server, nil
+	var startedOn decimal
+	if match := startTime.FindSubmatch(body); match != nil {
+		startedOn.parse(match[1])
+	}
+	return server, serverInfo{startedOn.whole(), bytes.Contains(body, []byte(".NullRMStateStore"))}, nil
 }
 
-// askForLive leaves out the resource requests, which are many, unless something is pending
-// and nothing else says for whom. That is so with the Fair scheduler.
+// askForEnded looks further back if an application is missing. A hidden one has no time to
+// tell that it was counted long ago, so from further back only the missing ones are taken.
+func (c *Client) askForEnded(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
+	query := func(since time.Time) url.Values {
+		return url.Values{
+			"states": {"FINISHED,FAILED,KILLED"}, "finishedTimeBegin": {strconv.FormatInt(max(since.UnixMilli(), 1), 10)}, "deSelects": {"resourceRequests"},
+		}
+	}
+	if err := c.ask(ctx, server, r, "apps", query(since)); err != nil || !c.window.hasGap(r) {
+		return err
+	}
+	var earlier Reading
+	err := c.ask(ctx, server, &earlier, "apps", query(since.Add(-lookBack)))
+	maps.DeleteFunc(earlier.applications, func(id string, a *application) bool { return a.isHidden() && !c.window.awaits(id) })
+	r.add(&earlier)
+	return err
+}
+
+// askForLive leaves out the resource requests, which are many, unless something may be
+// pending and nothing else says for whom. That is so with the Fair scheduler.
 func (c *Client) askForLive(ctx context.Context, server *rmclient.Server, r *Reading) error {
 	query := url.Values{"states": {"NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"}}
-	asks := r.queues[root] != nil && r.queues[root].asks || r.queues == nil
+	asks := r.queues == nil || r.queues[root].pendingContainers == nil || *r.queues[root].pendingContainers > 0
 	if asks && c.needsRequests {
 		return c.ask(ctx, server, r, "apps", query)
 	}
 	query.Set("deSelects", "resourceRequests")
-	if err := c.ask(ctx, server, r, "apps", query); err != nil || !asks || r.queues == nil || r.hasPartitions() {
+	if err := c.ask(ctx, server, r, "apps", query); err != nil || !asks || r.queues == nil || !r.lacksPartitions() {
 		return err
 	}
 	c.needsRequests = true
 	return c.askForLive(ctx, server, r)
 }
 
-func (r *Reading) hasPartitions() bool {
+// lacksPartitions reports whether the scheduler has some application, and gives the partitions of none.
+func (r *Reading) lacksPartitions() (lacks bool) {
 	for _, a := range r.applications {
-		if a.Partitions != nil {
-			return true
+		if a.hasPartitions() {
+			return false
 		}
+		lacks = lacks || a.State == "ACCEPTED" || a.State == "RUNNING"
 	}
-	return false
+	return lacks
 }
 
 // ask adds the response of a route to r, unless it fails.
@@ -149,8 +179,8 @@ func (c *Client) ask(ctx context.Context, server *rmclient.Server, r *Reading, r
 	ctx, cancel := c.client.Limit(ctx)
 	defer cancel()
 	var part Reading
-	err := server.Ask(ctx, route, query, func(body io.Reader) error {
-		if err := part.decode(body); err != nil {
+	err := server.Ask(ctx, route, query, func(body io.Reader) (err error) {
+		if part, err = decode(body); err != nil {
 			return err
 		}
 		if !map[string]bool{"scheduler": part.queues != nil, "nodes": part.nodes != nil, "apps": part.applications != nil}[route] {

@@ -1,15 +1,13 @@
 package yarn_test
 
 import (
-	"fmt"
-	"net/http"
+	"io"
+	"runtime"
 	"strings"
 	"testing"
-	"time"
+	"testing/iotest"
 
-	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
-	"github.com/clustermeter/clustermeter/internal/testutil/heap"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 	"github.com/clustermeter/clustermeter/yarn"
 )
@@ -20,11 +18,13 @@ func TestEveryFormOfAResponseReadsTheSame(t *testing.T) {
 		"\ufeff{\"apps\": {\"app\":\r\n" + `{"id":"a","state":"RUNNING","queue":"q","allocatedMB":"2048","startedTime":1.7e12,"elapsedTime":5000.0,"user":null,"x":[[{}]]}}}` + "\r\n",
 		`{"apps":{"app":{"id":"a","name":"\":NaN","state":"RUNNING","queue":"q","allocatedMB":2048,"startedTime":1700000000000,"elapsedTime":5000,
 			"queueUsagePercentage":Infinity,"clusterUsagePercentage":NaN}}}`,
+		`{"apps":{"app":{"id":"a","name":2024,"user":true,"state":"RUNNING","queue":"q","allocatedMB":2048,"startedTime":"1700000000000","elapsedTime":5000,
+			"unmanagedApplication":"false","resourceInfo":"","resourceRequests":[null,""],"resourceSecondsMap":{"entry":null},"finishedTime":"","x":-Infinity}}}`,
 		`<?xml version="1.0" encoding="UTF-16"?><apps><app><id>a</id><state>RUNNING</state><queue>q</queue><allocatedMB> 2048 </allocatedMB>
 			<startedTime>1700000000000</startedTime><elapsedTime>5000</elapsedTime></app></apps>`,
 	} {
 		r := testutil.NewRig(t)
-		reading := testutil.Must(yarn.Decode(strings.NewReader(text)))
+		reading := testutil.Must(yarn.Decode(iotest.OneByteReader(strings.NewReader(text))))
 		testutil.Must(yarn.New(r.Registry, "east")).Record(reading)
 		r.Want("cluster.scheduler.memory.allocated queue=q", 2*gib)
 		testutil.WantEqual(t, reading.Time().Unix(), 1700000005)
@@ -42,12 +42,17 @@ func TestDecodeSaysWhatIsWrong(t *testing.T) {
 		`{"apps":{"app":[{"id":"a"`:                                "cut off",
 		`<apps><app><id>a`:                                         "cut off",
 		`{"apps":{"app":[{"id":"a",}]}}`:                           "malformed JSON",
-		`{"apps":null}{"apps":null}`:                               `"apps" follows the response`,
+		`{"apps":null}{"apps":null}`:                               "more follows the object",
+		`{"apps":null,"nodes":null}`:                               `"nodes" follows the response`,
+		`{"apps":[]}`:                                              `"/apps" has an unexpected type`,
+		`<apps/><apps/>`:                                           "more follows the root",
+		`<apps><app/></apps>`:                                      "application 1 has no id",
+		`<apps><app><allocatedMB>x</allocatedMB></app></apps>`:     `allocatedMB is "x"`,
 		`{"apps":null}]`:                                           "malformed JSON",
 		`{"apps":null} 1`:                                          "more follows the object",
 		`{"app":[{"id":"a"}]}`:                                     "save the whole response",
 		`{}`:                                                       "no element",
-		`{"apps":{"app":["@{id=a}"]}}`:                             "application 1 has no id",
+		`{"apps":{"app":["@{id=a}"]}}`:                             `"/apps/app/0" is a text`,
 		`{"nodes":{"node":[{"id":"n"}]}}`:                          "node 1 has no id or no state",
 		`{"apps":{"app":{"allocatedMB":"2 GB"}}}`:                  `allocatedMB is "2 GB", which is not a number`,
 		`{"apps":{"app":{"memorySeconds":Infinity}}}`:              `memorySeconds is "Infinity", which is not a number`,
@@ -79,31 +84,57 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// BenchmarkPoll reads and records a cluster whose applications have 5 kB each, as real
-// ones do. The time includes the fake server's.
-func BenchmarkPoll(b *testing.B) {
-	padding := `"unread":[` + strings.Repeat(resource(1, 1)+",", 22) + "0],"
-	for _, n := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint("applications=", n), func(b *testing.B) {
-			rm := &yarntest.ResourceManager{Scheduler: yarntest.CapacityScheduler}
-			for i := range n {
-				rm.Apps = append(rm.Apps, app{
-					ID: fmt.Sprintf("application_1700000000000_%05d", i), User: fmt.Sprint("user-", i%100), Queue: "train", State: "RUNNING",
-					Submitted: time.Now(), Used: resource(2, 1), Pending: resource(1, 1), GPUSeconds: i, More: padding,
-				})
-				if i%2 == 0 {
-					rm.Nodes = append(rm.Nodes, yarntest.Node(fmt.Sprint("node-", i), "RUNNING", "a100", 8, resource(4, 2)))
-				}
-			}
-			before := heap.Live()
-			client := testutil.Must(yarn.NewClient([]string{"http://rm"}, yarn.WithClient(&http.Client{Transport: rm}), yarn.WithTimeout(time.Minute)))
-			recorder := testutil.Must(yarn.New(instrument.NewRegistry(), "east"))
-			b.ReportAllocs()
-			for b.Loop() {
-				recorder.Record(testutil.Must(client.Read(b.Context())))
-			}
-			b.ReportMetric(float64(heap.Live()-before)/1e6, "MB-kept")
-			testutil.WantEqual(b, recorder.Scheduler().Snapshot().Queues["root.ml.train"].Jobs["running"], int64(len(rm.Apps)))
-		})
+// allocated returns the bytes that the process has allocated so far.
+func allocated() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc
+}
+
+func TestNonsenseIsRefusedEarlyAndInLittleMemory(t *testing.T) {
+	for _, c := range []struct{ head, repeated, want string }{
+		{`{"apps":{"x":`, "[", "200 levels of nesting"},
+		{`{"scheduler":{"schedulerInfo":`, `{"queues":{"queue":`, "200 levels of nesting"},
+		{`<apps>`, "<a>", "200 levels of nesting"},
+		{`{"apps":{"app":[`, "{},", "application 1 has no id"},
+		{`{"nodes":{"node":[`, "{},", "node 1 has no id"},
+		{`{"apps":{"x":[`, "{},", "250000 elements in one list"},
+		{`{"apps":{"app":{"resourceRequests":[`, "{},", "250000 elements in one list"},
+		{`{"apps":{`, `"app":null,`, "250000 elements in one list"},
+		{`<apps>`, "<a/>", "250000 elements in one list"},
+	} {
+		text := strings.NewReader(c.head + strings.Repeat(c.repeated, 16<<20/len(c.repeated)))
+		before := allocated()
+		_, err := yarn.Decode(text)
+		testutil.WantError(t, err, c.want)
+		if mib, read := (allocated()-before)>>20, (text.Size()-int64(text.Len()))>>20; mib > 100 || read > 3 {
+			t.Errorf("%s%s… allocated %d MiB, and %d MiB were read", c.head, c.repeated, mib, read)
+		}
+	}
+	_, err := yarn.Decode(strings.NewReader(`{"apps":{"x":[` + strings.Repeat("["+strings.Repeat("0,", 200_000)+"0],", 101)))
+	testutil.WantError(t, err, "over the limit of 20000000 elements")
+}
+
+func TestQueuesMayBeSixtyDeep(t *testing.T) {
+	queues := strings.Repeat(`"queues":{"queue":[{"queueName":"q",`, 60) + `"AMResourceLimit":` + resource(1, 1) + strings.Repeat("}]}", 60)
+	recorder := testutil.Must(yarn.New(testutil.NewRig(t).Registry, "east"))
+	recorder.Record(testutil.Must(yarn.Decode(strings.NewReader(`{"scheduler":{"schedulerInfo":{"queueName":"root",` + queues + "}}}"))))
+	testutil.WantEqual(t, len(recorder.Scheduler().Snapshot().Parents), 61)
+}
+
+// atEnd is an empty reader that calls a function.
+type atEnd func()
+
+func (f atEnd) Read([]byte) (int, error) {
+	f()
+	return 0, io.EOF
+}
+
+// A context ends the reading of a body, but could not end work that is left after the last byte.
+func TestAResponseIsDecodedWhileItIsRead(t *testing.T) {
+	text, before, atLastByte := largeResponse(2000), allocated(), uint64(0)
+	testutil.Must(yarn.Decode(io.MultiReader(strings.NewReader(text), atEnd(func() { atLastByte = allocated() }))))
+	if after := allocated(); after-atLastByte > (after-before)/5 {
+		t.Errorf("%d of %d bytes were allocated after the last was read", after-atLastByte, after-before)
 	}
 }

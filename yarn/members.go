@@ -1,91 +1,23 @@
 package yarn
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A member is an application, with what only its queue can say of it.
+// A member is an application in one reading, with what only its queue can say of it.
 type member struct {
 	*application
-	path   string // of its queue
-	use    []partitionUse
-	reason string
-}
+	history *history
+	isNew   bool   // no earlier reading had it
+	path    string // of its queue
+	use     []*partitionUse
+	gained  seconds // since the last reading, if it is hidden
+	reason  string
 
-// arrange returns the applications in the order of their ids. The tree may be nil.
-func (t tree) arrange(applications map[string]*application) (all []*member) {
-	paths, live := t.paths(), map[string][]*member{}
-	for _, id := range slices.Sorted(maps.Keys(applications)) {
-		a := applications[id]
-		m := &member{a, cmp.Or(paths[a.Queue], a.Queue), a.use(), a.waitingReason()}
-		all = append(all, m)
-		if !a.hasEnded() {
-			live[m.path] = append(live[m.path], m)
-		}
-	}
-	for path, members := range live {
-		if q := t[path]; q != nil {
-			q.apportion(members)
-			q.blameLimit(members, t[root])
-		}
-	}
-	return all
-}
-
-// apportion divides the custom resources that a queue of the Fair scheduler uses, which
-// says of no application how much of them it holds. The sum is exact. Each share is
-// by the application's memory, times what it has consumed of the resource for each MiB.
-func (q *queue) apportion(members []*member) {
-	if slices.ContainsFunc(members, func(m *member) bool { return m.Partitions != nil }) {
-		return
-	}
-	for resource, total := range q.used {
-		if resource == memoryMB || resource == vcores {
-			continue
-		}
-		weights, sum := make([]float64, len(members)), 0.0
-		for i, m := range members {
-			consumed := m.consumed()
-			const unknown = 1e-9 // lets memory decide until any has been consumed
-			weights[i] = float64(m.AllocatedMB) * (consumed[resource]/max(consumed[memoryMB], 1) + unknown)
-			sum += weights[i]
-		}
-		soFar, given := 0.0, int64(0)
-		for i := 0; i < len(members) && sum > 0; i++ {
-			soFar += weights[i]
-			upTo := int64(float64(total)*soFar/sum + 0.5)
-			members[i].use[0].Used.add(resource, upTo-given)
-			given = upTo
-		}
-	}
-}
-
-// blameLimit finds those that wait for the queue's limit, of which the Capacity
-// scheduler says only that they wait for resources. A limit that is the whole partition is none.
-func (q *queue) blameLimit(members []*member, root *queue) {
-	used := map[string]amounts{}
-	for _, m := range members {
-		for _, p := range m.use {
-			if used[p.Name] == nil {
-				used[p.Name] = amounts{}
-			}
-			used[p.Name].addAll(p.Used)
-		}
-	}
-	for _, m := range members {
-		for _, p := range m.use {
-			for resource, asked := range p.Pending {
-				limit := q.partitions[p.Name].max[resource]
-				if m.reason == insufficientResources && used[p.Name][resource]+asked > limit && limit < root.partitions[p.Name].max[resource] {
-					m.reason = queueLimit
-				}
-			}
-		}
-	}
+	// Its use is a share of the queue's, which has other candidates too.
+	holdsAGuess, asksAGuess bool
 }
 
 func (m *member) placements() (all []scheduler.Placement) {
@@ -103,4 +35,92 @@ func (m *member) asksFor() amounts {
 		sum.addAll(p.Pending)
 	}
 	return sum
+}
+
+// apportion gives a queue's live members what the queue holds or asks for and no
+// application says that it does. The queue's sums are then exact.
+func (q *queue) apportion(members []*member) {
+	if !slices.ContainsFunc(members, (*member).hasPartitions) {
+		q.apportionUse(members)
+		q.apportionDemand(members)
+	}
+}
+
+// tiny is the weight of what has consumed nothing yet.
+const tiny = 1e-9
+
+// apportionUse divides memory and vcores among the hidden applications, by what each has
+// consumed since the last reading. No application says how much of a custom resource it
+// holds: that goes by its memory, times what it has consumed of the resource for each MiB.
+func (q *queue) apportionUse(members []*member) {
+	hidden := where(members, func(m *member) bool { return m.isHidden() && m.history.placed })
+	for _, resource := range []string{memoryMB, vcores} {
+		rest := q.used[resource]
+		for _, m := range members {
+			rest -= m.use[0].Used[resource]
+		}
+		divide(rest, hidden, func(m *member) float64 { return m.gained[resource] + tiny }, hold(resource))
+	}
+	for resource, total := range q.used {
+		if isCustom(resource) {
+			divide(total, members, func(m *member) float64 {
+				consumed := m.history.consumed
+				return float64(m.use[0].Used[memoryMB]) * (consumed[resource]/max(consumed[memoryMB], 1) + tiny)
+			}, hold(resource))
+		}
+	}
+}
+
+func hold(resource string) func(*member, int64, bool) {
+	return func(m *member, n int64, guess bool) {
+		m.use[0].Used.add(resource, n)
+		m.holdsAGuess = m.holdsAGuess || guess
+	}
+}
+
+// apportionDemand divides it evenly among the applications whose requests are not known:
+// the hidden ones, or all if the server seems to list no requests.
+func (q *queue) apportionDemand(members []*member) {
+	if q.pendingContainers != nil && *q.pendingContainers == 0 {
+		return
+	}
+	unknown := where(members, (*member).isHidden)
+	if unknown == nil && q.pendingContainers == nil && !slices.ContainsFunc(members, func(m *member) bool { return m.Requests != nil }) {
+		unknown = members
+	}
+	for resource, demand := range q.demand {
+		rest := demand - q.used[resource]
+		for _, m := range members {
+			rest -= m.use[0].Pending[resource]
+		}
+		divide(rest, unknown, func(*member) float64 { return 1 }, func(m *member, n int64, guess bool) {
+			m.use[0].Pending.add(resource, n)
+			m.asksAGuess = m.asksAGuess || guess
+		})
+	}
+}
+
+// divide gives members whole shares that add up to total, unless no member has a weight.
+func divide(total int64, members []*member, weight func(*member) float64, give func(m *member, share int64, guess bool)) {
+	weights, sum := make([]float64, len(members)), 0.0
+	for i, m := range members {
+		weights[i] = weight(m)
+		sum += weights[i]
+	}
+	soFar, given := 0.0, int64(0)
+	for i := 0; i < len(members) && sum > 0 && total > 0; i++ {
+		soFar += weights[i]
+		upTo := int64(float64(total)*soFar/sum + 0.5)
+		give(members[i], upTo-given, 0 < weights[i] && weights[i] < sum)
+		given = upTo
+	}
+}
+
+func where(members []*member, wanted func(*member) bool) (some []*member) {
+	for _, m := range members {
+		if wanted(m) {
+			some = append(some, m)
+		}
+	}
+	return some
 }

@@ -1,41 +1,83 @@
 package yarn
 
-import "github.com/clustermeter/clustermeter/scheduler"
+import (
+	"fmt"
+
+	"github.com/clustermeter/clustermeter/scheduler"
+)
 
 // A node is one in the response of /nodes.
 type node struct {
-	ID     string   `xml:"id"`
-	State  string   `xml:"state"`
-	Labels []string `xml:"nodeLabels"`
+	ID     string       `json:"id" xml:"id"`
+	State  string       `json:"state" xml:"state"`
+	Labels list[string] `json:"nodeLabels" xml:"nodeLabels"`
 
-	// Hadoop 2 has only the four numbers, and no total until 3.3.
-	Total           amounts `xml:"totalResource"`
-	Used            amounts `xml:"usedResource"`
-	Available       amounts `xml:"availableResource"`
-	UsedMB          number  `xml:"usedMemoryMB"`
-	AvailableMB     number  `xml:"availMemoryMB"`
-	UsedVCores      number  `xml:"usedVirtualCores"`
-	AvailableVCores number  `xml:"availableVirtualCores"`
+	// Old releases have only the four numbers, and there is no total until Hadoop 3.3.
+	// What is available is negative on a node that is overcommitted.
+	Total           amounts `json:"totalResource" xml:"totalResource"`
+	Used            amounts `json:"usedResource" xml:"usedResource"`
+	Available       amounts `json:"availableResource" xml:"availableResource"`
+	UsedMB          number  `json:"usedMemoryMB" xml:"usedMemoryMB"`
+	AvailableMB     decimal `json:"availMemoryMB" xml:"availMemoryMB"`
+	UsedVCores      number  `json:"usedVirtualCores" xml:"usedVirtualCores"`
+	AvailableVCores decimal `json:"availableVirtualCores" xml:"availableVirtualCores"`
+}
+
+func (n *node) check(place int) error {
+	if n.ID == "" || n.State == "" {
+		return fmt.Errorf("node %d has no id or no state", place)
+	}
+	return nil
 }
 
 // isPresent is false for a node that is lost or has left, which the server goes on listing.
 func (n *node) isPresent() bool {
-	return n.State == "RUNNING" || n.State == "NEW" || n.State == "UNHEALTHY" || n.State == "DECOMMISSIONING"
+	return n.isInScheduler() || n.State == "NEW" || n.State == "UNHEALTHY"
+}
+
+func (n *node) isInScheduler() bool { return n.State == "RUNNING" || n.State == "DECOMMISSIONING" }
+
+func (n *node) partition() string {
+	if len(n.Labels) == 0 {
+		return ""
+	}
+	return *n.Labels[0] // YARN allows one
+}
+
+func (n *node) used() amounts {
+	if n.Used != nil {
+		return n.Used
+	}
+	return standard(n.UsedMB, n.UsedVCores)
+}
+
+func (n *node) capacity() amounts {
+	if n.Total != nil {
+		return n.Total
+	}
+	used := n.used()
+	total := standard((decimal(used[memoryMB]) + n.AvailableMB).whole(), (decimal(used[vcores]) + n.AvailableVCores).whole())
+	for _, part := range []amounts{used, n.Available} {
+		for resource, amount := range part {
+			if isCustom(resource) {
+				total.add(resource, amount)
+			}
+		}
+	}
+	return total
 }
 
 func (n *node) read() scheduler.Node {
-	used, available, total := n.Used, n.Available, n.Total
-	if used == nil {
-		used, available = standard(n.UsedMB, n.UsedVCores), standard(n.AvailableMB, n.AvailableVCores)
+	return scheduler.Node{Pool: n.partition(), Capacity: n.capacity().resources(), Allocated: n.used().resources(), Unschedulable: n.State != "RUNNING"}
+}
+
+// sizes returns what the scheduler has to give out in each partition.
+func sizes(nodes []*node) sumsBy {
+	sum := sumsBy{}
+	for _, n := range nodes {
+		if n.isInScheduler() {
+			sum.add(n.partition(), n.capacity())
+		}
 	}
-	if total == nil {
-		total = amounts{}
-		total.addAll(used)
-		total.addAll(available)
-	}
-	read := scheduler.Node{Capacity: total.resources(), Allocated: used.resources(), Unschedulable: n.State != "RUNNING"}
-	if len(n.Labels) > 0 { // YARN allows one
-		read.Pool = n.Labels[0]
-	}
-	return read
+	return sum
 }

@@ -1,104 +1,35 @@
 package yarn
 
 import (
-	"errors"
-	"slices"
+	"iter"
+	"maps"
 	"strings"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// schedulerInfo is the response of /scheduler. It is the Capacity scheduler's root
-// queue, or has the Fair scheduler's.
-type schedulerInfo struct {
-	capacityQueue
-	FairRoot *fairQueue `xml:"rootQueue"`
-}
-
-// A capacityQueue has its quotas as the scheduler has worked them out, whether from
-// percentages, weights or absolute resources.
-type capacityQueue struct {
-	Name       string          `xml:"queueName"`
-	Children   []capacityQueue `xml:"queues>queue"`
-	Labels     []string        `xml:"nodeLabels"` // that it may use, or "*"
-	Partitions []struct {
-		Name string  `xml:"partitionName"`
-		Min  amounts `xml:"effectiveMinResource"`
-		Max  amounts `xml:"effectiveMaxResource"`
-	} `xml:"capacities>queueCapacitiesByPartition"`
-	Applications *number `xml:"numActiveApplications"` // only a leaf says so
-}
-
-type fairQueue struct {
-	Path              string      `xml:"queueName"`
-	Children          []fairQueue `xml:"childQueues>queue"`
-	Min               amounts     `xml:"minResources"`
-	Max               amounts     `xml:"maxResources"`
-	Share             amounts     `xml:"fairResources"`
-	Used              amounts     `xml:"usedResources"`
-	PendingContainers number      `xml:"pendingContainers"`
-	Applications      *number     `xml:"numActiveApps"` // only a leaf says so
-}
-
-// A queue is one of either scheduler.
+// A queue is one of either scheduler. It does not change once it is read.
 type queue struct {
-	parent     string
-	isLeaf     bool
-	partitions map[string]bounds
+	parent            string
+	isLeaf            bool
+	quotas            map[string]*partitionQuota
+	used              amounts
+	pendingContainers *number // nil if the server does not say
+	applications      number  // that are live in a leaf
 
-	// Only the Fair scheduler's have these.
-	share, used amounts
-	asks        bool
+	// Only the Capacity scheduler's have these.
+	userLimits map[string]amounts // in the default partition
+	holdsBack  bool               // some application, for max-parallel-apps
+	memoryOnly bool               // of the root: nothing shows that another resource is enforced
+
+	// Only the Fair scheduler's have these. The demand includes what is used, and stops at the limit.
+	share, demand amounts
 }
-
-// bounds are a queue's in one partition. max is nil where the server does not say.
-type bounds struct{ min, max amounts }
 
 // A tree holds the queues by their full paths.
 type tree map[string]*queue
 
 const root = "root"
-
-func (s *schedulerInfo) tree() (tree, error) {
-	t := tree{}
-	switch {
-	case s.FairRoot != nil && s.FairRoot.Path == root:
-		t.addFair(s.FairRoot, "")
-	case s.Name == root:
-		t.addCapacity(&s.capacityQueue, "")
-	default:
-		return nil, errors.New("this is neither the Capacity nor the Fair scheduler, so there are no quotas")
-	}
-	return t, nil
-}
-
-// addCapacity builds the path, which Hadoop 3.3 does not send.
-func (t tree) addCapacity(from *capacityQueue, parent string) {
-	path := strings.TrimPrefix(parent+"."+from.Name, ".")
-	t[path] = &queue{parent: parent, isLeaf: from.Applications != nil, partitions: map[string]bounds{}}
-	for _, p := range from.Partitions {
-		// The server may also list a partition that the queue cannot use, with all of it as the limit.
-		if path == root || p.Name == "" || slices.Contains(from.Labels, p.Name) || slices.Contains(from.Labels, "*") {
-			t[path].partitions[p.Name] = bounds{p.Min, p.Max}
-		}
-	}
-	for i := range from.Children {
-		t.addCapacity(&from.Children[i], path)
-	}
-}
-
-func (t tree) addFair(from *fairQueue, parent string) {
-	if from.Path == "" {
-		return
-	}
-	t[from.Path] = &queue{
-		parent: parent, isLeaf: from.Applications != nil, partitions: map[string]bounds{"": {from.Min, from.Max}},
-		share: from.Share, used: from.Used, asks: from.PendingContainers > 0,
-	}
-	for i := range from.Children {
-		t.addFair(&from.Children[i], from.Path)
-	}
-}
 
 // paths returns the full path for each name that an application may give as its
 // queue: that path, the path without "root.", or the last word of a leaf's.
@@ -118,10 +49,46 @@ func (t tree) paths() map[string]string {
 	return byName
 }
 
+// upFrom yields a path and those of its ancestors, if the tree has it.
+func (t tree) upFrom(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for at := path; t[at] != nil && yield(at); {
+			at = t[at].parent
+		}
+	}
+}
+
+// bounds are a queue's in one partition. max is nil where it is not known.
+type bounds struct{ min, max amounts }
+
+// limits holds the bounds of each queue, by path and then by partition.
+type limits map[string]map[string]bounds
+
+// limits works out the bounds. sizes is nil if the nodes are not known, and
+// unsized then reports whether some quota depends on them.
+func (t tree) limits(sizes sumsBy) (all limits, unsized bool) {
+	all = limits{}
+	for path, q := range t {
+		all[path] = map[string]bounds{}
+		for partition, quota := range q.quotas {
+			b := bounds{quota.Min, maps.Clone(quota.Max)}
+			if b.max == nil && sizes != nil {
+				b = bounds{quota.MinPercent.of(sizes[partition]), quota.MaxPercent.of(sizes[partition])}
+			}
+			unsized = unsized || b.max == nil && sizes == nil && quota.MaxPercent != ""
+			if t[root].memoryOnly {
+				maps.DeleteFunc(b.max, func(resource string, _ int64) bool { return resource != memoryMB })
+			}
+			all[path][partition] = b
+		}
+	}
+	return all, unsized
+}
+
 // total adds up a queue's bounds over its partitions.
-func (q *queue) total() bounds {
+func (l limits) total(path string) bounds {
 	sum := bounds{min: amounts{}}
-	for _, b := range q.partitions {
+	for _, b := range l[path] {
 		if b.max != nil && sum.max == nil {
 			sum.max = amounts{}
 		}
@@ -131,7 +98,7 @@ func (q *queue) total() bounds {
 	return sum
 }
 
-// quota has a limit, of 0 if need be, for each resource that the root queue has any of.
+// quota has a limit, of 0 if need be, for each resource that the root queue has a limit on.
 func (b bounds) quota(ofRoot bounds) scheduler.Quota {
 	q := scheduler.Quota{Guaranteed: b.min.resources()}
 	if b.max == nil {

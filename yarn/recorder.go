@@ -14,24 +14,32 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
+const (
+	// lostAfter is how long a live application may go unlisted, as it does behind a
+	// Router that cannot reach its sub-cluster.
+	lostAfter = 15 * time.Minute
+
+	// How long an unlisted application is remembered, in case it is listed again.
+	rememberEnded, rememberLost = 2 * lookBack, 24 * time.Hour
+)
+
 // A Recorder keeps a [scheduler] set up to date from the readings of one cluster.
 type Recorder struct {
-	jobs *scheduler.Scheduler[string]
+	jobs   *scheduler.Scheduler[string]
+	opened time.Time
 
-	mu     sync.Mutex // guards the fields below
-	queues tree       // the latest that were read
-	known  map[string]*history
-}
+	mu sync.Mutex // guards the fields below
 
-// A history is what earlier readings have shown of an application. A ResourceManager
-// that has just restarted shows less, until the nodes have told it of their containers.
-type history struct {
-	placed   bool
-	placedAt time.Time // zero if the server does not say
-	pool     string
-	consumed map[string]float64 // the most of each
-	ended    bool
-	missed   bool // by the last complete reading
+	// The latest that were read, and what follows from them.
+	queues  tree
+	sizes   sumsBy
+	limits  limits
+	unsized bool
+	notes   []string
+
+	known       map[string]*history
+	hasComplete bool   // a complete reading has been recorded
+	forgotten   number // the latest ending of an application that is no longer known
 }
 
 // New opens a [scheduler] set on reg, with accounts, run outcomes and the attributes
@@ -44,7 +52,7 @@ func New(reg *instrument.Registry, subCluster string, options ...scheduler.Optio
 	if err != nil {
 		return nil, fmt.Errorf("yarn: %w", err)
 	}
-	return &Recorder{jobs: jobs, known: map[string]*history{}}, nil
+	return &Recorder{jobs: jobs, opened: time.Now(), known: map[string]*history{}}, nil
 }
 
 // Scheduler returns the set, for its snapshot and its oldest jobs. A job's id is its application's.
@@ -59,37 +67,54 @@ func (r *Recorder) Scheduler() *scheduler.Scheduler[string] {
 func (r *Recorder) Close() { r.Scheduler().Close() }
 
 // Record takes the next reading. What that lacks because of an error stays as it was.
-// A live application that two complete readings in a row lack ends as "lost".
+// A live application ends as "lost" once complete readings have lacked it for 15 minutes,
+// or as soon as its server has restarted without recovery.
 func (r *Recorder) Record(reading Reading) {
 	if r.Scheduler() == nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if reading.nodes != nil {
+		r.recordNodes(reading.nodes)
+	}
 	if reading.queues != nil {
 		r.recordQueues(reading.queues)
+	} else if reading.nodes != nil {
+		r.recordQueues(r.queues)
 	}
-	if reading.nodes != nil {
-		r.jobs.SyncNodes(func(yield func(string, scheduler.Node) bool) {
-			for i := range reading.nodes {
-				if n := &reading.nodes[i]; n.isPresent() && !yield(n.ID, n.read()) {
-					return
-				}
-			}
-		})
-	}
-	for _, a := range r.queues.arrange(reading.applications) {
-		r.jobs.JobObserved(a.ID, r.job(a))
+	now := cmp.Or(reading.Time(), time.Now())
+	members := r.arrange(&reading)
+	for _, m := range members {
+		m.history.follow(m, now)
+		if m.isNew && m.history.untimed {
+			r.backdate(m, now)
+		}
+		r.report(m)
 	}
 	if reading.complete {
-		r.forgetMissing(reading.applications)
+		r.forgetMissing(&reading, now)
+		r.hasComplete = true
 	}
+	r.notes = r.notesOn(&reading, members)
 }
 
+func (r *Recorder) recordNodes(nodes []*node) {
+	r.sizes = sizes(nodes)
+	r.jobs.SyncNodes(func(yield func(string, scheduler.Node) bool) {
+		for _, n := range nodes {
+			if n.isPresent() && !yield(n.ID, n.read()) {
+				return
+			}
+		}
+	})
+}
+
+// recordQueues gives accounts the quotas of leaves only, since a parent's is in those.
 func (r *Recorder) recordQueues(now tree) {
 	for path, q := range r.queues {
-		for partition := range q.partitions {
-			if _, stays := now.partitionsOf(path)[partition]; !stays {
+		for partition := range q.quotas {
+			if next := now[path]; next == nil || !next.isLeaf || next.quotas[partition] == nil {
 				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, scheduler.Quota{})
 			}
 		}
@@ -99,75 +124,114 @@ func (r *Recorder) recordQueues(now tree) {
 		}
 	}
 	r.queues = now
-	ofRoot := now[root].total()
+	r.limits, r.unsized = now.limits(r.sizes)
+	ofRoot := r.limits.total(root)
 	for path, q := range now {
-		quota := q.total().quota(ofRoot)
+		quota := r.limits.total(path).quota(ofRoot)
 		quota.FairShare, quota.Parent = q.share.resources(), !q.isLeaf
 		r.jobs.SetQueueQuota(path, quota)
 		r.jobs.SetQueueParent(path, q.parent)
-		for partition, b := range now.partitionsOf(path) {
-			r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, b.quota(ofRoot))
+		for partition, b := range r.limits[path] {
+			if q.isLeaf {
+				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, b.quota(ofRoot))
+			}
 		}
 	}
 }
 
-// partitionsOf returns none for a parent, whose quota is in those of its leaves.
-func (t tree) partitionsOf(path string) map[string]bounds {
-	if q := t[path]; q != nil && q.isLeaf {
-		return q.partitions
-	}
-	return nil
-}
-
-func (r *Recorder) job(a *member) scheduler.Job[string] {
-	h := r.known[a.ID]
-	isNew := h == nil
-	if isNew {
-		h = &history{pool: a.Label, consumed: map[string]float64{}}
-		r.known[a.ID] = h
-	}
-	h.add(a)
-	if isNew && h.placed { // without a time, it would seem to have waited until now
-		h.placedAt = cmp.Or(h.placedAt, a.Submitted.time())
-	}
-	job := scheduler.Job[string]{
-		Queue: a.path, User: a.User, Priority: a.Priority, Pool: h.pool,
-		Submitted: a.Submitted.time(), Placed: h.placedAt, Consumed: inSeconds(h.consumed),
-	}
-	switch {
-	case a.hasEnded():
-		job.State, job.Ended = a.ending(), a.Finished.time()
-	case h.placed:
-		job.State, job.Placements, job.Pending = running, a.placements(), a.asksFor().resources()
-	default:
-		job.State, job.Reason, job.Resources = pending, a.reason, a.asksFor().resources()
-	}
-	return job
-}
-
-func (h *history) add(a *member) {
-	at, placed := a.placement()
-	h.placed, h.placedAt = h.placed || placed, cmp.Or(h.placedAt, at)
-	h.ended, h.missed = a.hasEnded(), false
-	for resource, seconds := range a.consumed() {
-		h.consumed[resource] = max(h.consumed[resource], seconds)
-	}
-	size := func(p partitionUse) int64 { return p.Used[memoryMB] + p.Pending[memoryMB] }
-	if largest := slices.MaxFunc(a.use, func(p, q partitionUse) int { return cmp.Compare(size(p), size(q)) }); size(largest) > 0 {
-		h.pool = largest.Name
-	}
-}
-
-func (r *Recorder) forgetMissing(listed map[string]*application) {
-	maps.DeleteFunc(r.known, func(id string, h *history) bool {
-		if listed[id] != nil {
-			return false
+// arrange returns the reading's applications in the order of their ids, but for those
+// that were counted and forgotten.
+func (r *Recorder) arrange(reading *Reading) (all []*member) {
+	paths, live := r.queues.paths(), map[string][]*member{}
+	for _, id := range slices.Sorted(maps.Keys(reading.applications)) {
+		a := reading.applications[id]
+		m := &member{application: a, history: r.known[id], path: cmp.Or(paths[a.Queue], a.Queue), use: a.use()}
+		if m.isNew = m.history == nil; m.isNew {
+			if a.hasEnded() && 0 < a.Finished && a.Finished <= r.forgotten {
+				continue
+			}
+			m.history = &history{}
+			r.known[id] = m.history
 		}
-		if !h.ended && !h.missed {
-			h.missed = true
-			return false
+		m.history.add(m, reading)
+		if all = append(all, m); !a.hasEnded() {
+			live[m.path] = append(live[m.path], m)
 		}
-		r.jobs.JobForgotten(id, lost)
-		return true
-	})
+	}
+	for path, members := range live {
+		if q := r.queues[path]; q != nil {
+			q.apportion(members)
+		}
+	}
+	load := newLoad(r.queues, r.limits, live)
+	for _, members := range live {
+		for _, m := range members {
+			m.reason = load.reason(m)
+		}
+	}
+	return all
+}
+
+// backdate gives a member that is first seen without times what the set needs to tell whether
+// it is history. Of a hidden one, only its presence in the first reading says so.
+func (r *Recorder) backdate(m *member, now time.Time) {
+	h, start := m.history, cmp.Or(m.history.submitted, now)
+	if m.isHidden() && !r.hasComplete {
+		start = slices.MinFunc([]time.Time{r.opened, now}, time.Time.Compare).Add(-time.Minute)
+		if h.ended {
+			h.endedAt = start
+		}
+	}
+	if h.placed {
+		h.placedAt = start
+	}
+	h.runIsOver = !h.endedAt.IsZero() && h.endedAt.Before(r.opened)
+}
+
+// report tells the set of a member. It counts no wait and no run time of an untimed one, and
+// no ending of one that was counted as lost: JobRecovered counts neither a wait nor an ending,
+// and JobRemoved leaves the length of a run open.
+func (r *Recorder) report(m *member) {
+	h, job := m.history, m.job()
+	if h.isLost { // it has returned, and its sums begin anew
+		r.jobs.JobSubmitted(m.ID, scheduler.Job[string]{Queue: m.path, State: pending})
+		h.isLost = false
+	}
+	if h.untimed && h.ended {
+		if last := job; h.placed && !h.runIsOver {
+			last.State, h.runIsOver = running, true
+			r.jobs.JobRecovered(m.ID, last)
+			r.jobs.JobRemoved(m.ID)
+		}
+		job.Placed = time.Time{}
+	}
+	if h.untimed && !h.ended || h.whenLost != nil {
+		r.jobs.JobRecovered(m.ID, job)
+	} else {
+		r.jobs.JobObserved(m.ID, job)
+	}
+}
+
+func (r *Recorder) forgetMissing(reading *Reading, now time.Time) {
+	for id, h := range r.known {
+		if reading.applications[id] != nil {
+			continue
+		}
+		if h.missedAt.IsZero() || h.missedAt.After(now) {
+			h.missedAt = now
+		}
+		switch missing := now.Sub(h.missedAt); {
+		case !h.ended && (missing >= lostAfter || reading.server.hasForgotten(h.startedOn)):
+			if h.whenLost == nil {
+				r.jobs.JobForgotten(id, lost)
+			} else {
+				r.jobs.JobRemoved(id)
+			}
+			h.lose(now)
+		case h.ended && missing >= rememberEnded && (!h.isLost || missing >= rememberLost):
+			r.jobs.JobForgotten(id, lost)
+			r.forgotten = max(r.forgotten, h.finished)
+			delete(r.known, id)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package yarn_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -47,6 +48,22 @@ func (r *rig) pollAfter(seconds time.Duration) {
 	r.t.Helper()
 	time.Sleep(seconds * time.Second)
 	testutil.WantEqual(r.t, r.tryPoll(), nil)
+}
+
+// submit dates the applications that have no time yet.
+func (r *rig) submit() {
+	for i := range r.Apps {
+		r.Apps[i].Submitted = cmp.Or(r.Apps[i].Submitted, r.Now())
+	}
+}
+
+// wantNotes requires a note with each of the texts, and no other.
+func (r *rig) wantNotes(texts ...string) {
+	r.t.Helper()
+	notes := r.recorder.Notes()
+	if !slices.EqualFunc(notes, texts, strings.Contains) {
+		r.t.Errorf("the notes are %q, want those with %q", notes, texts)
+	}
 }
 
 func run(t *testing.T, test func(*testing.T, *rig)) {
@@ -125,7 +142,7 @@ func TestAnApplicationBetweenTwoPollsCountsOnce(t *testing.T) {
 		testutil.WantEqual(t, len(asked), 3*6)
 		testutil.WantEqual(t, []string{asked[16].RawQuery, asked[17].RawQuery}, []string{
 			"deSelects=resourceRequests&states=NEW%2CNEW_SAVING%2CSUBMITTED%2CACCEPTED%2CRUNNING",
-			fmt.Sprintf("deSelects=resourceRequests&finishedTimeBegin=%d&states=FINISHED%%2CFAILED%%2CKILLED", ago(40).UnixMilli()),
+			fmt.Sprintf("deSelects=resourceRequests&finishedTimeBegin=%d&states=FINISHED%%2CFAILED%%2CKILLED", ago(3430+30).UnixMilli()),
 		})
 	})
 }
@@ -134,6 +151,7 @@ func TestARestartCountsNothingTwice(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		r.Apps = []app{{ID: "a", Queue: "root.etl", Submitted: time.Now(), Launched: ago(-5), Used: resource(1, 1), GPUSeconds: 100}}
 		before := r.Apps[0]
+		r.StartedOn = ago(3600)
 		r.pollAfter(105)
 
 		r.HAState, r.Apps = "INITIALIZING", nil // the server restarts, and recovers it
@@ -154,9 +172,7 @@ func TestARestartCountsNothingTwice(t *testing.T) {
 		r.WantAll(figures{"resource.consumed": 130})
 		r.Collect().WantDurations(waits, 1, 5)
 
-		r.Apps = nil // the server restarts without recovery
-		r.pollAfter(10)
-		r.WantAll(figures{"job.ended": 0})
+		r.Apps, r.StartedOn, r.RecoveryOff = nil, time.Now(), true // the server restarts without recovery
 		r.pollAfter(10)
 		r.WantAll(figures{"job.ended state=lost": 1, "job.active": 0})
 	})
@@ -182,30 +198,6 @@ func TestAPartThatFailsEndsNothing(t *testing.T) {
 	}
 }
 
-func TestReasons(t *testing.T) {
-	const inactive, active = "[a date] Application is added to the scheduler and is not yet activated. ", "Application is Activated, waiting for resources to be assigned for AM. "
-	for diagnostics, want := range map[string]string{
-		inactive + "Queue's AM resource limit exceeded.  Details : …":                                      "am_limit",
-		inactive + " (Resource request: <memory:1024, vCores:1> exceeds maximum AM resource allowed).":     "am_limit",
-		inactive + "User's AM resource limit exceeded.":                                                    "user_am_limit",
-		inactive + `The queue "root.etl" has reached the maximum limit of runnable applications.`:          "max_running_apps",
-		inactive + "Skipping AM assignment as cluster resource is empty.":                                  "no_nodes",
-		active + "User capacity has reached its maximum limit, user limit is <memory:1024, vCores:1>":      "user_limit",
-		inactive + " (Resource request: <…> exceeds current queue or its parents maximum resource allowed": "queue_limit",
-		active:          "insufficient_resources",
-		"something new": "unspecified",
-	} {
-		run(t, func(_ *testing.T, r *rig) {
-			r.Apps = []app{
-				{ID: "a", Queue: "train", Diagnostics: diagnostics, Pending: resource(20, 0)},
-				{ID: "b", Queue: "etl", Diagnostics: active, Pending: resource(3, 0)}, {ID: "c", Queue: "etl", State: "RUNNING", Used: resource(10, 0)},
-			}
-			r.pollAfter(0)
-			r.WantAll(figures{"job.waiting": 2, "job.waiting queue=root.ml.train reason=" + want: 1, "job.waiting queue=root.etl reason=queue_limit": 1})
-		})
-	}
-}
-
 func TestTheFairScheduler(t *testing.T) {
 	fair := func(pendingContainers int) string {
 		queue := fmt.Sprintf(`"minResources":%s,"maxResources":%s,"fairResources":%s,"usedResources":%s,"pendingContainers":%d`,
@@ -222,6 +214,7 @@ func TestTheFairScheduler(t *testing.T) {
 			{ID: "b", User: "b", Queue: "root.ml", State: "RUNNING", GPUSeconds: 9, More: `"allocatedMB":2048,"allocatedVCores":2,`},
 			{ID: "c", User: "c", Queue: "root.ml", State: "RUNNING", More: `"allocatedMB":1024,"allocatedVCores":1,`},
 		}
+		r.submit()
 		withRequests := func() (n int) {
 			for _, u := range r.Asked() {
 				if strings.HasSuffix(u.Path, "/apps") && !u.Query().Has("deSelects") {
@@ -252,8 +245,10 @@ func TestWithoutALaunchTime(t *testing.T) {
 		}
 		r.pollAfter(1)
 		r.Apps[1].State = "RUNNING"
+		r.Apps = append(r.Apps, app{ID: "unseen", State: "RUNNING", Submitted: time.Now(), GPUSeconds: 7})
 		r.pollAfter(9)
 		r.Collect().WantDurations(waits, 2, 10)
+		r.WantAll(figures{"resource.consumed": 7})
 	})
 }
 

@@ -48,6 +48,8 @@ func explain(name string, err error) string {
 	switch {
 	case errors.Is(err, router.ErrKerberos):
 		return text + "; run kinit and add -kerberos, or add -keytab FILE"
+	case errors.Is(err, router.ErrSameCluster):
+		return text + "; give an HA pair as one argument, URL1,URL2"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return text + "; give its authority's certificate with -ca-file"
 	}

@@ -19,6 +19,7 @@ import (
 // A queueReport is one reading of a sub-cluster's scheduler.
 type queueReport struct {
 	Error      string        `json:"error,omitempty"` // of the parts that are missing
+	Notes      []string      `json:"notes,omitempty"` // on the figures that are left out or estimated
 	Queues     []queue       `json:"queues"`          // each before its children
 	Users      []holder      `json:"users"`
 	Oldest     []application `json:"oldest"`
@@ -32,8 +33,10 @@ type queue struct {
 	Limit             amounts          `json:"limit"`
 	Used              amounts          `json:"used"`
 	Pending           amounts          `json:"pending"`
-	Waiting           map[string]int64 `json:"waiting"` // applications, by reason
-	OldestWaitSeconds int64            `json:"oldestWaitSeconds"`
+	Waiting           map[string]int64 `json:"waiting"`           // applications, by reason
+	OldestWaitSeconds *int64           `json:"oldestWaitSeconds"` // nil if something waits, and no wait is known
+
+	oldest time.Duration
 }
 
 type holder struct {
@@ -48,7 +51,7 @@ type application struct {
 	User        string  `json:"user"`
 	Queue       string  `json:"queue"`
 	Reason      string  `json:"reason"`
-	WaitSeconds int64   `json:"waitSeconds"`
+	WaitSeconds *int64  `json:"waitSeconds"` // nil if it is not known
 	Pending     amounts `json:"pending"`
 }
 
@@ -109,15 +112,23 @@ func readQueues(ctx context.Context, client *yarn.Client) (*queueReport, error) 
 	recorder.Record(reading)
 
 	s := recorder.Scheduler().Snapshot()
-	r := &queueReport{Queues: queuesOf(s), Users: holdersOf(s), Oldest: []application{}, Partitions: partitionsOf(s)}
+	r := &queueReport{Notes: recorder.Notes(), Queues: queuesOf(s), Users: holdersOf(s), Oldest: []application{}, Partitions: partitionsOf(s)}
 	for _, w := range recorder.Scheduler().Oldest("", maxNamed) {
 		name, user := reading.Application(w.ID)
-		r.Oldest = append(r.Oldest, application{w.ID, name, user, w.Queue, cmp.Or(w.Reason, unspecified), int64(now.Sub(w.Since).Seconds()), newAmounts(w.Pending)})
+		r.Oldest = append(r.Oldest, application{w.ID, name, user, w.Queue, cmp.Or(w.Reason, unspecified), knownWait(now.Sub(w.Since)), newAmounts(w.Pending)})
 	}
 	if readErr != nil {
 		r.Error = readErr.Error()
 	}
 	return r, readErr
+}
+
+// knownWait is nil for a wait that starts at the only reading, because the server did not date it.
+func knownWait(d time.Duration) *int64 {
+	if d <= 0 {
+		return nil
+	}
+	return new(int64(d.Seconds()))
 }
 
 const unspecified = "unspecified"
@@ -129,10 +140,10 @@ func queuesOf(s scheduler.Snapshot) []queue {
 		if p, ok := s.Parents[path]; ok {
 			quota, used, pending = p.Quota, p.Allocated, p.Pending
 		}
-		byPath[path] = &queue{path, newAmounts(quota.Guaranteed), limits(quota), newAmounts(used), newAmounts(pending), map[string]int64{}, 0}
+		byPath[path] = &queue{path, newAmounts(quota.Guaranteed), limits(quota), newAmounts(used), newAmounts(pending), map[string]int64{}, new(int64), 0}
 	}
 	for path, q := range s.Queues {
-		for end := len(path); end >= 0 && q.Jobs["pending"] > 0; end = strings.LastIndex(path[:end], ".") {
+		for end := len(path); end >= 0; end = strings.LastIndex(path[:end], ".") {
 			if above := byPath[path[:end]]; above != nil {
 				above.addWaiting(&q)
 			}
@@ -147,14 +158,17 @@ func queuesOf(s scheduler.Snapshot) []queue {
 }
 
 func (q *queue) addWaiting(from *scheduler.QueueSnapshot) {
-	q.OldestWaitSeconds = max(q.OldestWaitSeconds, int64(from.OldestWait.Seconds()))
-	if from.Waiting == nil { // the set has no reasons until it is given one
+	q.oldest = max(q.oldest, from.OldestWait)
+	if from.Waiting == nil && from.Jobs["pending"] > 0 { // the set has no reasons until it is given one
 		q.Waiting[unspecified] += from.Jobs["pending"]
 	}
 	for reason, n := range from.Waiting {
 		if n > 0 {
 			q.Waiting[reason] += n
 		}
+	}
+	if len(q.Waiting) > 0 {
+		q.OldestWaitSeconds = knownWait(q.oldest)
 	}
 }
 

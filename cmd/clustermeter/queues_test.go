@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -67,22 +68,60 @@ func TestTheRestIsShownIfAPartFails(t *testing.T) {
 	rm := busyCluster()
 	rm.Failing = "nodes"
 	execute(t.Context(), "", "yarn", "-queues", "east="+yarntest.Serve(t, rm.ServeHTTP)).
-		want(t, command.ExitFailed, `(?s)Apps submitted.*application_1_0003[^\n]*\n$`, `^clustermeter: east: .*/ws/v1/cluster/nodes: HTTP 500[^\n]*\n$`)
+		want(t, command.ExitFailed, `(?s)Apps submitted.*application_1_0001[^\n]*\n$`, `^clustermeter: east: .*/ws/v1/cluster/nodes: HTTP 500[^\n]*\n$`)
 }
 
-func TestWatchExportsTheQueues(t *testing.T) {
+// watchQueues runs -queues -watch until it is done, and returns the last export.
+func watchQueues(t *testing.T, done func(testutil.Export) bool, sources ...string) (testutil.Export, result) {
 	receiver := otlptest.Start(t)
 	testutil.ClearEnv(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.GRPC)
 	testutil.Errors(t)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	const waiting = "cluster.scheduler.job.waiting scheduler=yarn subcluster=east queue=root.etl reason=am_limit"
 	go func() {
 		defer stop()
-		for ticks := time.Tick(50 * time.Millisecond); ctx.Err() == nil && len(receiver.Latest().Find(waiting)) == 0; {
+		for ticks := time.Tick(50 * time.Millisecond); ctx.Err() == nil && !done(receiver.Latest()); {
 			<-ticks
 		}
 	}()
-	execute(ctx, "", "yarn", "-queues", "-watch", "100ms", "east="+yarntest.Serve(t, busyCluster().ServeHTTP)).want(t, command.ExitOK, `^$`, `^$`)
-	receiver.Latest().WantAll(map[string]float64{waiting: 1, "cluster.router.up": 1})
+	r := execute(ctx, "", append([]string{"yarn", "-queues", "-watch", "100ms"}, sources...)...)
+	return receiver.Latest(), r
+}
+
+func TestWatchExportsTheQueues(t *testing.T) {
+	const waiting = "cluster.scheduler.job.waiting scheduler=yarn subcluster=east queue=root.etl reason=am_limit"
+	export, r := watchQueues(t, func(e testutil.Export) bool { return len(e.Find(waiting)) > 0 }, "east="+yarntest.Serve(t, busyCluster().ServeHTTP))
+	r.want(t, command.ExitOK, `^$`, `^$`)
+	export.WantAll(map[string]float64{waiting: 1, "cluster.router.up": 1})
+}
+
+func TestWhatIsNotKnownIsSaid(t *testing.T) {
+	rm := busyCluster()
+	rm.Apps[2].Hidden = true
+	var polls atomic.Int64
+	url := yarntest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/nodes") {
+			polls.Add(1)
+		}
+		rm.ServeHTTP(w, r)
+	})
+	const note = `^clustermeter: east: the server's ACLs hide [^\n]*yarn.admin.acl\n$`
+	execute(t.Context(), "", "yarn", "-queues", "east="+url).want(t, command.ExitOK, `(?s)etl [^\n]* 1 am_limit +unknown\n.*root.etl +am_limit +unknown `, note)
+	execute(t.Context(), "", "yarn", "-queues", "-json", "east="+url).want(t, command.ExitOK, `(?s)"notes": \[.*"oldestWaitSeconds": null.*"waitSeconds": null`, note)
+
+	_, r := watchQueues(t, func(testutil.Export) bool { return polls.Load() > 4 }, "east="+url)
+	r.want(t, command.ExitOK, `^$`, note)
+}
+
+func TestAPairAsTwoArgumentsCountsOnce(t *testing.T) {
+	active := yarntest.Serve(t, busyCluster().ServeHTTP)
+	pair := []string{"a=" + active, "b=" + yarntest.Serve(t, yarntest.Standbys(active)[0])}
+	const refusal = `^clustermeter: [ab](:| is down:) it leads to the ResourceManager of "[ab]", so it would count twice; give an HA pair as one argument, URL1,URL2\n$`
+	execute(t.Context(), "", append([]string{"yarn"}, pair...)...).want(t, command.ExitFailed, `Apps submitted +3 +\S+ +3\n`, refusal)
+
+	export, r := watchQueues(t, func(e testutil.Export) bool {
+		return len(e.Find("cluster.router.up")) == 2 && len(e.Find("cluster.scheduler.job.waiting")) > 0
+	}, pair...)
+	r.want(t, command.ExitOK, `^$`, refusal)
+	export.WantAll(map[string]float64{"cluster.router.up": 1, "cluster.router.application.submitted": 3, "cluster.scheduler.cpu.allocated": 16})
 }

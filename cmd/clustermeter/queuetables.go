@@ -76,7 +76,12 @@ func (r *queueReport) partitionTable() *command.Table {
 	return t
 }
 
-func age(seconds int64) string { return (time.Duration(seconds) * time.Second).String() }
+func age(seconds *int64) string {
+	if seconds == nil {
+		return "unknown"
+	}
+	return (time.Duration(*seconds) * time.Second).String()
+}
 
 // resourceNames returns memory and vcores first.
 func resourceNames(all ...amounts) []string {

@@ -28,6 +28,11 @@ func (c console) show(ctx context.Context, poller *router.Poller, schedulers map
 		status = c.Print(formatTable(readings) + formatQueues(readings, reports))
 	}
 	for i, err := range errs {
+		if reports[i] != nil {
+			for _, note := range reports[i].Notes {
+				c.Log("%s: %s", readings[i].Name, note)
+			}
+		}
 		if err != nil {
 			status = c.Fail(command.ExitFailed, "%s: %s", readings[i].Name, explain(readings[i].Name, err))
 		}

@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/instrument"
@@ -26,38 +26,61 @@ func (c console) watch(ctx context.Context, poller *router.Poller, s sources, sc
 		var following sync.WaitGroup
 		defer following.Wait()
 		defer stop()
+		news := map[string]chan error{}
 		for name, client := range schedulers {
 			recorder, err := yarn.New(reg, name)
 			if err != nil {
 				return err
 			}
-			following.Go(func() { c.followQueues(ctx, name, client, recorder, f.watch) })
+			read := make(chan error, 1)
+			news[name] = read
+			following.Go(func() { c.followQueues(ctx, name, client, recorder, read) })
 		}
 		r, err := router.New(reg, routerOptions()...)
 		if err != nil {
 			return err
 		}
-		return poller.Watch(ctx, f.watch, c.recorder(r, s.stdin))
+		record := c.recorder(r, s.stdin)
+		return poller.Watch(ctx, f.watch, func(reading router.Reading) {
+			record(reading)
+			select {
+			case news[reading.Name] <- reading.Err:
+			default: // its queues are not followed, or are slower than the interval
+			}
+		})
 	})
 }
 
-func (c console) followQueues(ctx context.Context, name string, client *yarn.Client, recorder *yarn.Recorder, interval time.Duration) {
-	outage := c.Outage("the reading of " + name + "'s queues")
-	for ticks := time.Tick(interval); ; {
+// followQueues reads the queues after each good reading of the totals, whose errors it receives.
+func (c console) followQueues(ctx context.Context, name string, client *yarn.Client, recorder *yarn.Recorder, totalsRead <-chan error) {
+	outage, noted := c.Outage("the reading of "+name+"'s queues"), map[string]bool{}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case err := <-totalsRead:
+			if errors.Is(err, router.ErrSameCluster) {
+				recorder.Close()
+				return
+			} else if err != nil {
+				continue
+			}
+		}
 		reading, err := client.Read(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		recorder.Record(reading)
+		for _, note := range recorder.Notes() {
+			if !noted[note] {
+				noted[note] = true
+				c.Log("%s: %s", name, note)
+			}
+		}
 		if err != nil {
 			outage.Down(explain(name, err))
 		} else {
 			outage.Up()
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
 		}
 	}
 }

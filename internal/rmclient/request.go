@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -28,8 +27,12 @@ type Server struct {
 
 	first, last *url.URL // what was asked for, and where redirects have led
 	metrics     *url.URL // where the metrics were found
+}
 
-	Date time.Time // of the metrics, by the server's clock; zero if it does not say
+// Place returns where the metrics were found, and whether a redirect led there from
+// another host. The place may hold a secret.
+func (s *Server) Place() (place string, redirected bool) {
+	return origin(s.metrics) + s.metrics.RequestURI(), origin(s.metrics) != origin(s.first)
 }
 
 // ask tries the next URL of an address while the answer says that the metrics
@@ -68,7 +71,6 @@ func (s *Server) read(ctx context.Context, u *url.URL, followRefresh bool, decod
 	err = decode(resp.Body)
 	if resp.StatusCode == http.StatusOK && err == nil {
 		s.metrics = s.last
-		s.Date, _ = http.ParseTime(resp.Header.Get("Date"))
 		return nil
 	}
 	if match := refreshURL.FindStringSubmatch(resp.Header.Get("Refresh")); match != nil && followRefresh {

@@ -44,21 +44,28 @@ type App struct {
 	Used, Pending                                               string // from Resource
 	GPUSeconds                                                  int    // it has also consumed a GiB for each
 	More                                                        string // fields, each with a comma after it
+	Hidden                                                      bool   // by the server's ACLs
 }
 
 func milliseconds(t time.Time) int64 { return max(t.UnixMilli(), 0) }
 
 // JSON writes the application as the Capacity scheduler does, or without Used and Pending as the Fair one does.
-func (a App) JSON() string {
+func (a App) JSON() string { return a.jsonAt(time.Now()) }
+
+func (a App) jsonAt(now time.Time) string {
+	elapsed := cmp.Or(a.Finished, now).Sub(a.Submitted).Milliseconds()
 	if a.Finished.IsZero() && a.Used+a.Pending != "" {
 		a.More += fmt.Sprintf(`"resourceInfo":{"resourceUsagesByPartition":[{"partitionName":%q,"used":%s,"pending":%s,"amUsed":%s}]},`,
 			a.Partition, cmp.Or(a.Used, Resource(0, 0)), cmp.Or(a.Pending, Resource(0, 0)), Resource(1, 0))
+	}
+	if a.Hidden {
+		a.Submitted, a.Launched, a.Finished, elapsed = time.Time{}, time.Time{}, time.Time{}, 0
 	}
 	return fmt.Sprintf(`{%s"id":%q,"name":"name of %[2]s","user":%q,"queue":%q,"priority":0,"state":%q,"finalStatus":%q,"diagnostics":%q,`+
 		`"startedTime":%d,"launchTime":%d,"finishedTime":%d,"elapsedTime":%d,"appNodeLabelExpression":%q,`+
 		`"resourceSecondsMap":{"entry":{"key":"memory-mb","value":"%d"},"entry":{"key":"yarn.io/gpu","value":"%d"}}}`,
 		a.More, a.ID, a.User, a.Queue, a.state(), cmp.Or(a.FinalStatus, "UNDEFINED"), a.Diagnostics,
-		milliseconds(a.Submitted), milliseconds(a.Launched), milliseconds(a.Finished), time.Since(a.Submitted).Milliseconds(), a.Partition, a.GPUSeconds<<10, a.GPUSeconds)
+		milliseconds(a.Submitted), milliseconds(a.Launched), milliseconds(a.Finished), elapsed, a.Partition, a.GPUSeconds<<10, a.GPUSeconds)
 }
 
 func (a App) state() string { return cmp.Or(a.State, "ACCEPTED") }
@@ -71,9 +78,17 @@ type ResourceManager struct {
 	HAState   string // ACTIVE if empty
 	Failing   string // the requests whose URL has this text, if any, get a 500
 
+	StartedOn   time.Time // unknown if zero
+	RecoveryOff bool
+	Behind      time.Duration // its clock
+	Date        time.Duration // added to the Date header, as by a gateway
+
 	mu    sync.Mutex // guards asked
 	asked []*url.URL
 }
+
+// Now returns the time by the server's clock.
+func (rm *ResourceManager) Now() time.Time { return time.Now().Add(-rm.Behind) }
 
 // Asked returns the URLs of the requests since the last call.
 func (rm *ResourceManager) Asked() (asked []*url.URL) {
@@ -94,6 +109,7 @@ func (rm *ResourceManager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rm.mu.Lock()
 	defer rm.mu.Unlock()
 	rm.asked = append(rm.asked, r.URL)
+	w.Header().Set("Date", rm.Now().Add(rm.Date).UTC().Format(http.TimeFormat))
 	var body string
 	switch _, route, _ := strings.Cut(r.URL.Path, "/v1/cluster/"); {
 	case rm.Failing != "" && strings.Contains(r.URL.String(), rm.Failing):
@@ -101,7 +117,9 @@ func (rm *ResourceManager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "metrics":
 		body = Body(int64(len(rm.Apps)))
 	case route == "info":
-		body = fmt.Sprintf(`{"clusterInfo":{"haState":%q}}`, cmp.Or(rm.HAState, "ACTIVE"))
+		store := map[bool]string{false: "recovery.ZKRMStateStore", true: "recovery.NullRMStateStore"}[rm.RecoveryOff]
+		body = fmt.Sprintf(`{"clusterInfo":{"haState":%q,"startedOn":%d,"rmStateStoreName":%q}}`, cmp.Or(rm.HAState, "ACTIVE"), milliseconds(rm.StartedOn), store)
+		body = strings.Replace(body, `"startedOn":0,`, "", 1)
 	case route == "scheduler":
 		body = rm.Scheduler
 	case route == "nodes":
@@ -122,7 +140,7 @@ func (rm *ResourceManager) apps(query url.Values) string {
 			a.More = strings.Replace(a.More, "resourceRequests", "deselected", 1)
 		}
 		if slices.Contains(strings.Split(query.Get("states"), ","), a.state()) && milliseconds(a.Finished) >= since {
-			listed = append(listed, a.JSON())
+			listed = append(listed, a.jsonAt(rm.Now()))
 		}
 	}
 	if listed == nil {
