@@ -3,7 +3,6 @@ package kube
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -36,7 +35,7 @@ func defaults() config {
 		pool:       func(*corev1.Node) string { return "" },
 		filter:     func(*corev1.Pod) bool { return true },
 		nodeFilter: func(*corev1.Node) bool { return true },
-		scheduler:  []scheduler.Option{scheduler.WithIdleQueueExpiry(10 * time.Minute), scheduler.WithRunOutcomes()},
+		scheduler:  []scheduler.Option{scheduler.WithTransientQueues(), scheduler.WithRunOutcomes()},
 	}
 }
 
@@ -154,7 +153,7 @@ func WithQuotas(quotas Informer) Option {
 }
 
 // WithSchedulerOptions passes options on to [scheduler.New]. They follow the
-// default, which lets a queue expire after ten minutes without a live pod.
+// defaults, which are [scheduler.WithTransientQueues] and [scheduler.WithRunOutcomes].
 func WithSchedulerOptions(options ...scheduler.Option) Option {
 	return func(c *config) { c.scheduler = append(c.scheduler, options...) }
 }

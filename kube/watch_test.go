@@ -144,3 +144,16 @@ func TestOnlyPublicPackagesAreImported(t *testing.T) {
 		t.Errorf("the module imports:\n%s", imports)
 	}
 }
+
+func TestAnEndedQueueKeepsItsCountersForHours(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		pod := newPod("a", "cpu=2", bind("n"))
+		r.pods.Set(pod)
+		r.pods.Remove(apply(pod, after(time.Minute)))
+		for range 60 {
+			time.Sleep(5 * time.Minute)
+			r.WantAll(figures{"cpu.consumed queue=ml": 120})
+		}
+		r.Collect().WantAbsent("cluster.scheduler.cpu.allocated")
+	})
+}

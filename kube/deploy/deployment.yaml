@@ -5,7 +5,8 @@ metadata:
   namespace: clustermeter
   labels: {app.kubernetes.io/name: clustermeter-kube}
 spec:
-  replicas: 2
+  replicas: 1 # a second one would count everything again
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: clustermeter-kube}
   template:
@@ -18,23 +19,19 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {app.kubernetes.io/name: clustermeter-kube}
+      tolerations: # leave a dead node after 10 seconds, where the default is 5 minutes
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
       containers:
         - name: clustermeter-kube
           image: clustermeter-kube
-          args: # add -kueue where Kueue is installed, and -accounts or -user-label for who holds what
+          args: # add -kueue where Kueue is installed, and -user-label for who holds what
             - -watch=30s
             - -listen=:9464
-            - -leader-elect
-            - -retention=70m # keeps the GPU-hours of users with short jobs true; see docs/dashboards.md
+            - -accounts
           ports:
             - {name: metrics, containerPort: 9464}
-          livenessProbe:
+          livenessProbe: # neither probe depends on the API server, so its outage restarts nothing
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
           readinessProbe:

@@ -22,16 +22,20 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-func TestControllers(t *testing.T) {
+// These tests share a control plane, each with a namespace of its own.
+func TestHosts(t *testing.T) {
+	t.Parallel()
 	shared := startControlPlane(t)
 	for name, test := range map[string]func(*testing.T, *controlPlane){
 		"a wrapped reconciler": func(t *testing.T, c *controlPlane) { testWorkQueue(t, c, addController, 1) },
 		"client-go's queue":    func(t *testing.T, c *controlPlane) { testWorkQueue(t, c, addPlainController, 0) },
 		"the five lines":       testFiveLines,
 		"leader election":      testLeaderElection,
+		"faulty proxies":       testFaultyProxies,
 		"options":              testOptions,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := *shared
 			c.t = t
 			test(t, &c)

@@ -44,7 +44,7 @@ type controlPlane struct {
 	scheduler        string       // its address
 	token            string       // the administrator's
 	certificate, key string       // files
-	server           *process
+	etcd, server     *process
 	gates            string // the flag
 }
 
@@ -67,7 +67,7 @@ func startControlPlane(t testing.TB, gates ...string) *controlPlane {
 		certificate: writeFile(t, string(certificate)), key: writeFile(t, string(key)),
 	}
 	etcd, peer := "http://"+testutil.FreeAddress(), "http://"+testutil.FreeAddress()
-	start(t, program(t, "etcd"), nil, "--data-dir", filepath.Join(t.TempDir(), "data"), "--unsafe-no-fsync",
+	c.etcd = start(t, program(t, "etcd"), nil, "--data-dir", filepath.Join(t.TempDir(), "data"), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 

@@ -96,6 +96,7 @@ func (c *controlPlane) startDeviceHosts() []host {
 }
 
 func TestDevices(t *testing.T) {
+	t.Parallel()
 	c := startControlPlane(t, "DRAExtendedResource=true")
 	c.startScheduler("")
 	c.startControllers("resourceclaim-controller,garbagecollector")

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
@@ -50,6 +49,7 @@ func (c *controlPlane) randomPool(pool string, random *rand.Rand) {
 }
 
 func TestTheSchedulerBindsAsManyPodsAsWouldFit(t *testing.T) {
+	t.Parallel()
 	const pools, surplus = 20, 3
 	c := startControlPlane(t)
 	shapes := map[string]string{}
@@ -78,27 +78,5 @@ func TestTheSchedulerBindsAsManyPodsAsWouldFit(t *testing.T) {
 	for pool, shape := range shapes {
 		testutil.WantEqual(t, len(c.pods(pool, "starting")), fits[pool])
 		testutil.WantEqual(t, h.jobs.Fits(kube.Resources(list(shape)))[pool], 0)
-	}
-}
-
-func TestAPodLevelResizeCountsAsInTheScheduler(t *testing.T) {
-	infeasible := []corev1.PodCondition{{Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: corev1.PodReasonInfeasible}}
-	for _, c := range []struct {
-		asked, allocated, actual string
-		conditions               []corev1.PodCondition
-		cores                    int64
-	}{
-		{"cpu=2", "cpu=8", "cpu=8", nil, 8},
-		{"cpu=2", "cpu=2", "cpu=8 memory=1Gi", nil, 8},
-		{"cpu=2", "cpu=6", "cpu=4", nil, 6},
-		{"cpu=8", "cpu=2", "cpu=2", nil, 8},
-		{"cpu=8", "cpu=2", "cpu=2", infeasible, 2},
-	} {
-		pod := newPod("a", "a", "cpu=1")
-		pod.Spec.Resources = &corev1.ResourceRequirements{Requests: list(c.asked)}
-		pod.Status = corev1.PodStatus{Conditions: c.conditions, AllocatedResources: list(c.allocated), Resources: &corev1.ResourceRequirements{Requests: list(c.actual)}}
-		options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
-		testutil.WantEqual(t, kube.PodRequests(pod), kube.Resources(resourcehelper.PodRequests(pod, options)))
-		testutil.WantEqual(t, kube.PodRequests(pod).MilliCPU, 1000*c.cores)
 	}
 }

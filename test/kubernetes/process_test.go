@@ -50,9 +50,13 @@ func (p *process) stop(signal os.Signal) int {
 	return p.wait()
 }
 
+var installing sync.Mutex // keeps tests that run side by side from linking the same program
+
 // install runs "go install" in the folder kube, and returns the program's path.
 func install(t testing.TB, name, pkg string) string {
 	t.Helper()
+	installing.Lock()
+	defer installing.Unlock()
 	bin := filepath.Join(testutil.Root(), "test", "bin")
 	cmd := exec.CommandContext(t.Context(), "go", "-C", filepath.Join(testutil.Root(), "kube"), "install", pkg)
 	cmd.Env = append(os.Environ(), "GOBIN="+bin)

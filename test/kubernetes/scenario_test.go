@@ -107,6 +107,7 @@ func waited(e testutil.Export, attributes ...string) (seconds float64) {
 
 // TestCluster goes through its steps in order, since each builds on the last.
 func TestCluster(t *testing.T) {
+	t.Parallel()
 	s := &scenario{controlPlane: startControlPlane(t), command: installCommand(t), ungated: map[types.UID]time.Time{}, waits: map[types.UID]float64{}}
 	s.startScheduler(startExtender(t))
 	s.network, s.meter = startProxy(t, s.address), s.account(shippedRole(t))

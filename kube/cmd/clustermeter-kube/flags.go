@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
@@ -22,7 +23,8 @@ const usage = `Usage: %[1]s [FLAGS]
 
 Shows what waits in each queue of a Kubernetes cluster and why, Kueue's included,
 what is stalled, and what is free in each pool of nodes. It finds the cluster as
-kubectl does. Installed as kubectl-clustermeter, it is the plugin "kubectl clustermeter".
+kubectl does, and takes kubectl's flags for that, such as --context, --as and --server.
+Installed as kubectl-clustermeter, it is the plugin "kubectl clustermeter".
 
   %[1]s -n ml
   %[1]s -fit cpu=8,memory=64Gi,nvidia.com/gpu=4
@@ -34,13 +36,14 @@ Flags, with one dash or two:
 `
 
 type flags struct {
-	kubeconfig, context string
-	timeout             time.Duration
-	version             bool
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+	timeout    time.Duration
+	version    bool
 
 	// Which pods count, and under what names.
 	namespace                        string
-	selector                         labels.Selector // nil for all
+	selector, nodeSelector           labels.Selector // nil for all
 	skipDaemonSets, accounts, kueue  bool
 	queueLabel, poolLabel, userLabel string
 	shapes                           []shape
@@ -51,27 +54,24 @@ type flags struct {
 	top   int
 
 	// For exporting.
-	watch, retention time.Duration
-	seriesLimit      int
-	listen, lease    string
-	leaderElect      bool
+	watch       time.Duration
+	retention   time.Duration // 0 for the library's default
+	seriesLimit int
+	listen      string
 }
 
 func (f *flags) watching() bool { return f.watch > 0 }
-
-// aliases holds kubectl's short forms.
-var aliases = map[string]string{"namespace": "n", "selector": "l", "output": "o"}
 
 func (f *flags) set() *flag.FlagSet {
 	set := flag.NewFlagSet(name, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file`; without one, $KUBECONFIG, ~/.kube/config or the pod's service account")
-	set.StringVar(&f.context, "context", "", "the `name` of a context in the kubeconfig, other than its current one")
-	set.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for one answer of the API server")
+	set.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for one answer of the API server; also --request-timeout")
 	set.BoolVar(&f.version, "version", false, "print the version")
 
 	set.StringVar(&f.namespace, "namespace", "", "count only the pods and workloads of the namespace with this `name`; also -n")
-	set.Func("selector", "count only the pods and workloads with these `labels`, such as team=ml; also -l", f.setSelector)
+	set.Func("selector", "count only the pods and workloads with these `labels`, such as team=ml; also -l", selectorFlag(&f.selector))
+	set.Func("node-selector", "count in the pools only the nodes with these `labels`, such as type!=virtual-kubelet", selectorFlag(&f.nodeSelector))
 	set.BoolVar(&f.skipDaemonSets, "skip-daemonsets", false, "do not count the pods of DaemonSets; like all that are left out, they still use their nodes")
 	set.StringVar(&f.queueLabel, "queue-label", "", "the `label` that names a pod's queue; without one, its namespace")
 	set.StringVar(&f.poolLabel, "pool-label", corev1.LabelInstanceTypeStable, "the `label` that names a node's pool; empty for a single pool")
@@ -87,27 +87,16 @@ func (f *flags) set() *flag.FlagSet {
 
 	set.DurationVar(&f.watch, "watch", 0, "export at this `interval`, such as 30s, as the OTEL_ variables say, until interrupted")
 	set.IntVar(&f.seriesLimit, "series-limit", 10_000, "with -watch, the most `series` of one metric; further queues are summed as _OTHER")
-	set.DurationVar(&f.retention, "retention", 5*time.Minute, "with -watch, how long a queue or an account that has ended is still exported")
+	set.DurationVar(&f.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported; without it, levels for 5m and counters for a day")
 	set.StringVar(&f.listen, "listen", "", "with -watch, serve /metrics, /healthz and /readyz at this `address`, such as :9464")
-	set.BoolVar(&f.leaderElect, "leader-elect", false, "with -watch, export only while this replica holds a Lease")
-	set.StringVar(&f.lease, "lease", name, "the `name` of that Lease, after a NAMESPACE/ if it is not in the pod's or the context's")
 	return set
 }
 
-// withKubectlsHabits adds the flags that the help mentions only in passing, or not at all.
-func (f *flags) withKubectlsHabits(set *flag.FlagSet) *flag.FlagSet {
-	for long, short := range aliases {
-		set.Var(set.Lookup(long).Value, short, "")
+func selectorFlag(selector *labels.Selector) func(string) error {
+	return func(text string) (err error) {
+		*selector, err = labels.Parse(text)
+		return err
 	}
-	set.BoolVar(&f.json, "ojson", false, "")
-	set.Bool("A", false, "")
-	set.Bool("all-namespaces", false, "")
-	return set
-}
-
-func (f *flags) setSelector(text string) (err error) {
-	f.selector, err = labels.Parse(text)
-	return err
 }
 
 func (f *flags) setOutput(format string) error {
@@ -140,8 +129,12 @@ func help(calledAs string) string {
 
 func parseFlags(args []string) (*flags, error) {
 	f := new(flags)
-	set := f.withKubectlsHabits(f.set())
-	if err := set.Parse(args); err != nil {
+	set := f.withKubectlsFlags(f.set())
+	args, err := splitShortForms(set, args)
+	if err == nil {
+		err = set.Parse(args)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if set.NArg() > 0 {
@@ -150,19 +143,24 @@ func parseFlags(args []string) (*flags, error) {
 	given := map[string]bool{}
 	set.Visit(func(one *flag.Flag) { given[one.Name] = true })
 	f.accounts = f.accounts || f.userLabel != ""
+	requestTimeout, err := clientcmd.ParseTimeout(f.overrides.Timeout)
+	if err != nil {
+		return nil, fmt.Errorf("--request-timeout: %w", err)
+	}
+	f.timeout = cmp.Or(requestTimeout, f.timeout)
 	return f, cmp.Or(f.checkMode(given), f.checkValues())
 }
 
 func (f *flags) checkMode(given map[string]bool) error {
 	switch {
-	case given["lease"] && !f.leaderElect:
-		return errors.New("-lease needs -leader-elect")
-	case !given["watch"] && (f.listen != "" || f.leaderElect):
-		return errors.New("-listen and -leader-elect need -watch")
+	case !given["watch"] && f.listen != "":
+		return errors.New("-listen needs -watch")
 	case !given["watch"]:
 		return nil
 	case f.watch < 100*time.Millisecond:
 		return errors.New("-watch must be at least 100ms")
+	case given["retention"] && f.retention <= min(f.watch, time.Minute):
+		return errors.New("-retention must be longer than the time between exports")
 	case f.json:
 		return errors.New("-json prints one reading, and does not go with -watch")
 	case given["queue"] || given["top"]:
@@ -180,8 +178,6 @@ func (f *flags) checkValues() error {
 		return errors.New("-timeout must be more than 0")
 	case f.seriesLimit <= 0:
 		return errors.New("-series-limit must be more than 0")
-	case f.retention <= min(f.watch, time.Minute):
-		return errors.New("-retention must be longer than the time between exports")
 	case f.top < 0:
 		return errors.New("-top must not be negative")
 	case f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0:

@@ -17,7 +17,6 @@ import (
 var (
 	errList  = errors.New("cannot list")
 	errWatch = errors.New("cannot watch")
-	errLease = errors.New("cannot read or write")
 )
 
 // How a watch fails without an error.
@@ -33,7 +32,7 @@ type health struct {
 	maxAge   time.Duration // of the proof
 
 	mu       sync.Mutex // guards the fields below
-	provedAt time.Time  // zero until then; so long an error ends the command, which prints it
+	provedAt time.Time  // the last success; an error before the first success ends the command
 	err      error      // the latest since then
 	silenced bool       // a connection has gone silent since then
 	outage   *command.Outage
@@ -102,8 +101,6 @@ func (h *health) describe(doing, err error) error {
 
 func (h *health) explain(err error) string {
 	switch {
-	case apierrors.IsForbidden(err) && h.resource == leases:
-		return fmt.Sprintf("%v; grant get, create and update, as the Role clustermeter-kube does", err)
 	case apierrors.IsForbidden(err):
 		return fmt.Sprintf("%v; grant list and watch, as the ClusterRole clustermeter-kube does", err)
 	case apierrors.IsUnauthorized(err):

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,13 @@ import (
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
+// asCommand is the variable with which the tests' program is the command.
+const asCommand = "RUN_AS_CLUSTERMETER_KUBE"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
 	klog.SetLogger(klog.Logger{})
 	m.Run()
 }
@@ -130,6 +137,19 @@ func TestLabels(t *testing.T) {
 	testutil.WantEqual(t, []int64{int64(len(r.Pools)), r.Pools[0].Nodes}, []int64{1, 3})
 }
 
+func TestNodeSelector(t *testing.T) {
+	serve(t, objects{nodes: these(newNode("a", "real", "cpu=8"), newNode("b", "virtual", "cpu=10000"))})
+	pools := readJSON(t, "-node-selector", corev1.LabelInstanceTypeStable+"!=virtual").Pools
+	testutil.WantEqual(t, []float64{float64(len(pools)), pools[0].Capacity[cpu]}, []float64{1, 8})
+}
+
+func TestAPodLevelResizeCountsTheLargerSize(t *testing.T) {
+	pod := newPod("ml", "a", "n", "")
+	pod.Spec.Resources, pod.Status.Resources = &corev1.ResourceRequirements{Requests: list("cpu=2")}, &corev1.ResourceRequirements{Requests: list("cpu=8")}
+	serve(t, objects{pods: these(pod)})
+	testutil.WantEqual(t, readJSON(t).Queues[0].Allocated[cpu], 8)
+}
+
 func TestEveryPageIsReadAndEveryQueueShown(t *testing.T) {
 	const n = 10*pageSize + 1
 	serve(t, objects{pods: items[corev1.Pod]{n, func(i int) corev1.Pod { return newPod(fmt.Sprint("ns-", i), "a", "", "cpu=1") }}})
@@ -164,9 +184,12 @@ func TestUsage(t *testing.T) {
 		"-l a=(":                    "invalid value",
 		"-o yaml":                   "the only format is json",
 		"-top -1":                   "-top must not be negative",
-		"-listen :1":                "need -watch",
-		"-leader-elect":             "need -watch",
-		"-watch 1s -lease a":        "-lease needs -leader-elect",
+		"-listen :1":                "needs -watch",
+		"-watch 1s -leader-elect":   "there is no -leader-elect; run one replica",
+		"-watch 1s -lease=a":        "there is no -lease",
+		"-watch 1s -retention 0":    "-retention must be",
+		"--request-timeout soon":    "--request-timeout: ",
+		"-node-selector a=(":        "invalid value",
 		"-watch 1s -listen 9464":    "-listen takes a host and a port",
 		"-watch 1s -queue a":        "do not go with -watch",
 		"-watch 1s -fit cpu=1":      "needs a name",

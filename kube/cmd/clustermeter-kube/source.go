@@ -42,7 +42,7 @@ func (c *cluster) newSource(k kind, within scope) *source {
 	return s
 }
 
-// listThenWatch keeps a later client-go from listing through a watch, so that a
+// listThenWatch keeps client-go from listing through a watch, so that a
 // watch that works always means that the listing is complete.
 type listThenWatch struct{ *cache.ListWatch }
 
@@ -119,7 +119,18 @@ func (s *source) silenceLimit() time.Duration {
 	return s.watchLength() + min(max(s.timeout, 2*time.Second), 20*time.Second)
 }
 
+// watch asks again for as long as there is no answer. After an error the informer would
+// list again, and miss what a watch from the same position replays: the pods that came
+// and went, and how and when the others ended.
 func (s *source) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	for {
+		if w, err := s.watchOnce(ctx, options); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return w, err
+		}
+	}
+}
+
+func (s *source) watchOnce(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch, options.TimeoutSeconds = true, new(int64(s.watchLength().Seconds()))
 	streaming, cancel := context.WithCancelCause(ctx)
 	unanswered := time.AfterFunc(s.timeout, func() { cancel(context.DeadlineExceeded) })

@@ -42,7 +42,10 @@ func (c console) watch(ctx context.Context, cluster *cluster) int {
 	if e.listen != "" {
 		options = append(options, exporters.WithListener(e.listen))
 	}
-	limits := []instrument.Option{instrument.WithSeriesLimit(e.seriesLimit), instrument.WithRetention(e.retention)}
+	limits := []instrument.Option{instrument.WithSeriesLimit(e.seriesLimit)}
+	if e.retention > 0 {
+		limits = append(limits, instrument.WithRetention(e.retention))
+	}
 	return c.Export(ctx, e.watch, limits, func(reg *instrument.Registry) error {
 		e.reg = reg
 		if err := e.run(ctx); !errors.Is(err, errInterrupted) {
@@ -56,9 +59,6 @@ func (e *export) run(ctx context.Context) error {
 	if err := e.list(ctx); err != nil {
 		return err
 	}
-	if e.leaderElect {
-		return e.runWhileLeading(ctx)
-	}
 	if err := e.exportConnections(); err != nil {
 		return err
 	}
@@ -70,45 +70,11 @@ func (e *export) run(ctx context.Context) error {
 	return nil
 }
 
-func (e *export) exportConnections(all ...*health) error {
+func (e *export) exportConnections() error {
+	var all []*health
 	for _, s := range e.sources {
 		all = append(all, s.health)
 	}
 	_, err := connections.Open(e.reg, func(context.Context) ([]*health, error) { return all, nil })
 	return err
-}
-
-// runWhileLeading keeps the sources running on a standby too, so that it takes over quickly.
-func (e *export) runWhileLeading(ctx context.Context) error {
-	lease, err := e.findLease(ctx)
-	if err != nil {
-		return orInterrupted(ctx, err)
-	}
-	if err := e.exportConnections(lease.health); err != nil {
-		return err
-	}
-	e.ready.Store(true)
-	for ctx.Err() == nil {
-		if err := lease.campaign(ctx, e.lead); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// lead exports for one term. Closing the sets puts their levels at 0, so that the
-// last samples of this replica do not add to those of the next.
-func (e *export) lead(term context.Context) error {
-	e.console.Log("this replica holds the lease, and exports")
-	defer e.console.Log("this replica no longer holds the lease")
-	e.ready.Store(false)
-	defer e.ready.Store(true)
-	w, err := e.record(term, e.reg)
-	defer w.close()
-	if err != nil && term.Err() == nil {
-		return err
-	}
-	e.ready.Store(err == nil)
-	<-term.Done()
-	return nil
 }

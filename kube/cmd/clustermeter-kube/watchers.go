@@ -61,6 +61,9 @@ func (c *cluster) options() []kube.Option {
 	if c.poolLabel != "" {
 		options = append(options, kube.WithPoolLabel(c.poolLabel))
 	}
+	if c.nodeSelector != nil {
+		options = append(options, kube.WithNodeFilter(func(node *corev1.Node) bool { return c.nodeSelector.Matches(labels.Set(node.Labels)) }))
+	}
 	if c.accounts {
 		options = append(options, kube.WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[c.userLabel] }))
 	}

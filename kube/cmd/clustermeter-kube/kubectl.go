@@ -1,0 +1,62 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// This file lets the command be called as kubectl is.
+
+// shortForms holds the flags that also go by one letter.
+var shortForms = map[string]string{clientcmd.FlagNamespace: "n", clientcmd.FlagAPIServer: "s", "selector": "l", "output": "o"}
+
+// withKubectlsFlags adds the flags that the help mentions only in passing, or not at all.
+func (f *flags) withKubectlsFlags(set *flag.FlagSet) *flag.FlagSet {
+	connection := pflag.NewFlagSet(name, pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&f.overrides, connection, clientcmd.RecommendedConfigOverrideFlags(""))
+	connection.VisitAll(func(one *pflag.Flag) {
+		if set.Lookup(one.Name) == nil {
+			set.Var(one.Value, one.Name, one.Usage)
+		}
+	})
+	for long, short := range shortForms {
+		set.Var(set.Lookup(long).Value, short, "")
+	}
+	set.Bool("A", false, "")
+	set.Bool("all-namespaces", false, "")
+	return set
+}
+
+// removedFlags would else be read as -l with a selector, which no pod matches.
+var removedFlags = []string{"leader-elect", "lease"}
+
+// splitShortForms turns an argument such as -nml into -n=ml, unless it is a flag's name.
+func splitShortForms(set *flag.FlagSet, args []string) ([]string, error) {
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		switch known := set.Lookup(name); {
+		case slices.Contains(removedFlags, name):
+			return nil, fmt.Errorf("there is no -%s; run one replica without it", name)
+		case takesValue(known) && !hasValue:
+			i++ // past its value
+		case known == nil && len(args[i]) > 2 && takesValue(set.Lookup(args[i][1:2])):
+			args[i] = args[i][:2] + "=" + args[i][2:]
+		}
+	}
+	return args, nil
+}
+
+// takesValue is false for a nil flag.
+func takesValue(f *flag.Flag) bool {
+	if f == nil {
+		return false
+	}
+	value, ok := f.Value.(interface{ IsBoolFlag() bool })
+	return !ok || !value.IsBoolFlag()
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+)
+
+func TestShortFormsAsInKubectl(t *testing.T) {
+	for _, args := range []string{"-nml -lteam=vision -ojson", "-n=ml -l team=vision -o json", "--n ml --selector=team=vision --output json"} {
+		f := testutil.Must(parseFlags(strings.Fields(args)))
+		testutil.WantEqual(t, []string{f.namespace, f.selector.String()}, []string{"ml", "team=vision"})
+		testutil.WantEqual(t, f.json, true)
+	}
+	f := testutil.Must(parseFlags([]string{"-accounts", "-queue", "-nml", "-node-selector", "a"}))
+	testutil.WantEqual(t, []string{f.queue, f.namespace, f.nodeSelector.String()}, []string{"-nml", "", "a"})
+}
+
+func TestKubectlsConnectionFlags(t *testing.T) {
+	s := serve(t, smallCluster())
+	var header atomic.Pointer[http.Header]
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header.Store(&r.Header)
+		s.ServeHTTP(w, r)
+	}))
+	defer secure.Close()
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer silent.Close()
+	configure(t, kubeconfig(silent.URL)+"  - {name: other, cluster: {server: '"+secure.URL+"'}}\nusers: [{name: ops, user: {token: of-ops}}]\n")
+
+	for args, want := range map[string][]string{
+		"--cluster other --user ops --as jo --as-group a --as-group=b": {"Bearer of-ops", "jo", "a,b"},
+		"-s" + secure.URL + " -token=given":                            {"Bearer given", "", ""},
+	} {
+		output(t, strings.Fields("--insecure-skip-tls-verify "+args)...)
+		h := *header.Load()
+		testutil.WantEqual(t, []string{h.Get("Authorization"), h.Get("Impersonate-User"), strings.Join(h.Values("Impersonate-Group"), ",")}, want)
+	}
+	wantFailure(t, command.ExitUsage, `cluster "absent" does not exist`, "--cluster", "absent")
+	wantFailure(t, command.ExitFailed, "no answer within -timeout", "-timeout", "1h", "--request-timeout=50ms")
+}
