@@ -47,7 +47,7 @@ type Recorder struct {
 // counted, so a restart counts nothing twice.
 func New(reg *instrument.Registry, subCluster string, options ...scheduler.Option) (*Recorder, error) {
 	reg = reg.With(attribute.String("scheduler", "yarn"), attribute.String("subcluster", subCluster))
-	defaults := []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithIdleQueueExpiry(10 * time.Minute)}
+	defaults := []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithTransientQueues()}
 	jobs, err := scheduler.New(reg, states, append(defaults, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("yarn: %w", err)

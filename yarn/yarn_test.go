@@ -259,3 +259,15 @@ func TestNewClientRefuses(t *testing.T) {
 	}
 	testutil.CallAll((*yarn.Recorder)(nil))
 }
+
+func TestTheHoursOfAQueueThatIsGoneStayForADay(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Apps = []app{{ID: "a", User: "u", Queue: "root.dynamic", State: "RUNNING", Submitted: ago(-1), Launched: ago(-2)}}
+		r.pollAfter(3)
+		succeed(r.Apps, time.Now())
+		for range 6 {
+			r.pollAfter(3600)
+			r.WantAll(figures{"resource.consumed queue=root.dynamic": 10, "account.resource.consumed user=u": 10})
+		}
+	})
+}

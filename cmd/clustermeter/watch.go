@@ -21,7 +21,10 @@ func (c console) watch(ctx context.Context, poller *router.Poller, s sources, sc
 	ctx, stop := command.UntilSignal(ctx)
 	defer stop()
 	series := len(s.subClusters)*seriesPerSubCluster + len(schedulers)*seriesPerScheduler
-	limits := []instrument.Option{instrument.WithSeriesLimit(series), instrument.WithRetention(f.retention)}
+	limits := []instrument.Option{instrument.WithSeriesLimit(series)}
+	if f.retention != 0 {
+		limits = append(limits, instrument.WithRetention(f.retention))
+	}
 	return c.Export(ctx, f.watch, limits, func(reg *instrument.Registry) error {
 		var following sync.WaitGroup
 		defer following.Wait()

@@ -46,7 +46,7 @@ func (c console) yarn(ctx context.Context, args []string) int {
 	flags.BoolVar(&f.json, "json", false, "print JSON, for scripts")
 	flags.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free")
 	flags.DurationVar(&f.watch, "watch", 0, "poll at this `interval`, such as 30s, and export as the OTEL_ variables say, until interrupted")
-	flags.DurationVar(&f.retention, "retention", 5*time.Minute, "with -watch, how long a queue or an account that has ended is still exported")
+	flags.DurationVar(&f.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported (default: 5m, and its counters a day)")
 	flags.DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for a sub-cluster")
 	flags.StringVar(&f.user, "user", "", "the `name` for Hadoop's simple authentication")
 	flags.BoolVar(&f.kerberos, "kerberos", false, "authenticate with the ticket from kinit")
@@ -71,7 +71,7 @@ func (c console) yarn(ctx context.Context, args []string) int {
 		return c.Fail(command.ExitUsage, "-watch must be at least 100ms")
 	case watching && f.json:
 		return c.Fail(command.ExitUsage, "-json prints one reading, and does not go with -watch")
-	case f.retention <= min(f.watch, time.Minute):
+	case f.retention != 0 && f.retention <= min(f.watch, time.Minute):
 		return c.Fail(command.ExitUsage, "-retention must be longer than the time between exports")
 	case f.principal != "" && f.keytab == "":
 		return c.Fail(command.ExitUsage, "-principal needs -keytab")
