@@ -58,12 +58,20 @@ public class Client {
     return "ok";
   }
 
+  static Resource resource(int mb, int vcores, long gpus) {
+    var resource = Resource.newInstance(mb, vcores);
+    if (gpus > 0) {
+      resource.setResourceValue("yarn.io/gpu", gpus);
+    }
+    return resource;
+  }
+
   static ApplicationId run(int mb, int vcores, long gpus, File script) throws Exception {
     var file = LocalResource.newInstance(URL.fromPath(new Path(script.toURI())),
         LocalResourceType.FILE, LocalResourceVisibility.PRIVATE, script.length(), script.lastModified());
     var app = yarn.createApplication().getApplicationSubmissionContext();
     app.setAMContainerSpec(ContainerLaunchContext.newInstance(Map.of("script", file), null, List.of("sh script"), null, null, null));
-    app.setResource(Resource.newInstance(mb, vcores, Map.of("yarn.io/gpu", gpus)));
+    app.setResource(resource(mb, vcores, gpus));
     return submit(app, YarnApplicationAttemptState.SCHEDULED);
   }
 
@@ -109,8 +117,7 @@ public class Client {
     var id = submitUnmanaged();
     var master = register(id);
     for (int i = 0; i < containers; i++) {
-      var size = Resource.newInstance(mb, 1, Map.of("yarn.io/gpu", gpus));
-      master.addContainerRequest(new ContainerRequest(size, null, null, Priority.newInstance(1), true, label));
+      master.addContainerRequest(new ContainerRequest(resource(mb, 1, gpus), null, null, Priority.newInstance(1), true, label));
     }
     master.allocate(0);
     return id;

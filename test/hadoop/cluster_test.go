@@ -4,7 +4,6 @@ package hadoop
 
 import (
 	"bufio"
-	"flag"
 	"fmt"
 	"html"
 	"io"
@@ -15,46 +14,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
-
-var versions = flag.String("versions", "3.3.6,3.5.0", "the `releases` of Hadoop to test")
-
-var (
-	fetching   sync.Mutex // guards classpaths, and keeps two Mavens from writing one file
-	classpaths = map[string]string{}
-)
-
-// classpath fetches the jars of a release, with those of a profile in pom.xml.
-func classpath(t *testing.T, version, profile string) string {
-	fetching.Lock()
-	defer fetching.Unlock()
-	if classpaths[version+profile] == "" {
-		list := filepath.Join(t.TempDir(), "classpath")
-		peer.Run(t, ".", []string{"MAVEN_OPTS=-XX:TieredStopAtLevel=1 " + os.Getenv("MAVEN_OPTS")}, "mvn", "-B", "-q", "-P", profile,
-			"-Dhadoop.version="+version, "-Dmdep.outputFile="+list, "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath")
-		classpaths[version+profile] = testutil.ReadFile(t, list)
-	}
-	return classpaths[version+profile]
-}
-
-// eachVersion runs test for all releases side by side, each with a cluster of
-// which nothing is started yet.
-func eachVersion(t *testing.T, test func(*testing.T, *cluster)) {
-	need(t, "java", "javac", "mvn", "ss")
-	peer.Binary(t, "clustermeter") // before any deadline runs
-	for version := range strings.SplitSeq(*versions, ",") {
-		t.Run(version, func(t *testing.T) {
-			t.Parallel()
-			test(t, newCluster(t, version))
-		})
-	}
-}
 
 type properties map[string]string
 
@@ -70,16 +35,17 @@ type cluster struct {
 func newCluster(t *testing.T, version string) *cluster {
 	dir := testutil.Must(os.MkdirTemp("", "hadoop")) //nolint:usetesting // t.TempDir fails the test if a container writes while it is removed
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	c := &cluster{t: t, version: version, dir: dir, classpath: classpath(t, version, "!router"), conf: properties{
+	c := &cluster{t: t, version: version, dir: dir, classpath: classpath(t, version, servers), conf: properties{
 		"hadoop.tmp.dir":                                                   dir,
 		"yarn.resourcemanager.hostname":                                    "localhost",
 		"yarn.resourcemanager.am.max-attempts":                             "1",
 		"yarn.resourcemanager.connect.retry-interval.ms":                   "200",
 		"yarn.resourcemanager.fs.state-store.uri":                          "file://" + dir + "/state",
 		"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": "0",
-		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms":          "200",
+		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms":          "500",
 		"ipc.client.connect.retry.interval":                                "100",
 		"yarn.resource-types":                                              "yarn.io/gpu,yarn.io/fpga",
+		"yarn.nodemanager.resource-type.yarn.io/gpu":                       "4",
 		"yarn.scheduler.minimum-allocation-mb":                             "128",
 		"yarn.scheduler.capacity.root.queues":                              "default",
 		"yarn.scheduler.capacity.root.default.capacity":                    "100",
@@ -123,7 +89,7 @@ log4j.appender.stderr=org.apache.log4j.ConsoleAppender
 log4j.appender.stderr.Target=System.err
 log4j.appender.stderr.layout=org.apache.log4j.TTCCLayout
 `)
-	cmd := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+	cmd := exec.Command("java", "-Xms128m", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir="+dir,
 		"-Dhadoop.log.dir="+dir, "-Dyarn.log.dir="+dir, "-cp", dir+":"+c.classpath)
 	cmd.Args = append(append(cmd.Args, c.jvm...), args...)
@@ -176,7 +142,7 @@ func (c *cluster) pair() {
 	})
 }
 
-// nodeManager starts a node with 8 GiB, 8 vcores, 4 GPUs and no FPGA.
+// nodeManager starts a node with 8 GiB, 8 vcores and, where those are declared, 4 GPUs and no FPGA.
 func (c *cluster) nodeManager() server {
 	web, dir := freeAddress(), testutil.Must(os.MkdirTemp(c.dir, "node"))
 	cmd := c.java(properties{
@@ -189,7 +155,6 @@ func (c *cluster) nodeManager() server {
 		"yarn.nodemanager.log-dirs":                  dir + "/logs",
 		"yarn.nodemanager.resource.memory-mb":        "8192",
 		"yarn.nodemanager.resource.cpu-vcores":       "8",
-		"yarn.nodemanager.resource-type.yarn.io/gpu": "4",
 		"yarn.nodemanager.log.retain-seconds":        "0", // until then an ended application counts as running
 		"yarn.nodemanager.vmem-check-enabled":        "false",
 		"yarn.nodemanager.dispatcher.metric.enable":  "true",
@@ -220,7 +185,7 @@ type client struct {
 }
 
 func (c *cluster) client() client {
-	cmd := c.java(properties{"yarn.federation.enabled": "false"}, "Client.java")
+	cmd := c.java(properties{"yarn.federation.enabled": "false"}, "Client")
 	commands, answers := testutil.Must(cmd.StdinPipe()), testutil.Must(cmd.StdoutPipe())
 	startDaemon(c.t, "Client", cmd)
 	return client{c, commands, answers.(*os.File)}
@@ -252,5 +217,5 @@ func (c client) run(mb, vcores, gpus int, script string) string {
 // stay is a script that runs for as long as the test, whose folder is then
 // removed. A container outlives its NodeManager.
 func (c *cluster) stay() string {
-	return fmt.Sprintf("for i in $(seq 900); do [ -d '%s' ] || exit; sleep 1; done", c.dir)
+	return fmt.Sprintf("for i in $(seq 600); do [ -d '%s' ] || exit; sleep 2; done", c.dir)
 }

@@ -41,7 +41,7 @@ func table(t *testing.T, source string) map[string]string {
 // settle waits until differences, which compares two things that lag, finds none.
 func settle(t *testing.T, differences func() []string) {
 	t.Helper()
-	for ticks, end := time.Tick(200*time.Millisecond), time.Now().Add(patience); ; <-ticks {
+	for ticks, end := time.Tick(500*time.Millisecond), time.Now().Add(patience); ; <-ticks {
 		if found := differences(); len(found) == 0 {
 			return
 		} else if time.Now().After(end) {
@@ -70,7 +70,7 @@ type watcher struct {
 func watch(t *testing.T, env []string, args ...string) watcher {
 	receiver := otlptest.Start(t)
 	env = append([]string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.GRPC}, env...)
-	return watcher{peer.Start(t, "clustermeter", env, append([]string{"yarn", "-watch", "300ms", "-timeout", "1m"}, args...)...), receiver, t}
+	return watcher{peer.Start(t, "clustermeter", env, append([]string{"yarn", "-watch", "1s", "-timeout", "1m"}, args...)...), receiver, t}
 }
 
 // await waits for an export with these figures, whose names begin with cluster.router.

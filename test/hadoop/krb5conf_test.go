@@ -5,7 +5,6 @@ package hadoop
 import (
 	"cmp"
 	"fmt"
-
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,6 +71,7 @@ func twoRealms(t *testing.T, dir string) string {
 // Each case must first work with MIT's own kinit and kvno.
 func TestKerberosConfigurations(t *testing.T) {
 	need(t, "krb5kdc", "kdb5_util", "kadmin.local", "kinit", "kvno", "ss")
+	t.Parallel()
 	dir := t.TempDir()
 	kdc := twoRealms(t, dir)
 	// It is reached as a proxy, so that its names need no DNS.

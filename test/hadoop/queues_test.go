@@ -102,7 +102,6 @@ func (most resourceSeconds) read(s server) figures {
 			sums["resource.consumed"] += n
 		}
 	}
-	testutil.WantEqual(s.t, len(sums), 3)
 	return sums
 }
 
@@ -134,8 +133,8 @@ func (c *cluster) placeNothingAfterRecovery() {
 
 const gib = 1 << 30
 
-func watchQueues(t *testing.T, source string) watcher {
-	return watch(t, []string{"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=100000"}, "-queues", "east="+source)
+func watchQueues(t *testing.T, source string, flags ...string) watcher {
+	return watch(t, []string{"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=100000"}, append(flags, "-queues", "east="+source)...)
 }
 
 // finish kills the applications, and requires that each has counted once.
@@ -147,7 +146,7 @@ func finish(w watcher, rm server, client client, apps []string, consumed resourc
 	w.awaitQueues(func() figures {
 		return merged(consumed.read(rm), figures{"job.active": 0, "job.ended state=succeeded": 1, "job.ended": float64(len(apps) + 2), "job.wait.duration": 5})
 	})
-	w.t.Logf("the server and the command both have %v", consumed.read(rm))
+	testutil.WantEqual(w.t, len(consumed.read(rm)), 3)
 }
 
 func TestQueuesOfTheCapacityScheduler(t *testing.T) {
@@ -205,7 +204,7 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 	})
 }
 
-func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
+func TestTheFairSchedulerThroughAFailover(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		c.fairScheduler()
 		c.pair()
@@ -231,10 +230,24 @@ func TestQueuesOfTheFairSchedulerThroughAFailover(t *testing.T) {
 		consumed := resourceSeconds{}
 		consumed.read(rm)
 
-		standby.ready()
+		viaStandby := watch(t, nil, standby.ready().url)
+		awaitTotals := func(want figures) {
+			t.Helper()
+			w.await(want)
+			viaStandby.await(want)
+		}
+		awaitTotals(merged(totals(7, 1, 1, 5), figures{"node.known state=active": 2}))
+		if output, ok := yarn(t, nil, "a="+rm.url, "b="+standby.url); ok || !strings.Contains(output, "as one argument") {
+			t.Errorf("the pair as two arguments gives:\n%s", output)
+		}
+
 		rm.kill()
 		standby.awaitBothNodes()
 		w.awaitQueues(func() figures { return merged(standby.queueMetrics(""), figures{"cpu.allocated": 3}) })
 		finish(w, standby, client, apps, consumed)
+		client.do("succeed")
+		awaitTotals(merged(totals(8, 2, 6, 0), figures{"node.known state=active": 2}))
+		w.stop()
+		viaStandby.stop()
 	})
 }

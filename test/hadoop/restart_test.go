@@ -82,33 +82,3 @@ func TestRestartWithAndWithoutRecovery(t *testing.T) {
 		}
 	})
 }
-
-func TestFailover(t *testing.T) {
-	eachVersion(t, func(t *testing.T, c *cluster) {
-		c.pair()
-		a := c.resourceManager("a").awaitActive()
-		b, _, client := c.resourceManager("b"), c.nodeManager(), c.client()
-		pair, standby := watch(t, nil, a.url+","+b.url), watch(t, nil, b.url)
-		await := func(want figures) {
-			t.Helper()
-			pair.await(want)
-			standby.await(want)
-		}
-		client.do("succeed")
-		client.do("kill", client.run(128, 1, 0, c.stay()))
-		survivor := client.run(1024, 1, 1, c.stay())
-		before := totals(3, 1, 1, 1)
-		before["resource.allocated resource=yarn.io/gpu"], before["node.known state=active"] = 1, 1
-		await(before)
-
-		a.kill()
-		b.awaitActive()
-		client.do("kill", survivor)
-		client.run(1024, 1, 3, c.stay())
-		after := totals(4, 1, 2, 1)
-		after["resource.allocated resource=yarn.io/gpu"], after["node.known state=active"] = 3, 1
-		await(after)
-		pair.stop()
-		standby.stop()
-	})
-}

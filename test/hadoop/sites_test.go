@@ -1,0 +1,112 @@
+//go:build linux
+
+package hadoop
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clustermeter/clustermeter/test/internal/peer"
+)
+
+const calculator = "yarn.scheduler.capacity.resource-calculator"
+
+// site configures what the other tests avoid: ACLs, preemption, no custom resources, and
+// the default resource calculator. The queue ml may take half of the cluster.
+func (c *cluster) site() {
+	for _, name := range []string{calculator, "yarn.resource-types", "yarn.nodemanager.resource-type.yarn.io/gpu"} {
+		delete(c.conf, name)
+	}
+	const root, preemption = "yarn.scheduler.capacity.root.", "yarn.resourcemanager.monitor.capacity.preemption."
+	maps.Copy(c.conf, properties{
+		"yarn.acl.enable": "true", "yarn.admin.acl": "admin", root + "acl_administer_queue": " ",
+		root + "queues": "ml,etl", root + "ml.capacity": "12.5", root + "ml.maximum-capacity": "50", root + "etl.capacity": "87.5",
+		root + "ml.queues": "train,serve", root + "ml.train.capacity": "50", root + "ml.serve.capacity": "50",
+		root + "ml.train.user-limit-factor": "100", root + "ml.serve.user-limit-factor": "100", root + "ml.serve.max-parallel-apps": "1",
+
+		"yarn.resourcemanager.scheduler.monitor.enable": "true", preemption + "monitoring_interval": "1000", preemption + "max_wait_before_kill": "1",
+		preemption + "total_preemption_per_round": "1", preemption + "natural_termination_factor": "1",
+	})
+}
+
+func (w watcher) wantLogged(text string, want bool) {
+	w.t.Helper()
+	if strings.Contains(w.Output(), text) != want {
+		w.t.Errorf("that the log has %q should be %t:\n%s", text, want, w.Output())
+	}
+}
+
+// The servers of this test share a node and a client, since starting them takes most of the time.
+func TestASiteWithACLs(t *testing.T) {
+	eachVersionFrom(t, "2", func(t *testing.T, c *cluster) {
+		c.site()
+		rm, _, client := c.resourceManager(""), c.nodeManager(), c.client()
+		admin := watchQueues(t, rm.ready().url, "-user", "admin")
+		admin.awaitJust(figures{"memory.guaranteed queue=root.etl": 7 * gib, "memory.guaranteed queue=root.ml.train": gib / 2, "parent.memory.limit queue=root.ml": 4 * gib})
+		guest := withTheDefaultCalculator(admin, rm, client)
+
+		client.do("hold", 1, 128, 0)
+		admin.awaitJust(figures{"cpu.allocated": 1})
+		rm.kill()
+		c.conf[calculator] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+		rm = c.resourceManager("")
+		admin.awaitJust(figures{"parent.cpu.limit queue=root.ml": 4, "job.ended state=lost": 1})
+
+		rm.kill()
+		c.conf["yarn.resourcemanager.scheduler.class"] = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
+		c.conf["yarn.scheduler.fair.allocation.file"] = peer.WriteFile(t, c.dir, "fair.xml",
+			`<allocations><queue name="root"><aclAdministerApps> </aclAdministerApps><queue name="etl"/></queue></allocations>`)
+		c.conf["yarn.resourcemanager.scheduler.monitor.enable"] = "false"
+		c.resourceManager("").awaitActive()
+		client.do("as", "u-1", "root.etl", "-")
+		client.do("hold", 11, 4096, 0)
+		for _, w := range []watcher{admin, guest} {
+			w.awaitJust(figures{"account.memory.allocated user=u-1": 8 * gib, "memory.pending": 36 * gib, "job.waiting reason=insufficient_resources": 1})
+		}
+		admin.wantLogged("ACLs", false)
+		guest.Latest().WantAbsent("cluster.scheduler.job.wait.duration")
+	})
+}
+
+// withTheDefaultCalculator returns a watcher that may view no application, and began while some ran.
+func withTheDefaultCalculator(admin watcher, rm server, client client) (guest watcher) {
+	t := admin.t
+	client.do("as", "u-1", "train", "-")
+	first := client.do("hold", 12, 256, 0)
+	admin.awaitJust(figures{"cpu.allocated": 12})
+	client.do("as", "u-2", "serve", "-")
+	others := []string{client.do("hold", 1, 2048, 0)}
+	levels := figures{"cpu.allocated queue=root.ml.train": 12, "cpu.capacity": 8, "job.active state=running": 2, "job.waiting queue=root.ml.serve reason=queue_limit": 1}
+	if client.version >= "3.3" {
+		others = append(others, client.run(128, 1, 0, "exit"))
+		levels["job.waiting reason=max_running_apps"] = 1
+	}
+	admin.awaitJust(levels)
+	admin.wantLogged("default resource calculator", true)
+	admin.Latest().WantAbsent("cluster.scheduler.cpu.limit")
+
+	peer.Eventually(t, patience, "some consumption", func() bool { return admin.Latest().Sum("cluster.scheduler.cpu.consumed") > 20 })
+	before := resourceSeconds{}.read(rm)["cpu.consumed"]
+	guest = watchQueues(t, rm.url)
+	guest.awaitJust(levels)
+	guest.wantLogged("ACLs hide", true)
+
+	for _, id := range slices.Backward(others) {
+		client.do("kill", id)
+	}
+	client.do("as", "u-3", "etl", "-")
+	last := client.do("hold", 6, 1024, 0) // for which the first gives up containers
+	admin.awaitJust(figures{"memory.allocated queue=root.etl": 6 * gib})
+	client.do("as", "admin", "etl", "-")
+	client.do("kill", first)
+	client.do("kill", last)
+	endings := figures{"job.active": 0, "job.ended state=killed": float64(len(others) + 2)}
+	admin.awaitQueues(func() figures { return merged(resourceSeconds{}.read(rm), endings) })
+	guest.awaitJust(endings)
+	if got, since := guest.Latest().Sum("cluster.scheduler.cpu.consumed"), (resourceSeconds{}).read(rm)["cpu.consumed"]-before; got <= 0 || got > since {
+		t.Errorf("the guest has counted %v core-seconds, of %v since it began", got, since)
+	}
+	return guest
+}
