@@ -191,8 +191,8 @@ func poolMetrics(suffix, help string, ratio bool, of func(*Pool) instrument.Reso
 		Attributes: attributes{{Key: "revocable", Bool: true}},
 		Each: func(s *Snapshot, yield func(rows.Amounts)) {
 			if !s.LevelsUnknown {
-				yield(rows.Amounts{Resources: of(&s.Regular), Of: s.Regular.Capacity, Values: [4]string{"false"}, NoDisk: !s.HasDisk})
-				yield(rows.Amounts{Resources: of(&s.Revocable), Of: s.Revocable.Capacity, Values: [4]string{"true"}, NoDisk: !s.HasDisk})
+				yield(rows.Amounts{Resources: of(&s.Regular), Of: s.Regular.Capacity, Values: [5]string{"false"}, NoDisk: !s.HasDisk})
+				yield(rows.Amounts{Resources: of(&s.Revocable), Of: s.Revocable.Capacity, Values: [5]string{"true"}, NoDisk: !s.HasDisk})
 			}
 		},
 	}.Metrics()

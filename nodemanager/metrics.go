@@ -79,8 +79,8 @@ var resourceMetrics = slices.Concat(
 	rows.Resource[Snapshot]{
 		Prefix: "cluster.node", Suffix: "allocated", Help: "%s held by containers, in any state.", Attributes: attributes{opportunistic},
 		Each: func(s *Snapshot, yield func(rows.Amounts)) {
-			yield(rows.Amounts{Resources: s.Guaranteed.Allocated, Values: [4]string{"false"}, NoDisk: !s.HasDisk})
-			yield(rows.Amounts{Resources: s.Opportunistic.Allocated, Values: [4]string{"true"}, NoDisk: !s.HasDisk})
+			yield(rows.Amounts{Resources: s.Guaranteed.Allocated, Values: [5]string{"false"}, NoDisk: !s.HasDisk})
+			yield(rows.Amounts{Resources: s.Opportunistic.Allocated, Values: [5]string{"true"}, NoDisk: !s.HasDisk})
 		},
 	}.Metrics(),
 	nodeResources("available", "%s not allocated. Negative when the node is overcommitted.", func(s *Snapshot) instrument.Resources { return s.Available }),

@@ -170,7 +170,7 @@ func bySubCluster(suffix, help string, of func(*Cluster) Resources) metrics {
 		Each: func(s *Snapshot, yield func(rows.Amounts)) {
 			for name, sc := range s.SubClusters {
 				r := of(&sc.Cluster)
-				amounts := rows.Amounts{Values: [4]string{name}, NoCPU: !r.VCores.usable(), NoMemory: !r.MemoryMB.usable()}
+				amounts := rows.Amounts{Values: [5]string{name}, NoCPU: !r.VCores.usable(), NoMemory: !r.MemoryMB.usable()}
 				amounts.MilliCPU, amounts.Memory = times(r.VCores.Value, 1000), times(r.MemoryMB.Value, 1<<20)
 				amounts.Custom = make(map[string]int64, len(r.Custom))
 				for resource, a := range r.Custom {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"net/url"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -16,9 +17,34 @@ func WithAccounts() Option {
 
 // An Account is a combination of values that some job has, or that was given a
 // quota. An empty value leaves its attribute out. An account ends once it has no
-// job and no quota, and lingers as a closed set does. Past the series limit, all
-// its values but Queue are [instrument.Other].
-type Account struct{ Queue, User, Priority, Pool string }
+// job and no quota; its levels then linger, and its counters stay for a day. Past the
+// series limit, all its values but Queue are [instrument.Other].
+type Account struct{ Queue, User, Priority, Pool, Project string }
+
+func (a *Account) fields() map[string]*string {
+	return map[string]*string{"queue": &a.Queue, "user": &a.User, "priority": &a.Priority, "pool": &a.Pool, "project": &a.Project}
+}
+
+// MarshalText returns the values that are not empty as a URL's query does, such as
+// "queue=ml&user=u-17". That is the account's key in the JSON of a [Snapshot].
+func (a Account) MarshalText() ([]byte, error) {
+	values := url.Values{}
+	for key, value := range a.fields() {
+		if *value != "" {
+			values.Set(key, *value)
+		}
+	}
+	return []byte(values.Encode()), nil
+}
+
+// UnmarshalText reads what [Account.MarshalText] has written.
+func (a *Account) UnmarshalText(text []byte) error {
+	values, err := url.ParseQuery(string(text))
+	for key, value := range a.fields() {
+		*value = values.Get(key)
+	}
+	return err
+}
 
 // An AccountSnapshot holds the values of one account.
 type AccountSnapshot struct {
@@ -35,44 +61,15 @@ type AccountSnapshot struct {
 
 	Quota    // as it was given for just this Account
 	HasQuota bool
-}
 
-// SetAccountQuota replaces the quota of an account, and opens its queue if need be.
-// The zero Quota is none, and FairShare and Parent are not used. For a quota of
-// several accounts together, such as a user's in all pools, leave out what differs.
-//
-// Without [WithAccounts], or for an account without a queue, it is counted as ignored.
-func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
-	sc.do(func(s *state) {
-		if !s.Check(s.accounts && account.Queue != "" && quota.valid()) {
-			return
-		}
-		now := s.clock.now()
-		q := s.openQueue(account.Queue, now)
-		t := s.acquire(q, byAccount, account.User, account.Priority, account.Pool)
-		s.dropAccountQuota(q, t)
-		quota.FairShare, quota.Parent = instrument.Resources{}, false
-		t.setQuota(&quota)
-		if !t.hasQuota() {
-			s.releaseSubtally(q, t)
-		}
-		s.tidy(q, now)
-	})
-}
-
-// dropAccountQuota drops the quota of an account, if it has one, and the reference of that.
-func (s *state) dropAccountQuota(q *queue, account *subtally) {
-	if account.hasQuota() {
-		account.setQuota(&Quota{})
-		s.releaseSubtally(q, account)
-	}
+	QuotaUsed instrument.Resources // what the jobs that the quota covers hold
 }
 
 // addAccountStakes adds the stake of the job's owner, then one for its own pool
-// unless it has nothing there, and then one for each other pool of its parts.
+// unless it has nothing there, and then one for each other pool of its placements.
 func (s *state) addAccountStakes(e *job) {
 	x := e.extras
-	s.addStake(e, byOwner, x.user, x.priority)
+	s.addStake(e, byOwner, x.user, x.priority, x.project)
 	first := len(x.stakes)
 	stakeIn := func(pool string) *stake {
 		for i := first; i < len(x.stakes); i++ {
@@ -80,22 +77,22 @@ func (s *state) addAccountStakes(e *job) {
 				return &x.stakes[i]
 			}
 		}
-		k := s.addStake(e, byAccount, x.user, x.priority, pool)
+		k := s.addStake(e, byAccount, x.user, x.priority, x.project, pool)
 		k.pool = pool
 		return k
 	}
 
-	if !x.inParts || x.hasSum || e.pending != (ledger.Amounts{}) {
+	if !x.byPlacements || x.hasSum || e.pending != (ledger.Amounts{}) {
 		k := stakeIn(x.pool)
 		k.pending = k.inventory.Copy(&e.pending)
-		if !x.inParts {
+		if !x.byPlacements {
 			k.resources = k.inventory.Copy(&e.resources)
 			return
 		}
 	}
-	for i := range x.parts {
-		k := stakeIn(x.parts[i].pool)
-		k.inventory.Add(&k.resources, &x.parts[i].resources)
+	for i := range x.placements {
+		k := stakeIn(x.placements[i].pool)
+		k.inventory.Add(&k.resources, &x.placements[i].resources)
 	}
 }
 

@@ -73,7 +73,8 @@ func TestQueuesNeverGiveWayToAccounts(t *testing.T) {
 
 func TestTheKeysOfAnOptionClashOnlyWithThatOption(t *testing.T) {
 	for key, option := range map[string]scheduler.Option{
-		"user": scheduler.WithAccounts(), "priority": scheduler.WithAccounts(), "shape": scheduler.WithShape("s", oneCore),
+		"user": scheduler.WithAccounts(), "priority": scheduler.WithAccounts(), "project": scheduler.WithAccounts(),
+		"shape": scheduler.WithShape("s", oneCore),
 	} {
 		testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
 			reg := r.Registry.With(attribute.String(key, "mine"))
@@ -155,7 +156,8 @@ func TestBadAccountsAndPlacementsChangeNothing(t *testing.T) {
 			func() { s.JobObserved("j", negative) },
 			func() { s.JobSubmitted("new", negative) },
 			consuming(seconds{CPU: -1}), consuming(seconds{Memory: math.Inf(1)}), consuming(seconds{Custom: map[string]float64{"gpu": math.NaN()}}),
-			func() { s.SetAccountQuota(scheduler.Account{User: "u"}, scheduler.Quota{Limit: gpus(1)}) },
+			func() { s.JobObserved("j", job{Lost: &scheduler.Lost[string]{State: "failed"}}) }, // without Consumed
+			func() { s.JobObserved("j", job{Consumed: &seconds{}, Lost: &scheduler.Lost[string]{State: "running"}}) },
 			func() { s.SetAccountQuota(scheduler.Account{Queue: "new"}, scheduler.Quota{Limit: gpus(-1)}) })
 	}, scheduler.WithAccounts())
 	observing(t, func(r *testutil.Rig, s *set) {

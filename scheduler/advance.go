@@ -16,16 +16,20 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		return
 	}
 	s.post(e, -1)
-	s.readHostSum(e, r)
+	hasSum := r.consumed != nil && s.openHostSum(e, r)
 	var buf [timeline.MaxSteps]timeline.Step
 	steps := e.timeline.Advance(buf[:0], &r.Report, now)
-	if len(steps) == 0 && !s.gain.pending {
+	if len(steps) == 0 && !hasSum {
 		return
 	}
 
-	s.hasReasons = s.hasReasons || r.reason != ""
+	s.hasReasons = s.hasReasons || r.reason != "" || r.requeueReason != ""
 	if e.queue == nil {
 		s.setQueue(e, s.openQueue(r.queue, now), now)
+	}
+	sumAt := -1 // the step whose run the host's sum belongs to, if the job was not in that run before
+	if hasSum {
+		sumAt = s.beginHostSum(e, r, steps)
 	}
 	for i := range steps {
 		step, state, reason := &steps[i], r.state, r.reason
@@ -33,22 +37,31 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		if !isLast {
 			state, reason = s.firstOf(step.To), ""
 		}
-		s.giveUp(e, step, state, reason, out)
+		if e.hasParts() {
+			s.endParts(e, r, step, isLast, now)
+		}
+		s.giveUp(e, step, state, cmp.Or(r.requeueReason, reason), out)
 		if isLast || step.Taken != timeline.None {
 			s.setContents(e, r, step.To, now)
 		}
 		if step.Taken != timeline.None {
 			s.take(e, step.Taken)
 		}
+		if i == sumAt {
+			s.followHostSumIntoRun(e, r, now)
+		}
 		if step.Ended {
 			s.countEnding(e, state, reason)
 		}
 		s.measure(e, step, state, out)
 	}
-	if len(steps) == 0 { // the host's sum has risen after the ending
+	if len(steps) == 0 { // the host's sum may have risen after the ending
 		s.setContents(e, r, r.Class, now)
+		s.bookRun(e, r.state)
 	}
-	s.creditHostSum(e)
+	if hasSum {
+		s.creditHostSum(e)
+	}
 
 	e.state = r.state
 	s.post(e, +1)
@@ -85,7 +98,8 @@ func (r *report) keepWhatIsLeftOut(e *job) {
 		r.has &^= hasResources
 	}
 	if x := e.extras; x != nil {
-		r.user, r.priority, r.pool = cmp.Or(r.user, x.user), cmp.Or(r.priority, x.priority), cmp.Or(r.pool, x.pool)
+		r.user, r.priority = cmp.Or(r.user, x.user), cmp.Or(r.priority, x.priority)
+		r.project, r.pool = cmp.Or(r.project, x.project), cmp.Or(r.pool, x.pool)
 	}
 }
 
@@ -117,10 +131,13 @@ func (s *state) post(e *job, sign int64) {
 
 // giveUp books what a step takes from e, to the queue that it has been in.
 func (s *state) giveUp(e *job, step *timeline.Step, to index, reason string, out *samples) {
+	if step.Earlier > 0 {
+		s.backdate(e, step.Earlier)
+	}
 	if step.Released != timeline.None {
 		s.release(e, step)
 	}
-	if step.RunOver && s.runOutcomes {
+	if e.extras != nil && !step.To.Holds() {
 		s.bookRun(e, to)
 	}
 	if step.Requeued {
@@ -140,7 +157,7 @@ func (s *state) countEnding(e *job, state index, reason string) {
 
 // samples holds the durations that one call has measured.
 type samples struct {
-	all [4]timing.Sample // a wait, a start, and a run on either side of them
+	all [5]timing.Sample // a run, with a wait and a start on either side of it
 	n   int
 }
 

@@ -22,20 +22,21 @@ func (h *host) anyJob() job {
 	if h.oneIn(4) {
 		j.Resources.Custom = map[string]int64{h.pick("fpga", "tpu", "nic"): 1}
 	}
-	for _, t := range []*time.Time{&j.Submitted, &j.WaitingSince, &j.PendingSince, &j.Placed, &j.Started, &j.Ended} {
+	for _, t := range []*time.Time{&j.Submitted, &j.WaitingSince, &j.PendingSince, &j.Placed, &j.Started, &j.Requeued, &j.Ended} {
 		if h.oneIn(2) {
 			*t = time.Now().Add(time.Duration(h.IntN(40)-35) * time.Second)
 		}
 	}
 	if h.oneIn(10) {
 		j.Consumed = &scheduler.ByResource[float64]{CPU: float64(h.IntN(100))}
+		j.Lost = &scheduler.Lost[string]{State: "failed", Consumed: seconds{CPU: float64(h.IntN(100))}}
 	}
 	return j
 }
 
 func (h *host) callAnything() {
 	id := h.pick("1", "2", "3", "4", "5", "6")
-	switch h.IntN(20) {
+	switch h.IntN(24) {
 	case 0:
 		h.set.JobSubmitted(id, h.anyJob())
 	case 1:
@@ -58,6 +59,10 @@ func (h *host) callAnything() {
 		h.changeQueue()
 	case 11:
 		h.changeNode()
+	case 12, 13, 14:
+		h.set.PlacementObserved(id, h.pick("a", "b", "c"), h.placement())
+	case 15:
+		h.set.PlacementEnded(id, h.pick("a", "b", "c"), h.anyState())
 	default:
 		h.set.JobObserved(id, h.anyJob())
 	}
@@ -102,10 +107,9 @@ func TestAccountsAddUpWhateverIsReportedAndFolded(t *testing.T) {
 	})
 }
 
-// byQueue names the sum that a point belongs to. Resources fold for each account
-// by itself, so they are added up.
+// byQueue names the sum that a point belongs to.
 func byQueue(p testutil.Point) string {
-	return series(strings.TrimPrefix(p.Name, "cluster.scheduler."), "queue="+p.Attributes["queue"], "state="+p.Attributes["state"])
+	return series(strings.TrimPrefix(p.Name, "cluster.scheduler."), "queue="+p.Attributes["queue"], "state="+p.Attributes["state"], "resource="+p.Attributes["resource"])
 }
 
 // levels returns those that depend on jobs alone.

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/enum"
@@ -25,6 +26,19 @@ var resultNames = enum.Names[Result]{ResultPlaced: "placed", ResultUnschedulable
 
 // String returns the result as it is exported.
 func (r Result) String() string { return resultNames.Of(r) }
+
+// MarshalText returns the result as it is exported, for the JSON of a [Snapshot].
+func (r Result) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads what [Result.MarshalText] has written.
+func (r *Result) UnmarshalText(text []byte) error {
+	for _, *r = range resultNames.All() {
+		if r.String() == string(text) {
+			return nil
+		}
+	}
+	return fmt.Errorf("scheduler: %q is no result of an attempt", text)
+}
 
 // RecordAttempt records one scheduling pass. ctx supplies the exemplar's trace.
 func (sc *Scheduler[S]) RecordAttempt(ctx context.Context, d time.Duration, result Result) {

@@ -12,8 +12,8 @@ import (
 type breakdownKind uint8
 
 const (
-	byOwner   breakdownKind = iota // user and priority; for counts of jobs, since one may span pools
-	byAccount                      // user, priority and pool; for resources
+	byOwner   breakdownKind = iota // user, priority and project; for counts of jobs, since one may span pools
+	byAccount                      // those and the pool; for resources
 	byStall                        // why they make no progress; the others are left out
 
 	breakdownKinds
@@ -23,8 +23,8 @@ var breakdownTables = [breakdownKinds]struct {
 	attribute, purpose string
 	other              []string // the values of the folded ones
 }{
-	byOwner:   {"account", "owners", []string{instrument.Other, instrument.Other}},
-	byAccount: {"account", "accounts", []string{instrument.Other, instrument.Other, instrument.Other}},
+	byOwner:   {"account", "owners", slices.Repeat([]string{instrument.Other}, 3)},
+	byAccount: {"account", "accounts", slices.Repeat([]string{instrument.Other}, 4)},
 	byStall:   {"reason", "stalls", []string{instrument.Other}},
 }
 
@@ -41,6 +41,8 @@ type subtally struct {
 	tally
 	kind   breakdownKind
 	member *core.Member[subcounts]
+
+	quotaUsed ledger.Amounts // of an account with a quota, at the latest snapshot
 }
 
 type subcounts struct {
@@ -88,7 +90,7 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 	if b.members.Names == nil {
 		b.members.Names = s.namesUnder(q.exported, kind)
 	}
-	var buf [3 * (core.MaxBytes + 1)]byte
+	var buf [4 * (core.MaxBytes + 1)]byte
 	key := core.AppendKey(buf[:0], values)
 	if slices.Equal(values, breakdownTables[kind].other) {
 		key = append(buf[:0], instrument.Other...) // they would share their series
@@ -140,7 +142,7 @@ func (s *state) renameBreakdowns(q *queue) {
 }
 
 func (t *subtally) hasJobs() bool {
-	return slices.ContainsFunc(t.byState, func(n int64) bool { return n > 0 })
+	return t.member.Refs > 1 || !t.hasQuota()
 }
 
 // A stake is what one job counts for in a subtally, in the terms of its Inventory.
@@ -167,16 +169,21 @@ func (s *state) setStakes(e *job) {
 	}
 	if x.stall != "" {
 		k := s.addStake(e, byStall, x.stall)
-		k.resources = k.inventory.Copy(e.amount())
+		k.resources = e.copyOfHoldings(&k.inventory)
 	}
 	s.dropStakes(e, old)
 }
 
 func (s *state) addStake(e *job, kind breakdownKind, values ...string) *stake {
-	x, t := e.extras, s.acquire(e.queue, kind, values...)
-	t.counts().hadJobs = true
-	x.stakes = append(x.stakes, stake{subtally: t})
+	x := e.extras
+	x.stakes = append(x.stakes, stake{subtally: s.acquireForJob(e.queue, kind, values...)})
 	return &x.stakes[len(x.stakes)-1]
+}
+
+func (s *state) acquireForJob(q *queue, kind breakdownKind, values ...string) *subtally {
+	t := s.acquire(q, kind, values...)
+	t.counts().hadJobs = true
+	return t
 }
 
 // dropStakes drops the first n stakes of e.
@@ -186,10 +193,13 @@ func (s *state) dropStakes(e *job, n int) {
 	}
 	x := e.extras
 	for i := range n {
-		k := &x.stakes[i]
-		k.inventory.Free(&k.resources)
-		k.inventory.Free(&k.pending)
-		s.releaseSubtally(e.queue, k.subtally)
+		s.dropStake(e.queue, &x.stakes[i])
 	}
 	x.stakes = slices.Delete(x.stakes, 0, n)
+}
+
+func (s *state) dropStake(q *queue, k *stake) {
+	k.inventory.Free(&k.resources)
+	k.inventory.Free(&k.pending)
+	s.releaseSubtally(q, k.subtally)
 }

@@ -4,19 +4,22 @@ import "github.com/clustermeter/clustermeter/internal/core"
 
 // repeats reports whether a whole report says just what e holds already. It is then valid.
 func (s *state) repeats(e *job, r *report) bool {
-	if r.state != e.state || r.consumed != nil {
+	if r.state != e.state || r.consumed != nil || r.lost != nil {
 		return false
 	}
 	r.Class = s.class(r.state)
 	if !e.timeline.Repeats(&r.Report) || !s.holdsTheSame(e, r) || r.node != e.node.nameOrNone() || !e.pending.Is(&r.pending) {
 		return false
 	}
-	stall := ""
-	if e.extras != nil {
-		stall = e.extras.stall
+	if !core.Same(e.reasonName(), r.reason) && (!s.hasReasons || e.timeline.HasReason()) {
+		return false
 	}
-	return (core.Same(e.reasonName(), r.reason) || s.hasReasons && !e.timeline.HasReason()) &&
-		(core.Same(stall, r.stall) || !r.Class.Holds())
+	x := e.extras
+	if x == nil {
+		return r.name == "" && r.message == "" && (r.stall == "" || !r.Class.Holds()) && r.holdReason() == ""
+	}
+	return x.name == cut(r.name, maxName) && x.message == cut(r.message, maxMessage) &&
+		(core.Same(x.stall, r.stall) || !r.Class.Holds()) && core.Same(x.holdReason, r.holdReason())
 }
 
 // holdsTheSame reports whether r leaves a live job's resources as they are, in the
@@ -33,22 +36,31 @@ func (s *state) holdsTheSame(e *job, r *report) bool {
 	case x == nil:
 		return len(r.placements) == 0 && r.consumed == nil
 	}
-	return (!s.accounts || x.isInAccountOf(r)) && s.hasParts(x, r.placements) && (r.consumed == nil || x.hasSum)
+	return !s.changesAccount(x, r) && s.hasPlacements(x, r.placements) && (r.consumed == nil || x.hasSum)
 }
 
-func (x *extras) isInAccountOf(r *report) bool {
-	return core.Same(x.user, r.user) && core.Same(x.priority, r.priority) && core.Same(x.pool, r.pool)
+// changesAccount reports whether r puts its job into another account of its queue.
+func (s *state) changesAccount(x *extras, r *report) bool {
+	return s.changesOwner(x, r) || s.accounts && !r.Partial && !core.Same(x.pool, r.pool)
 }
 
-func (s *state) hasParts(x *extras, placements []Placement) bool {
-	if len(x.parts) != len(placements) {
+// changesOwner is changesAccount without the pool.
+func (s *state) changesOwner(x *extras, r *report) bool {
+	return s.accounts && !r.Partial && (!core.Same(x.user, r.user) || !core.Same(x.priority, r.priority) || !core.Same(x.project, r.project))
+}
+
+func (s *state) hasPlacements(x *extras, placements []Placement) bool {
+	if len(x.placements) != len(placements) {
 		return false
 	}
 	for i := range placements {
-		have, want := &x.parts[i], &placements[i]
-		if have.node.nameOrNone() != want.Node || !have.resources.Is(&want.Resources) || s.accounts && !core.Same(have.pool, want.Pool) {
+		if !s.isPlacement(&x.placements[i], &placements[i]) {
 			return false
 		}
 	}
 	return true
+}
+
+func (s *state) isPlacement(have *placement, want *Placement) bool {
+	return have.node.nameOrNone() == want.Node && have.resources.Is(&want.Resources) && (!s.accounts || core.Same(have.pool, want.Pool))
 }

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
@@ -23,8 +25,16 @@ func (s *state) release(e *job, step *timeline.Step) {
 		return
 	}
 	s.meter(e, -1, step.Released)
-	if s.runOutcomes && step.RunPart > 0 {
-		s.extrasOf(e).run.AddAmounts(e.amount(), step.RunPart)
+	if s.runOutcomes && step.HeldFor > 0 {
+		s.extrasOf(e).run.AddAmounts(e.amount(), step.HeldFor)
+	}
+}
+
+// backdate counts that e had held what it holds for some time before that was known.
+func (s *state) backdate(e *job, d time.Duration) {
+	if e.extras == nil || !e.extras.unmetered {
+		s.meter(e, +1, 0)
+		s.meter(e, -1, d)
 	}
 }
 
@@ -56,9 +66,13 @@ func (s *state) limitMeters(e *job, now moment) {
 		q.meter.Pay(now, &q.inventory)
 	}
 	for _, k := range e.stakes() {
-		if k.meter.Crowded(&k.inventory) {
-			k.meter.Pay(now, &k.inventory, &q.inventory)
-		}
+		k.limitMeter(q, now)
+	}
+}
+
+func (t *subtally) limitMeter(q *queue, now moment) {
+	if t.meter.Crowded(&t.inventory) {
+		t.meter.Pay(now, &t.inventory, &q.inventory)
 	}
 }
 
@@ -90,48 +104,5 @@ func (d debts) resume(of debtor, m *ledger.Meter) {
 	if kept, ok := d[of]; ok {
 		*m = kept
 		delete(d, of)
-	}
-}
-
-// A gain is the rise of a host's own sum, while its report is being posted.
-type gain struct {
-	ledger.Consumption
-	pending bool // it is to be counted as consumed
-	ofRun   bool // it is yet to be added to a run
-}
-
-// readHostSum sets state.gain from r, before the timeline of e has seen that.
-func (s *state) readHostSum(e *job, r *report) {
-	s.gain.pending, s.gain.ofRun = false, false
-	if r.consumed == nil || !e.hasHostSum() && e.timeline.IsOldEnding(&r.Report) {
-		return
-	}
-	x := s.extrasOf(e)
-	s.gain.Reset()
-	x.hostSum.Follow(r.consumed, &s.gain.Consumption)
-	s.gain.ofRun = x.hasSum || !e.timeline.HasConsumed()
-	s.gain.pending = x.hasSum || s.gain.ofRun && !e.timeline.BeginsInHistory(&r.Report)
-	x.hasSum = true
-}
-
-// addGainToRun gives state.gain to the first run that a report shows.
-func (s *state) addGainToRun(e *job) {
-	if s.gain.ofRun && s.runOutcomes {
-		e.extras.run.Add(&s.gain.Consumption)
-	}
-	s.gain.ofRun = false
-}
-
-// creditHostSum counts state.gain for e, once that has the contents of its report.
-func (s *state) creditHostSum(e *job) {
-	if e.timeline.InRun() {
-		s.addGainToRun(e)
-	}
-	switch {
-	case !s.gain.pending:
-	case s.accounts:
-		e.extras.ownAccount().meter.Credit(&s.gain.Consumption)
-	default:
-		e.queue.meter.Credit(&s.gain.Consumption)
 	}
 }

@@ -15,6 +15,10 @@ import (
 // setContents gives e, which goes into a class, the contents of r.
 func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 	moves := r.has&hasQueue != 0 && r.queue != e.queue.name
+	movesParts := e.hasParts() && (moves || s.changesOwner(e.extras, r) || e.extras.hasSum == e.extras.parts.metered)
+	if movesParts {
+		s.postParts(e, -1, now)
+	}
 	if moves {
 		s.setQueue(e, s.openQueue(r.queue, now), now)
 	}
@@ -29,6 +33,9 @@ func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 			s.setStakes(e)
 		}
 	}
+	if movesParts {
+		s.postParts(e, +1, now)
+	}
 }
 
 // setAmounts reports whether it has changed anything.
@@ -38,7 +45,7 @@ func (s *state) setAmounts(e *job, r *report) bool {
 	return resized || asksOther
 }
 
-// hold makes h a copy of r, and reports whether it was none.
+// hold makes h a copy of r, and reports whether h has changed.
 func hold(inventory *ledger.Inventory, h *ledger.Amounts, r *instrument.Resources) bool {
 	if h.Is(r) {
 		return false
@@ -85,7 +92,15 @@ func (e *job) setReason(reason string) {
 }
 
 func (s *state) needsExtras(r *report) bool {
-	return s.accounts || r.stall != "" || len(r.placements) > 0
+	return s.accounts || r.stall != "" || r.name != "" || r.message != "" || len(r.placements) > 0 || r.holdReason() != ""
+}
+
+// holdReason returns the reason of a held job, which no series has.
+func (r *report) holdReason() string {
+	if r.Class != timeline.Held {
+		return ""
+	}
+	return r.reason
 }
 
 // setExtras reports whether it has changed anything that the job's stakes depend on.
@@ -99,33 +114,43 @@ func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
 	}
 	changed = intern(&x.stall, stall)
 
-	if !r.Partial && s.accounts && !x.isInAccountOf(r) {
+	switch {
+	case !r.Partial:
+		setText(&x.name, r.name, maxName)
+		setText(&x.message, r.message, maxMessage)
+		intern(&x.holdReason, r.holdReason())
+	case r.state != e.state:
+		x.message, x.holdReason = "", ""
+	}
+
+	if s.changesAccount(x, r) {
 		intern(&x.user, r.user)
 		intern(&x.priority, r.priority)
+		intern(&x.project, r.project)
 		intern(&x.pool, r.pool)
 		changed = true
 	}
 	switch {
 	case r.Partial && s.losesPlace(e, to):
-		s.setParts(e, nil)
-	case !r.Partial && r.keepsParts(to):
-	case !r.Partial && !s.hasParts(x, r.placements):
-		s.setParts(e, r.placements)
+		s.setPlacements(e, nil)
+	case !r.Partial && r.keepsPlacements(to):
+	case !r.Partial && !s.hasPlacements(x, r.placements):
+		s.setPlacements(e, r.placements)
 		changed = true
 	}
 
-	inParts := len(x.parts) > 0 && to.Holds()
-	changed = changed || inParts != x.inParts || r.consumed != nil && inParts
-	x.inParts = inParts
+	byPlacements := len(x.placements) > 0 && (to.Holds() || to == timeline.Waiting && e.resources == ledger.Amounts{})
+	changed = changed || byPlacements != x.byPlacements || r.consumed != nil && byPlacements
+	x.byPlacements = byPlacements
 	return changed
 }
 
-// keepsParts reports whether r is an ending that leaves the job's placements as they are.
-func (r *report) keepsParts(to timeline.Class) bool {
+// keepsPlacements reports whether r is an ending that leaves the job's placements as they are.
+func (r *report) keepsPlacements(to timeline.Class) bool {
 	return to == timeline.Terminal || r.Class == timeline.Terminal && r.has&hasResources == 0 && len(r.placements) == 0
 }
 
-// intern sets a field to a copy of value, and reports whether it was none.
+// intern sets a field to a copy of value, and reports whether the field has changed.
 func intern(field *string, value string) bool {
 	if core.Same(*field, value) {
 		return false
@@ -134,24 +159,33 @@ func intern(field *string, value string) bool {
 	return true
 }
 
-func (s *state) setParts(e *job, placements []Placement) {
+func (s *state) setPlacements(e *job, placements []Placement) {
 	x, inventory := e.extras, &e.queue.inventory
-	old, sum := len(x.parts), ledger.Amounts{}
+	old, sum := len(x.placements), ledger.Amounts{}
 	for i := range placements {
-		p := part{resources: inventory.Store(&placements[i].Resources)}
-		if s.accounts {
-			p.pool = core.Intern(placements[i].Pool)
-		}
-		s.setNode(&p.node, placements[i].Node)
+		p := s.newPlacement(e.queue, &placements[i])
 		inventory.Add(&sum, &p.resources)
-		x.parts = append(x.parts, p)
+		x.placements = append(x.placements, p)
 	}
-	for i := range x.parts[:old] {
-		s.setNode(&x.parts[i].node, "")
-		inventory.Free(&x.parts[i].resources)
+	for i := range x.placements[:old] {
+		s.freePlacement(e.queue, &x.placements[i])
 	}
-	x.parts = slices.Delete(x.parts, 0, old)
+	x.placements = slices.Delete(x.placements, 0, old)
 	inventory.Replace(&x.sum, sum)
+}
+
+func (s *state) newPlacement(q *queue, from *Placement) placement {
+	p := placement{resources: q.inventory.Store(&from.Resources)}
+	if s.accounts {
+		p.pool = core.Intern(from.Pool)
+	}
+	s.setNode(&p.node, from.Node)
+	return p
+}
+
+func (s *state) freePlacement(q *queue, p *placement) {
+	s.setNode(&p.node, "")
+	q.inventory.Free(&p.resources)
 }
 
 // setQueue moves e and its contents to q. Its stakes are to be set again.
@@ -168,6 +202,7 @@ func (s *state) setQueue(e *job, q *queue, now moment) {
 	}
 	e.queue = q
 	q.jobs.pushBack(e)
+	q.counts().hadJobs = true
 	e.setReason(reason)
 }
 
@@ -178,9 +213,10 @@ func (s *state) clearContents(e *job, now moment) {
 		return
 	}
 	if x := e.extras; x != nil {
+		s.endPartsAt(e, now, now)
 		s.dropStakes(e, len(x.stakes))
-		s.setParts(e, nil)
-		x.stall, x.inParts = "", false
+		s.setPlacements(e, nil)
+		x.stall, x.byPlacements = "", false
 	}
 	s.setNode(&e.node, "")
 	e.setReason("")
@@ -196,9 +232,15 @@ func (e *job) amounts(yield func(*ledger.Amounts) bool) {
 	if !yield(&e.resources) || !yield(&e.pending) || e.extras == nil || !yield(&e.extras.sum) {
 		return
 	}
-	for i := range e.extras.parts {
-		if !yield(&e.extras.parts[i].resources) {
+	for i := range e.extras.placements {
+		if !yield(&e.extras.placements[i].resources) {
 			return
 		}
+	}
+	if !e.hasParts() || !yield(&e.extras.parts.sum) {
+		return
+	}
+	for p := e.extras.parts.all.first; p != nil && yield(&p.resources); {
+		p = p.next
 	}
 }

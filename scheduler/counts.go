@@ -15,6 +15,7 @@ type queueCounts struct {
 	requeueReasons *core.Names[int64]
 	waitReasons    *core.Names[struct{}]
 	endedLimit     Quota // the limits that it had when it last ended, at 0
+	hadJobs        bool  // without any, the queue "" only has quotas and is not exported
 
 	// These are nil until they are used.
 	subnames [breakdownKinds]*core.Names[subcounts]

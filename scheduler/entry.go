@@ -24,25 +24,29 @@ type job struct {
 	observed bool // its ending is to be remembered until JobForgotten
 }
 
-// extras is the part of an entry that most hosts' jobs do without.
+// extras holds the fields of an entry that most hosts' jobs do without.
 type extras struct {
-	user, priority, pool, stall string
+	name, message                 string // cut, and not yet made valid UTF-8
+	user, priority, project, pool string
+	stall, holdReason             string
 
-	parts   []part
-	sum     ledger.Amounts // of the parts
-	inParts bool           // it holds the parts, and not its resources
+	placements []placement
+	sum        ledger.Amounts // of the placements
+	parts      *parts         // nil until it has had one
 
-	stakes   []stake // with accounts, the first is that of its owner
-	position int32   // in its owner's byAge
+	stakes []stake // with accounts, the first is that of its owner
 
-	run       ledger.Consumption // of the run, until the job last changed what it holds
-	hostSum   ledger.Consumption // the latest Job.Consumed
-	hasSum    bool               // there has been one
-	unmetered bool               // it had one when it took what it holds
+	run  ledger.Consumption // of the run, until the job last changed what it holds
+	sums *hostSums          // nil until it has had one
+
+	position     int32 // in its owner's byAge
+	byPlacements bool  // it holds or asks for the placements, and not its resources
+	hasSum       bool  // there has been a Job.Consumed
+	unmetered    bool  // there had been one when it took what it holds
 }
 
-// A part is a Placement in the terms of the job's queue.
-type part struct {
+// A placement is a Placement in the terms of the job's queue.
+type placement struct {
 	node      *node // nil without one
 	pool      string
 	resources ledger.Amounts
@@ -50,9 +54,9 @@ type part struct {
 
 func (e *job) live() bool { return e.timeline.Class().Live() }
 
-// amount returns what e holds, or asks for if it waits.
+// amount returns what the reports of e say that it holds, or asks for if it waits.
 func (e *job) amount() *ledger.Amounts {
-	if e.extras != nil && e.extras.inParts {
+	if e.extras != nil && e.extras.byPlacements {
 		return &e.extras.sum
 	}
 	return &e.resources
@@ -81,8 +85,11 @@ func (s *state) freeExtras(e *job) {
 		return
 	}
 	x.run.Reset()
-	x.hostSum.Reset()
-	*x = extras{parts: x.parts, stakes: x.stakes, run: x.run, hostSum: x.hostSum}
+	if x.hasSum {
+		x.sums.consumed.Reset()
+		x.sums.lost.Reset()
+	}
+	*x = extras{placements: x.placements, parts: x.parts, stakes: x.stakes, run: x.run, sums: x.sums}
 	s.spareExtras.Put(x)
 	e.extras = nil
 }

@@ -15,7 +15,7 @@ func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 	var out samples
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
-		if !s.Check(id != "" && r.valid(&s.validator) && s.class(r.state) != timeline.Terminal) {
+		if !s.Check(id != "" && s.valid(&r) && s.class(r.state) != timeline.Terminal) {
 			return
 		}
 		e, key := s.jobs.Find(id)
@@ -33,7 +33,7 @@ func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 }
 
 // SetJobState moves a job to a state, from any other or the same. A change of
-// state clears the job's reason and its stall. A job that gives up its resources
+// state clears the job's reason, its stall and its message. A job that gives up its resources
 // leaves its nodes.
 //
 // Becoming active records the wait. Becoming waiting after being held or active
@@ -76,7 +76,7 @@ func (sc *Scheduler[S]) JobRemoved(id string) {
 func (sc *Scheduler[S]) change(id string, r *report) {
 	var out samples
 	sc.do(func(s *state) {
-		if !s.Check(r.valid(&s.validator)) {
+		if !s.Check(s.valid(r)) {
 			return
 		}
 		e, key := s.jobs.Find(id)

@@ -28,6 +28,7 @@ type host struct {
 type teller struct {
 	told     int  // phases
 	timeless bool // its reports have none of the times that an event does without
+	requeues bool // its reports have Requeued and RequeueReason
 	over     bool // it is never to be told again
 }
 
@@ -48,7 +49,7 @@ func (d dice) resources(most int64) instrument.Resources {
 }
 
 func (d dice) account() scheduler.Account {
-	return scheduler.Account{Queue: d.queue(), User: d.pick("", "u1", "u2"), Priority: d.pick("", "high"), Pool: d.pool()}
+	return scheduler.Account{Queue: d.queue(), User: d.pick("", "u1", "u2"), Priority: d.pick("", "high"), Pool: d.pool(), Project: d.pick("", "", "x", "y")}
 }
 
 // contents gives j other resources, places and owners.
@@ -57,7 +58,7 @@ func (d dice) contents(j *job) {
 	case 0:
 		j.Queue = d.pick(a.Queue, a.Queue, "")
 	case 1:
-		j.User, j.Priority = a.User, a.Priority
+		j.User, j.Priority, j.Project = a.User, a.Priority, a.Project
 	case 2:
 		j.Pool = a.Pool
 	case 3:
@@ -67,7 +68,10 @@ func (d dice) contents(j *job) {
 	case 5:
 		j.Placements = nil
 		for range d.IntN(3) {
-			j.Placements = append(j.Placements, scheduler.Placement{Node: d.pick(d.node(), d.node(), ""), Pool: d.pool(), Resources: d.resources(3)})
+			j.Placements = append(j.Placements, d.placement())
+		}
+		if d.oneIn(2) {
+			j.Resources = instrument.Resources{}
 		}
 	case 6:
 		j.Pending = instrument.Resources{}
@@ -75,6 +79,10 @@ func (d dice) contents(j *job) {
 			j.Pending = sum(d.resources(3), instrument.Resources{MilliCPU: 1000})
 		}
 	}
+}
+
+func (d dice) placement() scheduler.Placement {
+	return scheduler.Placement{Node: d.pick(d.node(), d.node(), ""), Pool: d.pool(), Resources: d.resources(3)}
 }
 
 func (d dice) quota() scheduler.Quota {
@@ -105,8 +113,8 @@ func (h *host) anyState() string {
 
 func (h *host) log(call, id string, j job) {
 	second := func(t time.Time) int64 { return max(t.Unix()-time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), -1) }
-	h.calls = append(h.calls, fmt.Sprintf("%d %s(%s) %s in %q %v %v since=%d placed=%d ended=%d",
-		second(time.Now()), call, id, j.State, j.Queue, j.Resources, j.Placements, second(j.WaitingSince), second(j.Placed), second(j.Ended)))
+	h.calls = append(h.calls, fmt.Sprintf("%d %s(%s) %s in %q %v %v since=%d placed=%d requeued=%d ended=%d sum=%v",
+		second(time.Now()), call, id, j.State, j.Queue, j.Resources, j.Placements, second(j.WaitingSince), second(j.Placed), second(j.Requeued), second(j.Ended), j.Consumed))
 }
 
 // act lets one thing happen.
@@ -117,7 +125,7 @@ func (h *host) act() {
 		return
 	}
 	a, other := open[h.IntN(len(open))], h.attempts[h.IntN(len(h.attempts))]
-	switch n := h.IntN(40); {
+	switch n := h.IntN(50); {
 	case n < 20:
 		h.change(a)
 	case n < 26:
@@ -132,8 +140,12 @@ func (h *host) act() {
 		h.sync()
 	case n < 37:
 		h.changeQueue()
-	default:
+	case n < 40:
 		h.changeNode()
+	case n < 48:
+		h.changePiece(a)
+	default:
+		h.hideRun(a)
 	}
 }
 
@@ -148,8 +160,18 @@ func (a *attempt) add(j job) *phase {
 	if !p.is("running") {
 		p.PendingSince = time.Time{}
 	}
+	for _, piece := range a.livePieces() {
+		if was := a.phases[i-1]; p.ended() || was.holds() && !p.holds() {
+			piece.end(was.Queue, p.State)
+		} else {
+			piece.begin(*p, piece.last().Placement)
+		}
+	}
 	if a.timeless {
 		return p
+	}
+	if a.requeues && a.isRequeue(i) {
+		p.Requeued, p.RequeueReason = now, p.Reason
 	}
 	p.Submitted, p.Placed = a.phases[0].at, a.placed(i)
 	switch {
@@ -164,13 +186,14 @@ func (a *attempt) add(j job) *phase {
 }
 
 func (h *host) submit() {
-	a := &attempt{id: fmt.Sprint(len(h.attempts)), teller: teller{timeless: h.oneIn(5)}}
-	if h.oneIn(8) {
-		a.rate = 5
-	}
+	a := &attempt{id: fmt.Sprint(len(h.attempts)), teller: teller{timeless: h.oneIn(5), requeues: h.oneIn(2)}}
 	j := job{Queue: h.queue(), State: h.pick("queued", "queued", h.liveState()), Resources: h.resources(4), Node: h.node()}
 	for range 3 {
 		h.contents(&j)
+	}
+	if h.oneIn(6) {
+		a.rate, a.perRun = 5, !a.timeless && h.oneIn(2)
+		j.Resources, j.Placements = gpus(a.rate), nil
 	}
 	a.add(j)
 	byEvent := h.oneIn(3) || h.takeID(a)
@@ -210,6 +233,7 @@ func (h *host) change(a *attempt) {
 	if !h.oneIn(4) {
 		j.State = h.anyState()
 	}
+	j.Name, j.Message = h.pick("", "train", "Serve"), h.pick("", "", "no node has room")
 	j.Reason, j.Stall = h.pick("", "", "quota", "room"), h.pick("", "", "", "image_pull", "crash_loop")
 	if !(phase{job: j}).ended() && a.rate == 0 && h.oneIn(3) {
 		h.contents(&j)
@@ -221,11 +245,80 @@ func (h *host) change(a *attempt) {
 		h.recover(a, j)
 		return
 	}
-	if p := a.add(j); a.running(i) && p.Started.IsZero() && h.oneIn(3) {
+	hadPieces := len(a.livePieces()) > 0
+	p := a.add(j)
+	if a.running(i) && p.Started.IsZero() && h.oneIn(3) {
 		p.Started = p.at
 	}
-	if !a.canBeLate(i) || h.oneIn(3) {
+	if p.waiting() && !a.timeless && h.oneIn(4) {
+		p.Placed = p.at.Add(time.Hour) // a forecast
+	}
+	if !a.canBeLate(i) || hadPieces && !p.ended() || h.oneIn(3) {
 		h.tell(a)
+	}
+}
+
+// hideRun lets a waiting job run and end. Only the last report has the placement.
+func (h *host) hideRun(a *attempt) {
+	h.tell(a)
+	j, d := a.last().job, h.declared
+	if !a.last().waiting() || a.timeless || a.rate > 0 || len(a.livePieces()) > 0 || len(d.Active)*len(d.Ending)*len(d.Terminal) == 0 {
+		return
+	}
+	for _, j.State = range []string{"running", "stopping", "done"} {
+		a.add(j)
+		time.Sleep(time.Second)
+	}
+	stopping, done := a.report(a.told+1), a.report(a.told+2)
+	stopping.Placed = time.Time{}
+	for _, j := range []job{stopping, done} {
+		h.log("JobObserved", a.id, j)
+		h.set.JobObserved(a.id, j)
+	}
+	a.told = len(a.phases)
+}
+
+func (p *piece) begin(of phase, at scheduler.Placement) {
+	if len(p.spans) > 0 {
+		p.last().until = time.Now()
+	}
+	p.spans = append(p.spans, span{Placement: at, of: of, from: time.Now()})
+}
+
+func (p *piece) end(queue, state string) {
+	p.last().until, p.outcome.Queue, p.outcome.State = time.Now(), queue, state
+}
+
+// changePiece adds, repeats, changes or ends a part of a job.
+func (h *host) changePiece(a *attempt) {
+	h.tell(a)
+	p := &piece{id: fmt.Sprint(len(a.pieces))}
+	if live := a.livePieces(); len(live) > 0 && h.oneIn(2) {
+		p = live[h.IntN(len(live))]
+	} else {
+		a.pieces = append(a.pieces, p)
+	}
+	switch {
+	case len(p.spans) > 0 && h.oneIn(2):
+		h.endPiece(a, p)
+		return
+	case len(p.spans) == 0 || h.oneIn(2):
+		p.begin(a.last(), h.placement())
+	}
+	h.log("PlacementObserved", a.id+"/"+p.id, job{Placements: []scheduler.Placement{p.last().Placement}})
+	h.set.PlacementObserved(a.id, p.id, p.last().Placement)
+}
+
+func (h *host) endPiece(a *attempt, p *piece) {
+	p.end(a.last().Queue, h.pick(slices.Concat(h.declared.Waiting, h.declared.Held, h.declared.Terminal)...))
+	h.log("PlacementEnded", a.id+"/"+p.id, p.outcome.job)
+	h.set.PlacementEnded(a.id, p.id, p.outcome.State)
+}
+
+// endPieces is for a job that is about to be taken out, and that the set knows all of.
+func (h *host) endPieces(a *attempt) {
+	for _, p := range a.livePieces() {
+		h.endPiece(a, p)
 	}
 }
 
@@ -261,7 +354,7 @@ func (h *host) sendEvent(a *attempt) {
 		}
 	}
 	if p.State != was.State {
-		p.Reason, p.Stall = "", ""
+		p.Reason, p.Stall, p.Message = "", "", ""
 	}
 	if was.holds() && !p.holds() && !p.ended() {
 		p.Node, p.Placements = "", nil
@@ -279,6 +372,9 @@ func (a *attempt) report(i int) job {
 	if a.rate > 0 {
 		j.Consumed = &scheduler.ByResource[float64]{Custom: map[string]float64{}}
 		for k := range i + 1 {
+			if a.perRun && a.isPlacement(k) && (k == 0 || !a.phases[k-1].holds()) {
+				j.Consumed.Custom["gpu"] = 0
+			}
 			if len(a.consumers(k)) > 0 {
 				j.Consumed.Custom["gpu"] += float64(a.rate) * a.seconds(k)
 			}
@@ -288,7 +384,7 @@ func (a *attempt) report(i int) job {
 }
 
 func sameContents(a, b phase) bool {
-	return a.Queue == b.Queue && a.User == b.User && a.Priority == b.Priority && a.Pool == b.Pool &&
+	return a.Queue == b.Queue && a.User == b.User && a.Priority == b.Priority && a.Pool == b.Pool && a.Project == b.Project &&
 		reflect.DeepEqual(a.Resources, b.Resources) && reflect.DeepEqual(a.Placements, b.Placements)
 }
 
@@ -296,8 +392,12 @@ func sameContents(a, b phase) bool {
 func (a *attempt) canBeLate(i int) bool {
 	p, was := a.phases[i], a.phases[max(i-1, 0)]
 	switch {
-	case a.timeless || a.rate > 0:
+	case a.timeless:
 		return false
+	case a.rate > 0:
+		return p.is("running") && i > 0 && !was.holds()
+	case a.requeues && a.isRequeue(i):
+		return true
 	case p.is("running"):
 		return i == 0 || !was.holds() || sameContents(p, was)
 	case p.waiting():
@@ -315,6 +415,12 @@ func (a *attempt) canBeSkipped(i, skipped int) bool {
 	p, was, next := a.phases[i], a.phases[max(i-1, 0)], a.phases[i+1]
 	afterSkip := skipped > 0
 	switch {
+	case a.rate > 0:
+		return false
+	case a.requeues && a.isRequeue(i):
+		return p.is("queued") && (next.is("running") || next.ended() && sameContents(was, next)) && !afterSkip && a.left.IsZero()
+	case next.Placed.After(next.at): // a forecast hides the placement
+		return false
 	case p.waiting() && (i == 0 || was.waiting()):
 		return next.is("running") && !afterSkip
 	case p.waiting():
@@ -323,7 +429,7 @@ func (a *attempt) canBeSkipped(i, skipped int) bool {
 	case !a.isPlacement(i) || !sameContents(p, next):
 		return false
 	case next.ended(): // what an ending leaves out stays as it was last told
-		return skipped == i || sameContents(p, a.phases[i-skipped-1]) || !slices.Contains([]string{p.Queue, p.User, p.Priority, p.Pool}, "")
+		return skipped == i || sameContents(p, a.phases[i-skipped-1]) || !slices.Contains([]string{p.Queue, p.User, p.Priority, p.Project, p.Pool}, "")
 	}
 	return next.waiting() && !afterSkip && was.waits()
 }
@@ -348,7 +454,7 @@ func (h *host) tell(a *attempt) {
 		}
 		j := a.report(i)
 		if a.phases[i].ended() && i > from && skipped == 0 && h.oneIn(2) {
-			j.Queue, j.User, j.Priority, j.Pool, j.Resources, j.Placements = "", "", "", "", instrument.Resources{}, nil
+			j.Queue, j.User, j.Priority, j.Pool, j.Project, j.Resources, j.Placements = "", "", "", "", "", instrument.Resources{}, nil
 		}
 		if a.phases[i].ended() && skipped == i && j.Queue != "" && a.told == 0 {
 			h.log("CountTerminal", a.id, j)
@@ -399,6 +505,7 @@ func (h *host) takeOut(a *attempt) {
 		return
 	}
 	h.tell(a) // an ending that was told by an event is now an observed one
+	h.endPieces(a)
 	h.log("JobRemoved", a.id, job{})
 	h.set.JobRemoved(a.id)
 	a.leave()
@@ -418,6 +525,7 @@ func (h *host) sync() {
 	listed := map[string]job{}
 	for _, a := range h.attempts {
 		if a.over || h.oneIn(6) {
+			h.endPieces(a)
 			a.leave()
 			continue
 		}
@@ -437,6 +545,7 @@ func (h *host) changeQueue() {
 		h.set.SetQueueQuota(queue, h.quotas[queue])
 	case 3, 4:
 		account, quota := h.account(), h.quota()
+		account.Queue, account.Priority = h.pick(account.Queue, ""), h.pick(account.Priority, "")
 		h.set.SetAccountQuota(account, quota)
 		if h.accounts {
 			h.accountQuotas[account] = quota
@@ -450,6 +559,11 @@ func (h *host) changeQueue() {
 
 func (h *host) removeQueue(queue string) {
 	h.tellAll()
+	for _, a := range h.attempts {
+		if a.last().Queue == queue {
+			h.endPieces(a)
+		}
+	}
 	h.log("QueueRemoved", queue, job{})
 	h.set.QueueRemoved(queue)
 	delete(h.quotas, queue)

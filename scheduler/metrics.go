@@ -47,7 +47,7 @@ func queues(s *reading, yield func(*tallyReading)) {
 
 func parents(s *reading, yield func(*tallyReading)) {
 	for name, p := range s.Parents {
-		yield(&tallyReading{Values: [4]string{name}, Pending: p.Pending, Allocated: p.Allocated, Quota: p.Quota, HasDisk: p.HasDisk})
+		yield(&tallyReading{Values: [5]string{name}, Pending: p.Pending, Allocated: p.Allocated, Quota: p.Quota, HasDisk: p.HasDisk})
 	}
 }
 

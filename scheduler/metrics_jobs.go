@@ -107,18 +107,18 @@ var jobMetrics = metrics{{
 var accountJobMetrics = metrics{{
 	Name: "cluster.scheduler.account.job.active", Kind: instrument.KindUpDownCounter, Unit: "{job}",
 	Help:       "Jobs that have not ended, by account. They have no pool, since a job may span several.",
-	Attributes: keys("queue", "user", "priority", "state"),
-	Observe:    observeLive(owners, 3),
+	Attributes: keys("queue", "user", "priority", "project", "state"),
+	Observe:    observeLive(owners, 4),
 }, {
 	Name: "cluster.scheduler.account.job.ended", Kind: instrument.KindCounter, Unit: "{job}",
 	Help:       "Jobs that ended, by account.",
-	Attributes: keys("queue", "user", "priority", "state"),
-	Observe:    observeEnded(owners, 3),
+	Attributes: keys("queue", "user", "priority", "project", "state"),
+	Observe:    observeEnded(owners, 4),
 }, {
 	Name: "cluster.scheduler.account.job.oldest_wait", Kind: instrument.KindGauge, Unit: "s",
 	Help:       "How long the account's oldest job that still waits has waited; 0 without one.",
-	Attributes: keys("queue", "user", "priority"),
-	Observe:    observeOldest(owners, 3),
+	Attributes: keys("queue", "user", "priority", "project"),
+	Observe:    observeOldest(owners, 4),
 }}
 
 // The functions below report each of some tallies, under its first n values.
@@ -139,7 +139,7 @@ func observeEnded(each tallies, n int) func(*reading, *observer) {
 	}
 }
 
-func observeStates(o *observer, values [4]string, n int, states []string, counts []int64) {
+func observeStates(o *observer, values [5]string, n int, states []string, counts []int64) {
 	for i, state := range states {
 		values[n] = state
 		o.Int(counts[i], values[:n+1]...)

@@ -40,8 +40,8 @@ var poolMetrics = slices.Concat(
 		Prefix: prefix, Suffix: "capacity", Help: "%s of the pool's nodes. What a node has and cannot offer is not schedulable.", Attributes: attributes{poolKey, schedulableKey},
 		Each: func(s *reading, yield func(rows.Amounts)) {
 			for name, p := range s.Pools {
-				yield(rows.Amounts{Resources: p.Capacity, Values: [4]string{name, "true"}, NoDisk: !p.HasDisk})
-				yield(rows.Amounts{Resources: p.UnschedulableCapacity, Values: [4]string{name, "false"}, NoDisk: !p.HasDisk})
+				yield(rows.Amounts{Resources: p.Capacity, Values: [5]string{name, "true"}, NoDisk: !p.HasDisk})
+				yield(rows.Amounts{Resources: p.UnschedulableCapacity, Values: [5]string{name, "false"}, NoDisk: !p.HasDisk})
 			}
 		},
 	}.Metrics(),
@@ -49,7 +49,7 @@ var poolMetrics = slices.Concat(
 		Prefix: prefix, Suffix: "free", Help: "%s not in use on schedulable nodes. A node that is overcommitted or at its limit of jobs adds 0.", Attributes: attributes{poolKey},
 		Each: func(s *reading, yield func(rows.Amounts)) {
 			for name, p := range s.Pools {
-				yield(rows.Amounts{Resources: p.Free, Values: [4]string{name}, NoDisk: !p.HasDisk})
+				yield(rows.Amounts{Resources: p.Free, Values: [5]string{name}, NoDisk: !p.HasDisk})
 			}
 		},
 	}.Metrics(),
@@ -59,7 +59,7 @@ var poolMetrics = slices.Concat(
 		Each: func(s *reading, yield func(rows.Amounts)) {
 			for name, p := range s.Pools {
 				if !p.Closed && name != instrument.Other {
-					yield(rows.Amounts{Resources: p.LargestFree, Values: [4]string{name}, NoDisk: !p.HasDisk})
+					yield(rows.Amounts{Resources: p.LargestFree, Values: [5]string{name}, NoDisk: !p.HasDisk})
 				}
 			}
 		},

@@ -32,17 +32,18 @@ var parentMetrics = levelRows(rows.Resource[reading]{Prefix: prefix + ".parent",
 	level{"fair_share", fairShare, "%s that the scheduler's policy would give a queue that has children. Exported once any queue has a fair share."},
 )
 
-var accountKeys = keys("queue", "user", "priority", "pool")
+var accountKeys = keys("queue", "user", "priority", "project", "pool")
 
 var accountMetrics = slices.Concat(
 	levelRows(rows.Resource[reading]{Prefix: prefix + ".account", Attributes: accountKeys}, accounts,
 		level{"pending", pending, "%s pending, by account. The accounts of a queue add up to it."},
 		level{"allocated", allocated, "%s allocated, by account. The accounts of a queue add up to it."},
 	),
-	consumedRows(prefix+".account", accountKeys, consumedBy(accounts, 4), "%s consumed, by account. What the accounts of a queue gain adds up to what it gains."),
+	consumedRows(prefix+".account", accountKeys, consumedBy(accounts, 5), "%s consumed, by account. What the accounts of a queue gain adds up to what it gains."),
 	levelRows(rows.Resource[reading]{Prefix: prefix + ".account", Gauge: true, Attributes: accountKeys}, accountQuotas,
 		level{"guaranteed", guaranteed, "%s promised to an account. It has just the attributes that the quota was given for."},
 		level{"limit", limit, "%s that an account may hold at most. Left out where there is no limit."},
+		level{"quota_used", quotaUsed, "%s held by the jobs that an account's quota covers, with that quota's attributes. A missing attribute means any, and a queue includes those below it."},
 	),
 )
 
@@ -66,6 +67,11 @@ func allocated(_ *reading, t *tallyReading, a *rows.Amounts) bool {
 
 func guaranteed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
 	a.Resources = t.Guaranteed
+	return !t.GuaranteedUnknown
+}
+
+func quotaUsed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
+	a.Resources = t.QuotaUsed
 	return true
 }
 

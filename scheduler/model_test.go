@@ -97,6 +97,8 @@ func (h *host) check(t *testing.T, r *testutil.Rig) {
 	wantFigures(t, "the export", exported(r.Collect()), want)
 	wantFigures(t, "the snapshot", snapshotted(h.set.Snapshot()), without(want, ".duration", ".nodes", ".requeued"))
 	h.checkOldest(t, h.pick("", h.queue()), 1+h.IntN(6))
+	h.checkJobs(t)
+	h.checkNodes(t)
 	h.checkFits(t, sum(h.resources(3), instrument.Resources{Memory: 1}))
 	testutil.WantEqual(t, r.Registry.Ignored(), h.ignored)
 	if t.Failed() {
@@ -135,13 +137,15 @@ func (h *host) checkFits(t *testing.T, shape instrument.Resources) {
 }
 
 // checkThatRunsAddUp ends every run, and compares what the runs have consumed with
-// all that was consumed, less what was held outside a run or by one that never ended.
+// all that was consumed, less what was held by a run that never ended.
 func (h *host) checkThatRunsAddUp(t *testing.T, r *testutil.Rig) {
 	t.Helper()
 	outside := 0.0
 	time.Sleep(time.Second)
 	for _, a := range h.attempts {
 		if !a.over && !a.last().ended() {
+			h.tell(a)
+			h.endPieces(a)
 			j := a.last().job
 			j.State = "queued"
 			a.add(j)
@@ -150,7 +154,7 @@ func (h *host) checkThatRunsAddUp(t *testing.T, r *testutil.Rig) {
 		for i := range a.phases {
 			endsLater := slices.ContainsFunc(a.phases[i:], func(p phase) bool { return !p.holds() })
 			for _, part := range a.consumers(i) {
-				if !a.keptSince(i, "running") || !endsLater {
+				if !endsLater {
 					outside += float64(part.Resources.MilliCPU) / 1000 * a.seconds(i)
 				}
 			}
@@ -243,7 +247,7 @@ func (t tally) addAccount(prefix string, a scheduler.AccountSnapshot, pairs ...s
 	t.add(a.OldestWait.Seconds(), prefix+"job.oldest_wait", pairs...)
 	t.addSeconds(a.Consumed, prefix+"%s.consumed", pairs...)
 	for name, r := range map[string]instrument.Resources{
-		"pending": a.Pending, "allocated": a.Allocated, "guaranteed": a.Guaranteed, "limit": a.Limit, "fair_share": a.FairShare,
+		"pending": a.Pending, "allocated": a.Allocated, "guaranteed": a.Guaranteed, "limit": a.Limit, "fair_share": a.FairShare, "quota_used": a.QuotaUsed,
 	} {
 		t.addResources(r, 1, prefix+"%s."+name, pairs...)
 	}

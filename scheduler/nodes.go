@@ -20,7 +20,8 @@ type Node struct {
 	// [Job.Node]. A host that keeps the whole sum itself gives that here instead.
 	Allocated instrument.Resources
 
-	Unschedulable bool // it takes no new jobs, so nothing on it counts as free
+	Unschedulable bool   // it takes no new jobs, so nothing on it counts as free
+	Reason        string // why it is unschedulable, such as "draining", for [Scheduler.Nodes]
 
 	// MaxJobs is the most jobs that the node takes, or 0 for no limit. Jobs is how
 	// many are on it besides those that name it. At its limit it has nothing free.
@@ -81,6 +82,7 @@ type node struct {
 	capacity, allocated, unavailable ledger.Amounts
 	maxJobs, otherJobs               int64
 	unschedulable                    bool
+	reason                           string
 }
 
 // nameOrNone returns "" for a nil node.
@@ -109,12 +111,12 @@ func (n *node) post(h *ledger.Amounts, sign int64) {
 }
 
 func (e *job) postToNodes(sign int64) {
-	if e.extras == nil || !e.extras.inParts {
+	if e.extras == nil || !e.extras.byPlacements {
 		e.node.post(&e.resources, sign)
 		return
 	}
-	for i := range e.extras.parts {
-		p := &e.extras.parts[i]
+	for i := range e.extras.placements {
+		p := &e.extras.placements[i]
 		p.node.post(&p.resources, sign)
 	}
 }
@@ -148,6 +150,7 @@ func (s *state) observeNode(name string, to *Node) {
 	s.leavePool(n)
 	n.pool, n.capacity, n.allocated, n.unavailable = p, capacity, allocated, unavailable
 	n.maxJobs, n.otherJobs, n.unschedulable = int64(to.MaxJobs), int64(to.Jobs), to.Unschedulable
+	intern(&n.reason, to.Reason)
 	n.used.Add(&n.allocated, +1)
 }
 

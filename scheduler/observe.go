@@ -21,7 +21,7 @@ func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 	sc.do(func(s *state) {
 		e, key := s.jobs.FindKey(hashed)
 		r.sameResources = e != nil && e.live() && e.resources.Is(&r.resources)
-		if e != nil && e.observed && s.repeats(e, &r) || !s.Check(id != "" && r.valid(&s.validator)) {
+		if e != nil && e.observed && s.repeats(e, &r) || !s.Check(id != "" && s.valid(&r)) {
 			return
 		}
 		s.observing = true
@@ -71,7 +71,7 @@ func (sc *Scheduler[S]) CountTerminal(j Job[S]) {
 	var out samples
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
-		if !s.Check(r.valid(&s.validator) && s.class(r.state) == timeline.Terminal) {
+		if !s.Check(s.valid(&r) && s.class(r.state) == timeline.Terminal) {
 			return
 		}
 		now := sc.now(&r, &j)

@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +32,40 @@ type attempt struct {
 	phases []phase
 	left   time.Time // when the host took it out, unless it has returned
 	rate   int64     // the GPUs of its host's own sum during a run; 0 without such a sum
+	perRun bool      // that sum begins again with each run
+	pieces []*piece
 	teller
+}
+
+// A piece is a part that comes and goes, with one span for each phase and size.
+type piece struct {
+	id      string
+	spans   []span
+	outcome phase // the queue and the state that it is booked under; zero while it lasts
+}
+
+type span struct {
+	scheduler.Placement
+	of          phase
+	from, until time.Time // until is zero while it lasts
+}
+
+func (p *piece) last() *span { return &p.spans[len(p.spans)-1] }
+func (p *piece) lasts() bool { return p.outcome.State == "" }
+
+func (a *attempt) livePieces() []*piece {
+	return slices.DeleteFunc(slices.Clone(a.pieces), func(p *piece) bool { return !p.lasts() })
+}
+
+// holdings returns all that a live job holds, and where.
+func (a *attempt) holdings() (all []scheduler.Placement) {
+	if a.last().holds() {
+		all = slices.Clone(a.last().parts())
+	}
+	for _, p := range a.livePieces() {
+		all = append(all, p.last().Placement)
+	}
+	return all
 }
 
 // A phase is a job as the host would report it, from a time on.
@@ -50,7 +84,8 @@ func (p phase) reason() string           { return cmp.Or(p.Reason, "unspecified"
 
 // parts returns where the job's resources are.
 func (p phase) parts() []scheduler.Placement {
-	if p.holds() && len(p.Placements) > 0 {
+	hasResources := !reflect.DeepEqual(sum(p.Resources, instrument.Resources{}), instrument.Resources{})
+	if len(p.Placements) > 0 && (p.holds() || p.waiting() && !hasResources) {
 		return p.Placements
 	}
 	return []scheduler.Placement{{Node: p.Node, Pool: p.Pool, Resources: p.Resources}}
@@ -115,7 +150,7 @@ func (a *attempt) wait() (scheduler.Wait, bool) {
 	p := a.last()
 	w := scheduler.Wait{ID: a.id, Queue: p.Queue, Reason: "unspecified", Pending: p.Pending}
 	if p.waiting() {
-		w.Pending = sum(p.Pending, p.Resources)
+		w.Pending = sum(p.Pending, total(p.parts()))
 	}
 	switch {
 	case p.waits():
@@ -179,6 +214,13 @@ func sum(a, b instrument.Resources) instrument.Resources {
 	return r
 }
 
+func total(parts []scheduler.Placement) (r instrument.Resources) {
+	for _, part := range parts {
+		r = sum(r, part.Resources)
+	}
+	return r
+}
+
 // figures returns all that must be exported and is not 0.
 func (o *oracle) figures() tally {
 	want := tally{}
@@ -189,6 +231,7 @@ func (o *oracle) figures() tally {
 				o.addEvents(want, a, i)
 			}
 		}
+		o.addPieces(want, a)
 		if a.live() {
 			o.addLevels(want, a)
 		}
@@ -203,14 +246,14 @@ func (o *oracle) figures() tally {
 func (o *oracle) addWithAccount(want tally, p phase, pool string, r instrument.Resources, factor float64, pattern string) {
 	want.addResources(r, factor, pattern, "queue="+p.Queue)
 	if o.accounts {
-		want.addResources(r, factor, "account."+pattern, "queue="+p.Queue, "user="+p.User, "priority="+p.Priority, "pool="+pool)
+		want.addResources(r, factor, "account."+pattern, "queue="+p.Queue, "user="+p.User, "priority="+p.Priority, "project="+p.Project, "pool="+pool)
 	}
 }
 
 func (o *oracle) countWithAccount(want tally, p phase, metric string) {
 	want.add(1, metric, "queue="+p.Queue, "state="+p.State)
 	if o.accounts {
-		want.add(1, "account."+metric, "queue="+p.Queue, "state="+p.State, "user="+p.User, "priority="+p.Priority)
+		want.add(1, "account."+metric, "queue="+p.Queue, "state="+p.State, "user="+p.User, "priority="+p.Priority, "project="+p.Project)
 	}
 }
 
@@ -219,11 +262,31 @@ func (o *oracle) addConsumption(want tally, a *attempt, i int) {
 	for _, part := range a.consumers(i) {
 		o.addWithAccount(want, p, part.Pool, part.Resources, a.seconds(i), "%s.consumed")
 	}
-	for k := i - 1; o.runOutcomes && !p.holds() && a.keptSince(k, "running"); k-- {
+	for k := i - 1; o.runOutcomes && !p.holds() && k >= 0 && a.phases[k].holds(); k-- {
 		for _, part := range a.consumers(k) {
 			want.addResources(part.Resources, a.seconds(k), "run.%s.consumed", "queue="+a.phases[i-1].Queue, "state="+p.State)
 		}
 	}
+}
+
+func (o *oracle) addPieces(want tally, a *attempt) {
+	if a.rate > 0 {
+		return // the host's sum has them
+	}
+	for _, p := range a.pieces {
+		for _, s := range p.spans {
+			seconds := cmp.Or(s.until, time.Now()).Sub(s.from).Seconds()
+			o.addWithAccount(want, s.of, s.Pool, s.Resources, seconds, "%s.consumed")
+			if o.runOutcomes && !p.lasts() {
+				want.addResources(s.Resources, seconds, "run.%s.consumed", "queue="+p.outcome.Queue, "state="+p.outcome.State)
+			}
+		}
+	}
+}
+
+// isRequeue reports whether the job has lost its resources with phase i, and goes on.
+func (a *attempt) isRequeue(i int) bool {
+	return !a.phases[i].holds() && !a.phases[i].ended() && a.keptSince(i-1, "admitted", "running")
 }
 
 func (o *oracle) addEvents(want tally, a *attempt, i int) {
@@ -250,8 +313,8 @@ func (o *oracle) addEvents(want tally, a *attempt, i int) {
 	if p.ended() {
 		o.countWithAccount(want, p, "job.ended")
 		want.add(1, "job.terminations", "queue="+p.Queue, "state="+p.State, "reason="+p.reason())
-	} else if !p.holds() && a.keptSince(i-1, "admitted", "running") {
-		want.add(1, "job.requeues", "queue="+a.phases[i-1].Queue, "reason="+p.reason())
+	} else if a.isRequeue(i) {
+		want.add(1, "job.requeues", "queue="+a.phases[i-1].Queue, "reason="+cmp.Or(p.RequeueReason, p.reason()))
 		want.add(1, "job.requeued", "queue="+a.phases[i-1].Queue)
 	}
 }
@@ -271,16 +334,21 @@ func (o *oracle) addLevels(want tally, a *attempt) {
 		level(p.Pool, p.Pending, "%s.pending")
 	}
 	if p.waiting() {
-		level(p.Pool, p.Resources, "%s.pending")
-	}
-	if p.holds() {
 		for _, part := range p.parts() {
-			level(part.Pool, part.Resources, "%s.allocated")
+			level(part.Pool, part.Resources, "%s.pending")
+		}
+	}
+	for _, part := range a.holdings() {
+		level(part.Pool, part.Resources, "%s.allocated")
+		for account, quota := range o.accountQuotas {
+			if quota.Limit.Custom != nil && o.covers(account, p, part.Pool) {
+				want.addResources(part.Resources, 1, "account.%s.quota_used", pairsOf(account)...)
+			}
 		}
 	}
 	if p.holds() && p.Stall != "" {
 		want.add(1, "job.stalled", "queue="+p.Queue, "reason="+p.Stall)
-		for _, part := range p.parts() {
+		for _, part := range a.holdings() {
 			want.addResources(part.Resources, 1, "%s.stalled", "queue="+p.Queue, "reason="+p.Stall)
 		}
 	}
@@ -291,11 +359,21 @@ func (o *oracle) addLevels(want tally, a *attempt) {
 	}
 	want.raise(time.Since(w.Since).Seconds(), "job.oldest_wait", "queue="+p.Queue)
 	if o.accounts {
-		want.raise(time.Since(w.Since).Seconds(), "account.job.oldest_wait", "queue="+p.Queue, "user="+p.User, "priority="+p.Priority)
+		want.raise(time.Since(w.Since).Seconds(), "account.job.oldest_wait", "queue="+p.Queue, "user="+p.User, "priority="+p.Priority, "project="+p.Project)
 	}
 	if p.waits() || !p.PendingSince.IsZero() {
 		want.add(1, "job.waiting", "queue="+p.Queue, "reason="+w.Reason)
 	}
+}
+
+// covers reports whether what a job has in a pool matches an account whose empty values mean any.
+func (o *oracle) covers(a scheduler.Account, p phase, pool string) bool {
+	queue := p.Queue
+	for queue != "" && queue != a.Queue {
+		queue = o.parents[queue]
+	}
+	return queue == a.Queue && cmp.Or(a.User, p.User) == p.User && cmp.Or(a.Priority, p.Priority) == p.Priority &&
+		cmp.Or(a.Project, p.Project) == p.Project && cmp.Or(a.Pool, pool) == pool
 }
 
 func (o *oracle) isParent(queue string) bool {
@@ -324,15 +402,15 @@ func (o *oracle) addQuotas(want tally) {
 }
 
 func pairsOf(a scheduler.Account) []string {
-	return []string{"queue=" + a.Queue, "user=" + a.User, "priority=" + a.Priority, "pool=" + a.Pool}
+	return []string{"queue=" + a.Queue, "user=" + a.User, "priority=" + a.Priority, "project=" + a.Project, "pool=" + a.Pool}
 }
 
 // use returns what is in use on a node, and by how many jobs.
 func (o *oracle) use(node string) (used instrument.Resources, jobs int) {
 	used, jobs = o.nodes[node].Allocated, o.nodes[node].Jobs
 	for _, a := range o.attempts {
-		for _, part := range a.last().parts() {
-			if a.live() && a.last().holds() && part.Node == node {
+		for _, part := range a.holdings() {
+			if a.live() && part.Node == node {
 				used, jobs = sum(used, part.Resources), jobs+1
 			}
 		}

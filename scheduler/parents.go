@@ -13,7 +13,7 @@ import (
 // that a sum over queues stays a true total.
 func (sc *Scheduler[S]) SetQueueParent(child, parent string) {
 	sc.do(func(s *state) {
-		if !s.Check(child != "" && child != parent && !isAbove(s.queues[child], s.queues[parent])) {
+		if !s.Check(child != "" && child != parent && !wouldBeCycle(s.queues[child], s.queues[parent])) {
 			return
 		}
 		now := s.clock.now()
@@ -50,16 +50,18 @@ type subtree struct{ pending, allocated instrument.Resources }
 
 func (q *queue) isParent() bool { return len(q.children) > 0 || q.ofParent }
 
-// isAbove reports whether q is an ancestor of other. Either may be nil. It walks up
-// the tree only if q has children and is about to get another parent.
+// isAbove reports whether q is other or an ancestor of it. Either may be nil.
 func isAbove(q, other *queue) bool {
-	if q == nil || len(q.children) == 0 || q.parent == other {
-		return false
-	}
 	for other != nil && other != q {
 		other = other.parent
 	}
 	return other != nil
+}
+
+// wouldBeCycle reports whether parent is below child. It walks up the tree only if
+// child has children and is about to get another parent.
+func wouldBeCycle(child, parent *queue) bool {
+	return child != nil && len(child.children) > 0 && child.parent != parent && isAbove(child, parent)
 }
 
 func (s *state) setParent(q, parent *queue, now moment) {

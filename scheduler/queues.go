@@ -23,8 +23,12 @@ func (sc *Scheduler[S]) QueueAdded(queue string) {
 // does nothing.
 func (sc *Scheduler[S]) QueueRemoved(queue string) {
 	sc.do(func(s *state) {
-		if q := s.queues[queue]; q != nil {
-			s.removeQueue(q, s.clock.now())
+		switch q, now := s.queues[queue], s.clock.now(); {
+		case q == nil:
+		case queue == "" && len(q.quotas) > 0: // those are the quotas for any queue
+			s.removeJobs(q, now)
+		default:
+			s.removeQueue(q, now)
 		}
 	})
 }
@@ -40,6 +44,7 @@ type queue struct {
 	waiting    int64                  // jobs that have a reason, given or not
 	reasons    core.Members[struct{}] // with a reference for each that gives one
 	breakdowns [breakdownKinds]breakdown
+	quotas     map[pattern]int // how many of its accounts' quotas have each
 	family
 
 	links[queue]        // among the idle queues
@@ -117,11 +122,15 @@ func (s *state) removeQueue(q *queue, now moment) {
 	for account := range q.breakdowns[byAccount].all {
 		s.dropAccountQuota(q, account)
 	}
+	s.removeJobs(q, now)
+	if q.exported != nil { // a folded queue has ended with its last job
+		s.endQueue(q, now)
+	}
+}
+
+func (s *state) removeJobs(q *queue, now moment) {
 	for q.jobs.first != nil {
 		s.depart(q.jobs.first, now)
-	}
-	if q.exported != nil { // a folded one has ended with its last job
-		s.endQueue(q, now)
 	}
 }
 

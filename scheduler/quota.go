@@ -9,6 +9,9 @@ import (
 type Quota struct {
 	Guaranteed instrument.Resources
 
+	// GuaranteedUnknown leaves the guarantee out of the metrics, where it would read 0.
+	GuaranteedUnknown bool
+
 	// Limit is exported only for the resources that have one. A custom resource
 	// has one if it is in the map, even at 0. CPU, memory and disk have one if
 	// they are not 0, or if the flag below says that 0 is meant.
@@ -46,7 +49,7 @@ func (q *Quota) valid() bool {
 type quota struct {
 	guaranteed, limit, fairShare  ledger.Amounts
 	zeroCPU, zeroMemory, zeroDisk bool
-	ofParent                      bool
+	ofParent, guaranteedUnknown   bool
 }
 
 func (t *tally) hasQuota() bool { return t.quota != quota{} }
@@ -56,12 +59,13 @@ func (t *tally) setQuota(to *Quota) {
 	t.inventory.Replace(&t.limit, t.inventory.StoreListed(&to.Limit))
 	t.inventory.Replace(&t.fairShare, t.inventory.Store(&to.FairShare))
 	t.zeroCPU, t.zeroMemory, t.zeroDisk = to.ZeroCPU && to.Limit.MilliCPU == 0, to.ZeroMemory && to.Limit.Memory == 0, to.ZeroDisk && to.Limit.Disk == 0
-	t.ofParent = to.Parent
+	t.ofParent, t.guaranteedUnknown = to.Parent, to.GuaranteedUnknown
 }
 
 // readQuota returns the whole quota of a tally that has its own exported name.
 func (t *tally) readQuota() Quota {
 	quota := t.readLimit()
+	quota.GuaranteedUnknown = t.guaranteedUnknown
 	quota.Guaranteed, quota.FairShare = t.inventory.ReadAmounts(&t.guaranteed), t.inventory.ReadAmounts(&t.fairShare)
 	return quota
 }

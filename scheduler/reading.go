@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -20,7 +21,7 @@ type reading struct {
 
 // A tallyReading holds the values under one exported name.
 type tallyReading struct {
-	Values [4]string // of its attributes, from queue on
+	Values [5]string // of its attributes, from queue on
 
 	Closed       bool // it has ended and lingers
 	CountersOnly bool // it ended longer ago than the retention
@@ -32,7 +33,10 @@ type tallyReading struct {
 	Consumed           ByResource[float64]
 	HasDisk            bool
 	Quota
-	HasQuota bool // only of an account
+
+	// Only an account has these.
+	HasQuota  bool
+	QuotaUsed instrument.Resources
 }
 
 type queueReading struct {
@@ -74,6 +78,7 @@ func (s *state) readQueues(r *reading) {
 		to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
 		s.readCounts(&to.tallyReading, &name.Counts.counts)
 		s.readQueueCounts(to, &name.Counts)
+		to.QuotaOnly = name.Value == "" && !name.Counts.hadJobs
 	}
 	for _, q := range s.queues {
 		s.addQueue(byName[q.exported], q)
@@ -81,6 +86,7 @@ func (s *state) readQueues(r *reading) {
 			r.Parents[q.exported.Value] = q.readParent()
 		}
 	}
+	r.ByQueue = slices.DeleteFunc(r.ByQueue, func(q queueReading) bool { return q.QuotaOnly })
 }
 
 // readCounts gives a reading the counters under a name, and its levels at 0.
@@ -141,6 +147,7 @@ func (s *state) addQueue(to *queueReading, q *queue) {
 	if !q.exported.Folded() { // a sum of limits, some of them missing, is no limit
 		limit := q.readLimit()
 		to.Limit, to.ZeroCPU, to.ZeroMemory, to.ZeroDisk = limit.Limit, limit.ZeroCPU, limit.ZeroMemory, limit.ZeroDisk
+		to.GuaranteedUnknown = q.guaranteedUnknown
 	}
 	q.guaranteed.AddTo(&to.Guaranteed)
 	q.fairShare.AddTo(&to.FairShare)
@@ -180,7 +187,7 @@ func (s *state) readSubtallies(kind breakdownKind) []tallyReading {
 			t.addLevels(to, s.settledAt)
 			if t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
 				to.Quota, to.HasQuota = t.readQuota(), true
-				to.FairShare = instrument.Resources{}
+				to.FairShare, to.QuotaUsed = instrument.Resources{}, t.inventory.ReadAmounts(&t.quotaUsed)
 			}
 		}
 	}

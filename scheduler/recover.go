@@ -15,7 +15,7 @@ func (sc *Scheduler[S]) JobRecovered(id string, j Job[S]) {
 	var r report
 	sc.report(&r, &j)
 	sc.do(func(s *state) {
-		if s.Check(id != "" && r.valid(&s.validator)) {
+		if s.Check(id != "" && s.valid(&r)) {
 			now := sc.now(&r, &j)
 			e, key := s.jobs.Find(id)
 			s.recover(s.recall(id, e, key, now), key, &r, now)
@@ -66,7 +66,7 @@ func (sc *Scheduler[S]) gather(jobs iter.Seq2[string, Job[S]]) *ledger.Batch[rep
 func (s *state) syncJob(id string, r *report, now moment) {
 	e, key := s.jobs.Find(id)
 	s.jobs.Mark(key)
-	if !s.Check(id != "" && r.valid(&s.validator)) {
+	if !s.Check(id != "" && s.valid(r)) {
 		_, endedKey := s.ended.Find(id)
 		s.ended.Mark(endedKey)
 		return

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -25,9 +24,11 @@ type report struct {
 	queue, reason, node string
 	resources, pending  instrument.Resources
 
-	user, priority, pool, stall string
-	placements                  []Placement
-	consumed                    *ledger.Seconds
+	user, priority, project, pool       string
+	name, message, stall, requeueReason string
+	placements                          []Placement
+	consumed, lost                      *ledger.Seconds
+	lostIn                              index
 }
 
 // fields is a set of the fields of a report.
@@ -57,11 +58,18 @@ func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
 		r.state = unspecified
 	}
 	r.has, r.queue, r.node, r.resources, r.pending = hasAll, j.Queue, j.Node, j.Resources, j.Pending
-	r.user, r.priority, r.pool, r.stall = j.User, j.Priority, j.Pool, j.Stall
+	r.user, r.priority, r.project, r.pool = j.User, j.Priority, j.Project, j.Pool
+	r.name, r.message, r.stall = j.Name, j.Message, j.Stall
 	r.placements, r.consumed = j.Placements, (*ledger.Seconds)(j.Consumed)
 	r.Asks = !none(&j.Pending)
 	if j.Reason != enum.Unspecified {
 		r.reason = j.Reason
+	}
+	if j.RequeueReason != enum.Unspecified {
+		r.requeueReason = j.RequeueReason
+	}
+	if j.Lost != nil {
+		r.lost, r.lostIn = (*ledger.Seconds)(&j.Lost.Consumed), sc.index(j.Lost.State)
 	}
 	sc.convertTimes(r, j)
 }
@@ -70,7 +78,7 @@ func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 	c := sc.clock.calendar.Load()
 	r.calendar = c
 	r.Submitted, r.WaitingSince, r.PendingSince = c.moment(&j.Submitted), c.moment(&j.WaitingSince), c.moment(&j.PendingSince)
-	r.Placed, r.Started, r.Ended = c.moment(&j.Placed), c.moment(&j.Started), c.moment(&j.Ended)
+	r.Placed, r.Started, r.Requeued, r.Ended = c.moment(&j.Placed), c.moment(&j.Started), c.moment(&j.Requeued), c.moment(&j.Ended)
 	if !sc.hasActive {
 		r.Placed = timeline.None
 	}
@@ -79,7 +87,7 @@ func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 // now returns the time for a report of j. If that has times and the wall clock
 // has been stepped, it converts them again. The caller holds the set's lock.
 func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
-	if max(r.Submitted, r.WaitingSince, r.PendingSince, r.Placed, r.Started, r.Ended) == timeline.None {
+	if r.Latest() == timeline.None {
 		return sc.clock.now()
 	}
 	now := sc.clock.calibrate()
@@ -96,14 +104,14 @@ func (sc *Scheduler[S]) index(state S) index {
 	return undeclared
 }
 
-func (r *report) valid(v *ledger.Validator) bool {
+func (s *state) valid(r *report) bool {
 	for i := range r.placements {
-		if !v.Valid(&r.placements[i].Resources) {
+		if !s.validator.Valid(&r.placements[i].Resources) {
 			return false
 		}
 	}
-	return r.state != undeclared && (r.sameResources || v.Valid(&r.resources)) && ledger.Valid(&r.pending) &&
-		(r.consumed == nil || r.consumed.Valid())
+	return r.state != undeclared && (r.sameResources || s.validator.Valid(&r.resources)) && ledger.Valid(&r.pending) &&
+		(r.consumed == nil || r.consumed.Valid()) && (r.lost == nil || r.consumed != nil && r.lost.Valid() && s.isOutcome(r.lostIn))
 }
 
 // setsResources reports whether r may change the Resources of its job.
@@ -116,10 +124,7 @@ func (r *report) detach() {
 	for i := range r.placements {
 		r.placements[i].Resources = r.placements[i].Resources.Clone()
 	}
-	if r.consumed != nil {
-		r.consumed = new(*r.consumed)
-		r.consumed.Custom = maps.Clone(r.consumed.Custom)
-	}
+	r.consumed, r.lost = r.consumed.Clone(), r.lost.Clone()
 }
 
 // limitSubmitted lets a wait start now at the latest, since another machine's

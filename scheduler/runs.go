@@ -3,11 +3,14 @@ package scheduler
 import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // WithRunOutcomes books what each run has consumed, once it is over, under the state
-// that ended it: a terminal one, or the waiting or held one that the job went back
-// to. The histogram of run times then has the runs that ended in a requeue too.
+// that ended it: a terminal state, or the waiting or held state that the job went back
+// to. A run here is all the time for which a job keeps its resources, reserved or ending
+// too, so a job's outcomes add up to what it consumed. The histogram of run times then
+// also has the runs that ended in a requeue.
 //
 // A job that is removed has no outcome. Its run is booked only if it is reported
 // again within the retention.
@@ -32,19 +35,21 @@ func (s *state) runCountsOf(queue *core.Name[queueCounts]) *runCounts {
 	return queue.Counts.runs
 }
 
-// bookRun counts the run of e under the state that has ended it.
-func (s *state) bookRun(e *job, outcome index) {
-	s.addGainToRun(e)
-	if e.extras == nil {
+// bookRun counts the run of a job with extras under the state that has ended the run.
+func (s *state) bookRun(e *job, outcome index) { s.book(e.queue, &e.extras.run, outcome) }
+
+// book counts what was consumed under an outcome, and sets that sum to 0.
+func (s *state) book(q *queue, run *ledger.Consumption, outcome index) {
+	if run.IsZero() {
 		return
 	}
-	c, run := s.runCountsOf(e.queue.exported), &e.extras.run
+	c := s.runCountsOf(q.exported)
 	cpu, memory, disk := run.Standard()
 	c.cpu[outcome] += cpu
 	c.memory[outcome] += memory
 	c.disk[outcome] += disk
 	if disk > 0 { // perhaps in another queue
-		e.queue.counts().resources.HasDisk = true
+		q.counts().resources.HasDisk = true
 	}
 	for resource, seconds := range run.Custom {
 		c.custom.Label(resource).Counts[outcome] += seconds

@@ -139,10 +139,12 @@ type state struct {
 	ended       ledger.Index[moment] // when the observed jobs that have no entry ended
 	departed    list[job, *job]      // in the order of their leaving
 	spareExtras ledger.Spares[extras]
+	parts       map[partKey]*part
+	spareParts  ledger.Spares[part]
 
 	// What one call works with. Local variables would be allocated.
 	unlisted job // the job of CountTerminal
-	gain     gain
+	rise     rise
 
 	validator ledger.Validator
 
@@ -165,7 +167,7 @@ type state struct {
 func newState(in *core.Instance) *state {
 	s := &state{
 		Instance: in, jobs: ledger.NewIndex[job](), ended: ledger.NewIndex[moment](),
-		queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
+		parts: map[partKey]*part{}, queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{
@@ -199,7 +201,7 @@ func (s *state) empty() {
 		s.forgetNode(n)
 	}
 	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list[job, *job]{}
-	s.spareExtras, s.spareQueues, s.spareNodes = nil, nil, nil
+	s.parts, s.spareParts, s.spareExtras, s.spareQueues, s.spareNodes = map[partKey]*part{}, nil, nil, nil, nil
 }
 
 // do calls f under the set's lock, unless sc is nil or closed.

@@ -15,6 +15,7 @@ func (s *state) settle() {
 		s.unfoldQueue(q)
 		q.settleSubtree()
 	}
+	s.settleQuotaUse()
 	if s.runOutcomes {
 		for name := range s.queueNames.All {
 			s.openRunCounts(name)

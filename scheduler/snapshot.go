@@ -6,7 +6,7 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
-// A Snapshot holds the values of a [Scheduler] at one instant.
+// A Snapshot holds the values of a [Scheduler] at one instant. It marshals to JSON.
 type Snapshot struct {
 	Queues   map[string]QueueSnapshot // jobs without a queue are under ""
 	Waits    instrument.Timing
@@ -104,7 +104,7 @@ func (r *reading) accounts() map[Account]AccountSnapshot {
 		t := &r.Subtallies[byAccount][i]
 		accounts[t.account()] = AccountSnapshot{
 			Closed: t.Closed, Pending: t.Pending, Allocated: t.Allocated, Consumed: t.Consumed, HasDisk: t.HasDisk,
-			Quota: t.Quota, HasQuota: t.HasQuota,
+			Quota: t.Quota, HasQuota: t.HasQuota, QuotaUsed: t.QuotaUsed,
 		}
 	}
 	for i := range r.Subtallies[byOwner] {
@@ -119,7 +119,7 @@ func (r *reading) accounts() map[Account]AccountSnapshot {
 }
 
 func (t *tallyReading) account() Account {
-	return Account{t.Values[0], t.Values[1], t.Values[2], t.Values[3]}
+	return Account{Queue: t.Values[0], User: t.Values[1], Priority: t.Values[2], Project: t.Values[3], Pool: t.Values[4]}
 }
 
 func (r *reading) liveJobs(t *tallyReading) (jobs int64) {

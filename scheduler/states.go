@@ -54,6 +54,9 @@ func (l *layout) class(i index) timeline.Class {
 	return l.classes[i]
 }
 
+// isOutcome reports whether a run can end in a state.
+func (l *layout) isOutcome(i index) bool { return i >= 0 && !l.classes[i].Holds() }
+
 func (l *layout) has(c timeline.Class) bool { return slices.Contains(l.classes, c) }
 
 // firstOf returns the state that stands for a class that a job's times show it has been in.

@@ -37,6 +37,13 @@ func (t *tally) post(state index, class timeline.Class, resources, pending *ledg
 	}
 }
 
+func (t *tally) liveJobs() (jobs int64) {
+	for _, n := range t.byState {
+		jobs += n
+	}
+	return jobs
+}
+
 // addLevels adds t, which is one of several if it is folded, to a reading.
 func (t *tally) addLevels(to *tallyReading, now moment) {
 	for state, n := range t.byState {

@@ -117,7 +117,7 @@ func TestLifeOfAnApplication(t *testing.T) {
 			r.pollAfter(15)
 		}
 		r.WantAll(figures{
-			"job.ended": 1, "job.ended state=failed": 1, "job.active": 0, "run.resource.consumed state=failed": 70,
+			"job.ended": 1, "job.ended state=failed": 1, "job.active": 0, "run.resource.consumed state=failed": 72,
 			"account.resource.consumed user=u pool=a100": 72, "memory.consumed": 72 * gib,
 		})
 	})

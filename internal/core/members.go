@@ -42,13 +42,16 @@ func (ms *Members[C]) find(value string) *Member[C] {
 
 // AcquireKey is Acquire for Names whose values are keys from AppendKey.
 func (ms *Members[C]) AcquireKey(key []byte) *Member[C] {
-	m := ms.byValue[string(key)]
+	m := ms.FindKey(key)
 	if m == nil {
 		m = ms.add(unique.Make(string(key)).Value()) // does not allocate for a recent one
 	}
 	m.Refs++
 	return m
 }
+
+// FindKey returns the Member of a key from AppendKey, or nil.
+func (ms *Members[C]) FindKey(key []byte) *Member[C] { return ms.byValue[string(key)] }
 
 // Release drops a reference. After the last, m must not be used again.
 func (ms *Members[C]) Release(m *Member[C]) {

@@ -56,6 +56,13 @@ func cleansTo(s, clean string) bool {
 // SplitKey returns the values of a key from AppendKey.
 func SplitKey(key string) []string { return strings.Split(strings.TrimSuffix(key, "\xff"), "\xff") }
 
+// SplitKeyInto is SplitKey for a known number of values. It does not allocate.
+func SplitKeyInto(values []string, key string) {
+	for i := range values {
+		values[i], key, _ = strings.Cut(key, "\xff")
+	}
+}
+
 // AppendKey appends a map key for a list of attribute values.
 func AppendKey(dst []byte, values []string) []byte {
 	for _, v := range values {

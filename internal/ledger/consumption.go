@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"maps"
+	"math"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/core"
@@ -26,6 +28,14 @@ func (s *Seconds) Valid() bool {
 		}
 	}
 	return valid(s.CPU) && valid(s.Memory) && valid(s.Disk)
+}
+
+// Clone returns a copy of s that does not share its map, or nil for nil.
+func (s *Seconds) Clone() *Seconds {
+	if s == nil {
+		return nil
+	}
+	return &Seconds{s.CPU, s.Memory, s.Disk, maps.Clone(s.Custom)}
 }
 
 // seconds converts nanoseconds of an amount to seconds of a unit that is perUnit amounts.
@@ -65,6 +75,53 @@ func (c *Consumption) Follow(to *Seconds, gain *Consumption) {
 	for name, x := range to.Custom {
 		c.followRest(core.Intern(name), scaled(x, second), gain)
 	}
+}
+
+// BeganAgain reports whether a later reading of c is a sum that has begun again at 0: it
+// has fallen, or the reading is nearer than its rise to what was expected since. If
+// nothing was expected and the sum has risen, it reports ifUnknown.
+func (c *Consumption) BeganAgain(to *Seconds, expected *Consumption, ifUnknown bool) bool {
+	var hasFallen, hasRisen, isKnown bool
+	var lead float64 // of the whole reading over its rise, summed over the resources
+	compare := func(reading float64, before, expected wide, perUnit float64) {
+		rise, want := scaled(reading, int64(perUnit)*int64(time.Second)).minus(before), expected.seconds(perUnit)
+		hasFallen, hasRisen = hasFallen || rise.negative(), hasRisen || rise.positive()
+		if want > 0 && reading > 0 {
+			isKnown = true
+			lead += (math.Abs(rise.seconds(perUnit)-want) - math.Abs(reading-want)) / max(reading, want)
+		}
+	}
+	compare(to.CPU, c.milliCPU, expected.milliCPU, perCore)
+	compare(to.Memory, c.memory, expected.memory, 1)
+	compare(to.Disk, c.rest.get(""), expected.rest.get(""), 1)
+	for name, reading := range to.Custom {
+		name = core.Intern(name)
+		compare(reading, c.rest.get(name), expected.rest.get(name), 1)
+	}
+	if !isKnown {
+		return hasFallen || hasRisen && ifUnknown
+	}
+	return hasFallen || lead > 0
+}
+
+// TakeOut subtracts some from c. Where c has less, it lowers some to what c has.
+func (c *Consumption) TakeOut(some *Consumption) {
+	takeOut := func(from, w *wide) {
+		if from.minus(*w).negative() {
+			*w = *from
+		}
+		*from = from.minus(*w)
+	}
+	takeOut(&c.milliCPU, &some.milliCPU)
+	takeOut(&c.memory, &some.memory)
+	for i := range some.rest.all {
+		takeOut(c.rest.at(some.rest.all[i].name), &some.rest.all[i].value)
+	}
+}
+
+// IsZero reports whether nothing has been added to c.
+func (c *Consumption) IsZero() bool {
+	return c.milliCPU == wide{} && c.memory == wide{} && len(c.rest.all) == 0
 }
 
 func (c *Consumption) followRest(name string, to wide, gain *Consumption) {

@@ -146,6 +146,18 @@ func (x *Index[E]) Values() iter.Seq[*E] {
 	}
 }
 
+// Visit calls f for the entries of one slice of the Index, and reports whether another
+// follows. Over the slices from 0 on, it visits an id once at most, even if the Index
+// changes between the calls. A slice has a few thousand entries at most, up to a million in all.
+func (x *Index[E]) Visit(slice int, f func(*E)) (more bool) {
+	for _, s := range x.tables[slice].slots {
+		if s.node != nil {
+			f(&s.node.entry)
+		}
+	}
+	return slice+1 < len(x.tables)
+}
+
 // BeginSync makes every entry stale, until it is marked. A new one is not stale.
 func (x *Index[E]) BeginSync() { x.sync, x.marked = x.sync+1, 0 }
 

@@ -244,6 +244,22 @@ func (h *Amounts) hasCustom(custom map[string]int64, n int) bool {
 	return n == 0
 }
 
+// Of returns the amount of "cpu", "memory", "disk" or a custom resource.
+func (h *Amounts) Of(resource string) int64 {
+	switch resource {
+	case "cpu":
+		return h.milliCPU
+	case "memory":
+		return h.memory
+	case "disk":
+		resource = ""
+	}
+	if a := h.rest.find(resource); a != nil {
+		return a.n
+	}
+	return 0
+}
+
 // AddTo adds h to r, under the exported names.
 func (h *Amounts) AddTo(r *instrument.Resources) {
 	h.addTo(r, func(m *core.Member[wide]) string { return m.Name.Value })

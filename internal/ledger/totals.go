@@ -69,3 +69,18 @@ func Add(r, more *instrument.Resources) {
 		addCustom(r, name, n)
 	}
 }
+
+// StoreTotals returns the present value of t, which is a sum of the Amounts of b. The
+// result is to be freed.
+func (b *Inventory) StoreTotals(t *Totals) Amounts {
+	h := Amounts{milliCPU: t.milliCPU.value(), memory: t.memory.value()}
+	if t.disk != (wide{}) {
+		b.add(&h, "", t.disk.value())
+	}
+	for slot, w := range t.custom {
+		if w != (wide{}) {
+			b.add(&h, b.custom.At(slot).Value, w.value())
+		}
+	}
+	return h
+}

@@ -28,6 +28,19 @@ func (u *Usage) Add(h *Amounts, sign int64) {
 	}
 }
 
+// Read returns u, under the real names.
+func (u *Usage) Read() instrument.Resources {
+	r := instrument.Resources{MilliCPU: u.milliCPU.value(), Memory: u.memory.value()}
+	for _, n := range u.rest.all {
+		if n.name == "" {
+			r.Disk = n.value.value()
+		} else {
+			addCustom(&r, n.name, n.value.value())
+		}
+	}
+	return r
+}
+
 // A Share is how much of one resource's capacity is in use.
 type Share struct{ Capacity, Used int64 }
 

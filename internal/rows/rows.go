@@ -56,7 +56,7 @@ func For[S any](resource int, prefix string, m instrument.Metric[S]) instrument.
 // Amounts is one set of Resources in a snapshot.
 type Amounts struct {
 	instrument.Resources
-	Values                  [4]string            // of the row's attributes
+	Values                  [5]string            // of the row's attributes
 	NoCPU, NoMemory, NoDisk bool                 // left out, rather than 0
 	Of                      instrument.Resources // the denominators of a gauge
 }
@@ -68,7 +68,7 @@ type Resource[S any] struct {
 	Help           string                 // with %s for the resource
 	Ratio          bool                   // gauges of Resources over Of, rather than up-down counters
 	Gauge          bool                   // gauges of Resources
-	Attributes     []instrument.Attribute // at most four
+	Attributes     []instrument.Attribute // at most five
 	Each           func(snapshot *S, yield func(Amounts))
 }
 
@@ -91,7 +91,7 @@ func (r Resource[S]) Metrics() (all []instrument.Metric[S]) {
 }
 
 func (r *Resource[S]) observe(o *instrument.Observer, resource int, a *Amounts) {
-	var buf [5]string
+	var buf [6]string
 	values := append(buf[:0], a.Values[:len(r.Attributes)]...)
 	report := func(n, of int64, values ...string) {
 		if !r.Ratio {

@@ -43,7 +43,7 @@ func (t *Timeline) enter() {
 		*t = Ended(t.past)
 		t.stage = absent
 	}
-	if t.placed == None {
+	if t.spent == None && t.placed == None {
 		t.basis = bySubmission
 	}
 }
@@ -51,17 +51,20 @@ func (t *Timeline) enter() {
 // isOldPlacement reports whether the wait before the placement of r has been counted.
 func (t *Timeline) isOldPlacement(r *Report) bool {
 	sameRun := t.stage == interrupted && r.Placed <= max(t.counted, t.placed)
-	return sameRun || r.Placed != None && (r.Placed < t.past || t.BeginsInHistory(r))
+	inHistory := t.BeginsInHistory(r) || t.stage == endingUnplaced && r.Placed < 0
+	return sameRun || r.Placed != None && (r.Placed < t.past || inHistory)
 }
 
-// isOldRun reports whether the missed run that r shows has been counted to its end.
-func (t *Timeline) isOldRun(r *Report) bool {
-	return r.placementCounted && t.stage != interrupted && (r.Class == Waiting || r.Class == Held)
-}
-
-func (t *Timeline) recordOldRun(r *Report, now Moment) {
-	t.placed, t.spent = r.Placed, r.Placed
-	t.since, t.basis = now, byEntry
+// isOldRequeue reports whether the run that the requeue of r ends has been counted to
+// its end.
+func (t *Timeline) isOldRequeue(r *Report) bool {
+	switch {
+	case t.Class().Holds() || t.stage == interrupted:
+		return false
+	case r.requeueImplied:
+		return r.placementCounted
+	}
+	return r.Requeued < max(t.past, 0)
 }
 
 // IsOldEnding reports whether r ends a job that is not live, with nothing to count.
@@ -71,7 +74,7 @@ func (t *Timeline) IsOldEnding(r *Report) bool {
 	}
 	inHistory := r.Ended != None && r.Ended < 0
 	showsNoRun := r.Placed == None || r.Ended == None
-	return t.stage == ended || inHistory || r.Silent && showsNoRun && t.runFrom == None
+	return t.stage == ended || inHistory || r.Silent && showsNoRun && t.counted == None
 }
 
 func (t *Timeline) recordOldEnding(r *Report, now Moment) {

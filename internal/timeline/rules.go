@@ -2,7 +2,8 @@
 // runs, and from when to when it consumes what it holds.
 //
 // A [Timeline] takes a [Report] and returns [Step] values that say what happened.
-// It knows no queue, resource, lock or clock. Read rules.go, then timeline.go.
+// It knows no queue, resource, lock or clock. Read rules.go, then timeline.go,
+// then missed.go.
 package timeline
 
 // A Class is what a host's state means.
@@ -21,6 +22,9 @@ const (
 
 // Holds reports whether a job of the class has its resources, and consumes them.
 func (c Class) Holds() bool { return c == Reserved || c == Active || c == Ending }
+
+// isBeforeRun reports whether a job of the class has yet to get its resources.
+func (c Class) isBeforeRun() bool { return c == Waiting || c == Held }
 
 // Live reports whether a job of the class is there and has not ended.
 func (c Class) Live() bool { return c != Absent && c != Terminal }

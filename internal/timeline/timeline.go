@@ -2,20 +2,21 @@ package timeline
 
 // A Timeline is the class and the times of one job. Make one with [New].
 type Timeline struct {
-	since Moment // when its latest wait began; after Leave, the time of that
+	since Moment // when its latest wait or hold began; after Leave, the time of that
 	asked Moment // since when an active job has asked for more, or None
 
 	placed Moment // its latest placement, or None
-	spent  Moment // the placement of its latest run that is over; a host may go on reporting that
+	spent  Moment // the runs that began up to then are over; a host may go on reporting those
 	past   Moment // when the id's previous attempt ended, or None
 
-	counted Moment // when it last began or ceased to consume, or None
-	runFrom Moment // where the present part of its run begins; None outside a run
+	counted Moment // when it last began or ceased to consume, or None; may be in history
+	before  Moment // counted, as it was before the job took what it holds
 
 	stage         stage
 	basis         basis
 	started       bool // the start of its run has been reported
 	asksForReason bool // asked is a PendingSince
+	forecasts     bool // in this wait it has had a Placed in the future, which may have lapsed
 }
 
 // A basis says which of the host's times may still date a job's wait.
@@ -29,7 +30,7 @@ const (
 
 // New returns the Timeline of a job that nothing is known of.
 func New() Timeline {
-	return Timeline{since: None, asked: None, placed: None, spent: None, past: None, counted: None, runFrom: None}
+	return Timeline{since: None, asked: None, placed: None, spent: None, past: None, counted: None, before: None}
 }
 
 // Class returns the class of the job.
@@ -49,8 +50,19 @@ func (t *Timeline) HasReason() bool {
 	return t.stage == waiting || t.stage == reserved || t.asksForReason
 }
 
-// InRun reports whether what the job consumes now belongs to a run.
-func (t *Timeline) InRun() bool { return t.runFrom != None && t.Class().Live() }
+// Since returns when the job was placed, or else began to wait, to be held or to end.
+func (t *Timeline) Since() Moment {
+	switch {
+	case t.stage.running():
+		return t.placed
+	case t.Class() == Ending:
+		return t.counted
+	}
+	return t.since
+}
+
+// Placed returns the latest placement, or None.
+func (t *Timeline) Placed() Moment { return t.placed }
 
 // Advance takes the job to the class of r, by way of those that r's times show it
 // must have been in, and appends a step for each. It appends none for an ending
@@ -63,63 +75,46 @@ func (t *Timeline) Advance(steps []Step, r *Report, now Moment) []Step {
 	if !t.Class().Live() {
 		t.enter()
 	}
+	t.dropForecast(r, now)
 	r.placementCounted = t.isOldPlacement(r)
 	r.Silent = r.Silent || t.repeatsEnding(r)
 
-	if t.missedRequeue(r) {
-		requeued := Report{Class: Waiting, Times: NoTimes(), Silent: r.Silent}
-		requeued.WaitingSince = r.WaitingSince
-		steps = t.move(steps, &requeued, now)
+	given := r.Requeued
+	if !t.isNewRequeue(r) {
+		r.Requeued, r.requeueImplied = t.impliedRequeue(r, now), true
 	}
-	switch {
-	case !t.missedPlacement(r):
-	case t.isOldRun(r):
-		t.recordOldRun(r, now)
-	default:
-		placed := *r
-		placed.Class, placed.Resized = Active, false
-		if r.Class == Waiting || r.Class == Held {
-			placed.WaitingSince = None // it dates the wait after this run
-		}
-		r.Resized = r.Resized && t.Class().Holds() // else the placement takes what r says
-		steps = t.move(steps, &placed, now)
+	if r.Requeued != None {
+		steps = t.makeUpRequeue(steps, r, now)
+	}
+	t.spent = max(t.spent, lastBefore(given))
+	if r.Class > Active && t.missedPlacement(r) {
+		steps = t.makeUpPlacement(steps, r, now)
 	}
 	return t.move(steps, r, now)
 }
 
-// missedRequeue reports whether a running job has waited and was placed again
-// since its last report.
-func (t *Timeline) missedRequeue(r *Report) bool {
-	datesAnAsk := r.Class == Active && r.Asks && r.PendingSince == None
-	return t.stage.running() && r.Placed > max(t.placed, t.spent) && t.placed <= r.WaitingSince && r.WaitingSince <= r.Placed && !datesAnAsk
-}
-
-// missedPlacement reports whether a job that is not reported as active has been
-// so since its last report.
-func (t *Timeline) missedPlacement(r *Report) bool {
-	if t.stage.running() || r.Placed <= t.spent {
-		return false
-	}
-	if r.Class == Waiting || r.Class == Held {
-		return r.WaitingSince == None || r.WaitingSince > r.Placed
-	}
-	return r.Class == Ending || r.Class == Terminal
-}
-
-// move takes the job straight to the class of r, and appends that step.
+// move takes the job straight to the class of r, and appends that step. The Requeued
+// of r is None unless this step is a requeue.
 func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
-	from, next, rule := t.stage, t.stage.next(r.Class), rules[t.stage][r.Class]
+	from, next, rule := t.stage, t.stage.next(r.Class), t.rule(r)
 	steps = append(steps, emptyStep)
 	step := &steps[len(steps)-1]
 	step.To = r.Class
-	until, takenAt := t.heldUntil(r, now), now
+	held, holds := t.Class().Holds(), r.Class.Holds()
+	until, takenAt := known(r.Requeued, now), now
+	if r.Class == Terminal {
+		until = known(r.Ended, now)
+	}
 
 	t.dateWait(r, rule, now)
 	if rule.has(place) {
 		takenAt = t.place(step, r, now)
 	}
-	if from.running() && (next.running() || next == ended) && r.Placed > t.spent {
+	if (from.running() || next.running()) && r.Class >= Active && r.Placed > t.spent {
 		t.placed = r.Placed // the host knows better than the time of a call
+		if held {
+			t.backdate(step, r.Placed)
+		}
 	}
 	if from.running() || next.running() {
 		t.start(step, r)
@@ -129,15 +124,11 @@ func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
 	}
 	step.Requeued, step.Ended = rule.has(requeue), rule.has(end)
 
-	held, holds := t.Class().Holds(), r.Class.Holds()
 	if held && (!holds || r.Resized) {
 		t.release(step, until, now)
 	}
 	if holds && (!held || r.Resized) {
 		t.take(step, takenAt, now)
-	}
-	if t.runFrom != None && !holds && r.Class != Absent {
-		step.RunOver, t.runFrom = true, None
 	}
 
 	t.dateAsk(r)
@@ -146,6 +137,19 @@ func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
 		step.Wait, step.Start, step.Run, step.Requeued, step.Ended = None, None, None, false, false
 	}
 	return steps
+}
+
+// rule returns the effects of going to the class of r.
+func (t *Timeline) rule(r *Report) effect {
+	rule := rules[t.stage][r.Class]
+	switch {
+	case r.Requeued != None && !r.requeueImplied && !rule.has(requeue): // of a run that was never seen
+		rule |= requeue | wait
+		t.basis = byEntry
+	case t.Class() == Ending && t.since != None && t.spent < r.Placed && r.Placed <= t.counted:
+		rule &^= wait // it was placed before it began to end, so its earlier wait is the one that ended
+	}
+	return rule
 }
 
 // dateWait sets where the job's wait starts, or started if it is now placed.
@@ -157,7 +161,7 @@ func (t *Timeline) dateWait(r *Report, rule effect, now Moment) {
 	case r.Submitted != None && t.basis == bySubmission:
 		t.since = r.Submitted
 	case rule.has(wait), rule.has(rewait) && t.basis == byEntry:
-		t.since = now
+		t.since = known(r.Requeued, now)
 	}
 }
 
@@ -176,12 +180,9 @@ func (t *Timeline) place(step *Step, r *Report, now Moment) Moment {
 	if t.stage == interrupted && r.placementCounted {
 		return at // the run goes on
 	}
-	t.placed, t.started = at, false
+	t.placed, t.started, t.forecasts = at, false, false
 	if !r.placementCounted {
 		step.Wait, t.past = between(t.since, at), None
-	}
-	if t.runFrom == None {
-		t.runFrom = min(max(at, t.counted), now) // unlike consumption, a run may begin in history
 	}
 	return at
 }
@@ -202,38 +203,22 @@ func (t *Timeline) isNewStart(r *Report) bool {
 	return r.Started != None && !t.started && !ofAnEarlierRun
 }
 
-// heldUntil returns when the job gave up or changed what it held, if r shows that it did.
-func (t *Timeline) heldUntil(r *Report, now Moment) Moment {
-	waitsAgain := r.WaitingSince > t.since && r.WaitingSince >= t.placed
-	switch {
-	case r.Class == Terminal:
-		return known(r.Ended, now)
-	case waitsAgain && !r.Class.Holds():
-		return r.WaitingSince
-	}
-	return now
-}
-
 // count moves on the moment up to which consumption is settled, and returns it.
 // That may lie in the past, but no second counts twice, and none of history.
 func (t *Timeline) count(at, now Moment) Moment {
-	t.counted = min(max(at, t.counted, 0), now)
-	return t.counted
+	t.counted = min(max(at, t.counted), now)
+	return max(t.counted, 0)
 }
 
 func (t *Timeline) release(step *Step, at, now Moment) {
-	step.Released = t.count(at, now)
-	if t.runFrom != None {
-		step.RunPart = between(t.runFrom, step.Released)
-	}
+	from := t.counted
+	step.Released = t.count(max(at, 0), now)
+	step.HeldFor = between(from, step.Released)
 }
 
 func (t *Timeline) take(step *Step, at, now Moment) {
-	continues := t.runFrom != None && t.counted != None
+	t.before = t.counted
 	step.Taken = t.count(at, now)
-	if continues {
-		t.runFrom = step.Taken
-	}
 }
 
 // dateAsk sets since when the job has asked for more than it has.
@@ -253,9 +238,17 @@ func ask(r *Report) (since Moment, forReason bool) {
 
 // arrive notes what later reports need to know of this one.
 func (t *Timeline) arrive(next stage, r *Report, now Moment) {
-	t.stage, t.since = next, known(r.WaitingSince, t.since)
+	switch {
+	case r.WaitingSince != None:
+		t.since = r.WaitingSince
+	case next == held && t.stage != held && (t.stage != absent || t.since == None):
+		t.since = known(r.Requeued, now)
+	case next == endingUnplaced && t.stage == held:
+		t.since = None // no wait was going on
+	}
+	t.stage = next
 	if !next.running() && next != interrupted {
-		t.spent = t.placed
+		t.spent = max(t.spent, t.placed)
 	}
 	switch {
 	case r.Class == Terminal:
@@ -272,7 +265,7 @@ func (t *Timeline) arrive(next stage, r *Report, now Moment) {
 func (t *Timeline) Repeats(r *Report) bool {
 	asked, forReason := ask(r)
 	switch {
-	case r.Class != t.Class(), !r.Class.Live(), asked != t.asked, forReason != t.asksForReason:
+	case r.Class != t.Class(), !r.Class.Live(), asked != t.asked, forReason != t.asksForReason, !t.knowsRequeue(r):
 		return false
 	case r.WaitingSince != None && (r.WaitingSince != t.since || t.basis == bySubmission):
 		return false

@@ -15,11 +15,16 @@ const None Moment = math.MinInt64
 
 // Times holds the host's own times of a job. None means "at the time of the report".
 type Times struct {
-	Submitted, WaitingSince, PendingSince, Placed, Started, Ended Moment
+	Submitted, WaitingSince, PendingSince, Placed, Started, Requeued, Ended Moment
 }
 
 // NoTimes returns Times of which none is known.
-func NoTimes() Times { return Times{None, None, None, None, None, None} }
+func NoTimes() Times { return Times{None, None, None, None, None, None, None} }
+
+// Latest returns the latest of the times, or None.
+func (t *Times) Latest() Moment {
+	return max(t.Submitted, t.WaitingSince, t.PendingSince, t.Placed, t.Started, t.Requeued, t.Ended)
+}
 
 // A Report is what one call of the host's says of a job.
 type Report struct {
@@ -32,19 +37,20 @@ type Report struct {
 	Silent  bool // only consumption is to be counted
 
 	placementCounted bool // the wait that its placement ends is not to be counted again
+	requeueImplied   bool // Requeued is not the host's own
 }
 
 // A Step is what one change of class means for the figures. Its fields take
 // effect in their order.
 type Step struct {
-	// Released is when the job stopped consuming what it held, or None. RunPart is
-	// how long it held that as a part of its run.
-	Released Moment
-	RunPart  time.Duration
+	// Earlier is for how long the job had held what it holds before that was known.
+	Earlier time.Duration
 
-	// RunOver says that the parts of a run are complete. They follow each other from
-	// a placement for as long as the job keeps its resources.
-	RunOver  bool
+	// Released is when the job stopped consuming what it held, or None. HeldFor is how
+	// long it had held that. Unlike consumption, that time may begin in history.
+	Released Moment
+	HeldFor  time.Duration
+
 	Requeued bool
 
 	To    Class

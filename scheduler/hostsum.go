@@ -1,0 +1,108 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/timeline"
+)
+
+// hostSums holds the latest Job.Consumed and Job.Lost of a job.
+type hostSums struct{ consumed, lost ledger.Consumption }
+
+// A rise is what a host's sum has grown by, while its report is being posted.
+type rise struct {
+	ledger.Consumption
+	counts bool // as consumed; otherwise it is a baseline
+	ofRun  bool // it belongs to the job's run, which may have begun in history
+
+	placedBefore moment // the job's latest placement, before the report
+	wasRequeued  bool   // since then
+
+	scratch ledger.Consumption
+}
+
+// openHostSum prepares state.rise for r, before the timeline of e has seen r. It
+// reports false for the sum of an ending that counts nothing.
+func (s *state) openHostSum(e *job, r *report) bool {
+	if !e.hasHostSum() && e.timeline.IsOldEnding(&r.Report) {
+		return false
+	}
+	x := s.extrasOf(e)
+	if x.sums == nil {
+		x.sums = new(hostSums)
+	}
+	s.rise.Reset()
+	s.rise.ofRun = x.hasSum || !e.timeline.HasConsumed()
+	s.rise.counts = x.hasSum || s.rise.ofRun && !e.timeline.BeginsInHistory(&r.Report)
+	s.rise.placedBefore, s.rise.wasRequeued = e.timeline.Placed(), !e.timeline.Class().Holds()
+	x.hasSum = true
+	return true
+}
+
+// beginHostSum returns the step of a new placement, after which the sum is to be followed.
+// Without such a step it follows the sum at once, and returns -1.
+func (s *state) beginHostSum(e *job, r *report, steps []timeline.Step) int {
+	for i, step := range slices.Backward(steps) {
+		if step.To == timeline.Active && e.timeline.Placed() > s.rise.placedBefore {
+			s.rise.wasRequeued = s.rise.wasRequeued || i > 0
+			return i
+		}
+	}
+	s.followHostSum(e, r)
+	return -1
+}
+
+// followHostSumIntoRun is followHostSum for a job that has a new placement, with which
+// its sum may have begun again.
+func (s *state) followHostSumIntoRun(e *job, r *report, now moment) {
+	sums, ran := e.extras.sums, endOf(r, now)-e.timeline.Placed()
+	if s.rise.placedBefore != timeline.None {
+		expected := &s.rise.scratch
+		expected.Reset()
+		expected.AddAmounts(e.amount(), max(ran, 0))
+		if sums.consumed.BeganAgain(r.consumed, expected, s.rise.wasRequeued && ran > 0) {
+			s.bookRun(e, firstWaiting)
+			sums.consumed.Reset()
+			sums.lost.Reset()
+		}
+	}
+	s.followHostSum(e, r)
+}
+
+// followHostSum sets state.rise, adds that to the job's run, and books what was lost of it.
+func (s *state) followHostSum(e *job, r *report) {
+	x := e.extras
+	x.sums.consumed.Follow(r.consumed, &s.rise.Consumption)
+	if !s.runOutcomes {
+		return
+	}
+	if s.rise.ofRun {
+		x.run.Add(&s.rise.Consumption)
+	}
+	if lost := &s.rise.scratch; r.lost != nil {
+		lost.Reset()
+		x.sums.lost.Follow(r.lost, lost)
+		x.run.TakeOut(lost)
+		s.book(e.queue, lost, r.lostIn)
+	}
+}
+
+// creditHostSum counts state.rise for e, once that has the contents of its report.
+func (s *state) creditHostSum(e *job) {
+	switch {
+	case !s.rise.counts:
+	case s.accounts:
+		e.extras.ownAccount().meter.Credit(&s.rise.Consumption)
+	default:
+		e.queue.meter.Credit(&s.rise.Consumption)
+	}
+}
+
+// endOf returns the time up to which r describes its job.
+func endOf(r *report, now moment) moment {
+	if r.Class == timeline.Terminal && r.Ended != timeline.None {
+		return min(r.Ended, now)
+	}
+	return now
+}

@@ -1,0 +1,34 @@
+package scheduler
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// The most bytes of a job's name and of its message.
+const maxName, maxMessage = 256, 1024
+
+// cut returns the first bytes of a text, up to the start of a character.
+func cut(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	end := most
+	for end > most-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end]
+}
+
+// setText sets a field to a text. It copies only a text that it cuts, so that the rest can be freed.
+func setText(field *string, text string, most int) {
+	switch short := cut(text, most); {
+	case *field == short:
+	case len(short) < len(text):
+		*field = strings.Clone(short)
+	default:
+		*field = text
+	}
+}
+
+func readText(field string) string { return strings.ToValidUTF8(field, "?") }
