@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// This file passes a change of a slice or a claim on to the pods and nodes that it bears on.
+// This file passes a change of a slice, a claim or a taint rule on to the pods and nodes that it bears on.
 
 func (c *cluster) sliceChanged(old, now *api.Slice) {
 	if before := c.devices.slices.Delete(cmp.Or(now, old).Name); before != nil && (now == nil || before.Pool != now.Pool) {
@@ -23,7 +24,7 @@ func (c *cluster) sliceChanged(old, now *api.Slice) {
 	c.devices.slices.Put(now.Name, now)
 	c.poolChanged(now.Pool)
 	for _, device := range now.Devices {
-		if device.Divided {
+		if device.Form == api.Divided {
 			c.reportUncounted(device.Driver)
 		} else if device.Node == "" {
 			c.feeds.ReportOnce("nodeless "+device.Driver, fmt.Sprintf("some devices of %q belong to no one node, so they are in no pool's capacity", device.Driver))
@@ -31,10 +32,29 @@ func (c *cluster) sliceChanged(old, now *api.Slice) {
 	}
 }
 
-func (c *cluster) poolChanged(pool string) {
+func (c *cluster) ruleChanged(old, now *api.TaintRule) {
+	name := cmp.Or(now, old).Name
+	if now != nil && now.Opaque {
+		c.feeds.ReportOnce("rule "+name, fmt.Sprintf("the device taint rule %q selects by class or by CEL, and is left out: its devices count as usable", name))
+	}
+	if now != nil && (now.Opaque || !now.KeepsOff) {
+		now = nil
+	}
+	before := c.devices.rules.Delete(name)
+	if now != nil {
+		c.devices.rules.Put(name, now)
+	}
+	if !reflect.DeepEqual(before, now) {
+		c.devicesChanged(append(c.devices.selectedBy(before), c.devices.selectedBy(now)...))
+	}
+}
+
+func (c *cluster) poolChanged(pool string) { c.devicesChanged(c.devices.republish(pool)) }
+
+func (c *cluster) devicesChanged(devices []*api.Device) {
 	var holders []string
 	nodes := map[string]bool{}
-	for _, device := range c.devices.republish(pool) {
+	for _, device := range devices {
 		nodes[device.Node] = true
 		for key := range c.devices.claims.Referring(deviceRef(device.DeviceID)) {
 			holders = append(holders, c.devices.holders[key])
@@ -95,17 +115,24 @@ func comparePods(a, b *pod) int {
 	return cmp.Or(a.job.Placed.Compare(b.job.Placed), a.job.Submitted.Compare(b.job.Submitted), strings.Compare(a.id, b.id))
 }
 
-// isEarly reports whether a live pod may hold claims that are yet to be listed. A run
-// from before the opening counts with what its pod is first reported to hold.
+// isEarly reports whether a live pod may hold devices that are yet to be listed or named. A
+// run from before the opening counts with what its pod is first reported to hold.
 func (c *cluster) isEarly(p *pod) bool {
+	if len(p.claims) == 0 || slices.Contains(states.Terminal, p.job.State) {
+		return false
+	}
 	unknown := func(key string) bool { return c.devices.claims.Get(key) == nil }
-	return slices.Contains(states.Active, p.job.State) && slices.ContainsFunc(p.claims, unknown) && !c.feeds.HasListed("claims")
+	return !c.devices.named || p.job.Node != "" && (!c.feeds.HasListed("slices") || slices.ContainsFunc(p.claims, unknown) && !c.feeds.HasListed("claims"))
 }
 
-// postpone reports a pod again soon, since no event says that a listing is over.
+// soon runs a handler a little later. No event says that a listing is over.
+func (c *cluster) soon(handle func()) {
+	time.AfterFunc(100*time.Millisecond, func() { c.feeds.Do(handle) })
+}
+
 func (c *cluster) postpone(p *pod) {
 	if len(c.early) == 0 {
-		time.AfterFunc(100*time.Millisecond, func() { c.feeds.Do(c.reportEarlyPods) })
+		c.soon(c.reportEarlyPods)
 	}
 	c.early[p.id] = true
 }
@@ -116,9 +143,9 @@ func (c *cluster) reportEarlyPods() {
 	c.reportPods(ids)
 }
 
-func (c *cluster) hasEarlyPods() (has bool) {
-	c.feeds.Do(func() { has = len(c.early) > 0 })
-	return has
+func (c *cluster) awaitsListings() (awaits bool) {
+	c.feeds.Do(func() { awaits = len(c.early) > 0 || !c.devices.named })
+	return awaits
 }
 
 // reportNodesOf reports the nodes of the claims' devices. A claim may be nil.

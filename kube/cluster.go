@@ -25,14 +25,15 @@ type cluster struct {
 	quotas  *join.Table[quota]
 	devices *devices
 	sites   *sites.Index
-	early   map[string]bool // the pods that are seen before their claims
+	early   map[string]bool // the pods that are seen before their devices
 }
 
 func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
+	pods := join.NewTable(config.refsOf)
 	return &cluster{
 		config: config, jobs: jobs, feeds: feed.New("kube"),
-		pods: join.NewTable(config.refsOf), nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
-		devices: newDevices(), sites: sites.New(config.poolLabel), early: map[string]bool{},
+		pods: pods, nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
+		devices: newDevices(pods), sites: sites.New(config.poolLabel), early: map[string]bool{},
 	}
 }
 
@@ -160,12 +161,11 @@ func (c *cluster) reportPod(p *pod) {
 		return
 	}
 	delete(c.early, p.id)
-	n := c.nodes[p.job.Node]
-	if n != nil {
+	if n := c.nodes[p.job.Node]; n != nil {
 		p.job.Pool = n.Pool // it stays if the node goes first
 	}
 	job := p.job
-	c.devices.addToJob(&job, p, n)
+	c.devices.addToJob(&job, p)
 	if job.State == pending {
 		answer := c.sites.Ask(p.id, p.needs, job.Resources)
 		job.Pool, job.Reason = answer.Pool, p.reasonGiven(answer)
@@ -179,7 +179,7 @@ func (c *cluster) stalled() (all []Stall) {
 			continue
 		}
 		job := p.job
-		c.devices.addToJob(&job, p, c.nodes[job.Node])
+		c.devices.addToJob(&job, p)
 		all = append(all, Stall{id, job.Queue, job.Stall, job.Resources.Clone()})
 	}
 	return all
@@ -214,7 +214,7 @@ func (c *cluster) reportNode(name string) {
 	for _, p := range c.pods.Referring(nodeRef(name)) {
 		if !p.counted {
 			joined.Jobs++
-			amounts.Add(&joined.Allocated, p.job.Resources)
+			amounts.Add(&joined.Allocated, c.devices.besideDevices(p))
 		}
 	}
 	c.jobs.NodeObserved(name, joined)

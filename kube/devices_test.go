@@ -12,6 +12,7 @@ import (
 	resourcev1beta2 "k8s.io/api/resource/v1beta2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -46,19 +47,27 @@ func newClaim(name string, devices ...string) *unstructured.Unstructured {
 	return resourceObject("ResourceClaim", text)
 }
 
+// backing makes a claim the one behind the extended resources of a pod.
+func backing(pod string, claim *unstructured.Unstructured) *unstructured.Unstructured {
+	claim.SetAnnotations(map[string]string{"resource.kubernetes.io/extended-resource-claim": "true"})
+	claim.SetOwnerReferences([]metav1.OwnerReference{{Kind: "Pod", UID: types.UID("uid-" + pod)}})
+	return claim
+}
+
 func claims(name string) step {
 	return func(pod *corev1.Pod) { pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{ResourceClaimName: &name}} }
 }
 
 type deviceRig struct {
 	*rig
-	slices, claims *informertest.Informer
+	slices, claims, classes, rules *informertest.Informer
 }
 
 func runWithDevices(t *testing.T, test func(*testing.T, deviceRig), options ...kube.Option) {
 	t.Helper()
-	slices, claims := informertest.New(t), informertest.New(t)
-	run(t, func(t *testing.T, r *rig) { test(t, deviceRig{r, slices, claims}) }, append(options, kube.WithDevices(slices, claims))...)
+	slices, claims, classes, rules := informertest.New(t), informertest.New(t), informertest.New(t), informertest.New(t)
+	options = append(options, kube.WithDevices(slices, claims), kube.WithDeviceClasses(classes), kube.WithDeviceTaintRules(rules))
+	run(t, func(t *testing.T, r *rig) { test(t, deviceRig{r, slices, claims, classes, rules}) }, options...)
 }
 
 func TestDevicesInAnyOrder(t *testing.T) {
@@ -73,18 +82,30 @@ func TestDevicesInAnyOrder(t *testing.T) {
 			r.pods.Set(newPod("a", "", fromTemplate, bind("n1")), newPod("b", "", claims("waits")))
 		},
 	}
-	for order := range 24 {
-		runWithDevices(t, func(_ *testing.T, r deviceRig) {
+	inAnyOrder(t, events, func(_ *testing.T, r deviceRig) {
+		r.WantAll(figures{
+			"resource.capacity" + driver: 6, "resource.allocated" + driver: 2, "resource.free" + driver: 3,
+			"resource.pending": 2, "resource.pending" + class: 2, "account.resource.allocated pool=n" + driver: 2,
+		})
+	}, kube.WithAccounts(), kube.WithPoolLabel("pool"))
+}
+
+// inAnyOrder runs a check after each order of the events.
+func inAnyOrder(t *testing.T, events []func(deviceRig), check func(*testing.T, deviceRig), options ...kube.Option) {
+	t.Helper()
+	orders := 1
+	for i := range events {
+		orders *= i + 1
+	}
+	for order := range orders {
+		runWithDevices(t, func(t *testing.T, r deviceRig) {
 			for left, n := slices.Clone(events), order; len(left) > 0; {
 				i := n % len(left)
 				left[i](r)
 				left, n = append(left[:i], left[i+1:]...), n/len(left)
 			}
-			r.WantAll(figures{
-				"resource.capacity" + driver: 6, "resource.allocated" + driver: 2, "resource.free" + driver: 3,
-				"resource.pending": 2, "resource.pending" + class: 2, "account.resource.allocated pool=n" + driver: 2,
-			})
-		}, kube.WithAccounts(), kube.WithPoolLabel("pool"))
+			check(t, r)
+		}, options...)
 	}
 }
 
@@ -131,21 +152,15 @@ func TestSlicesAreReplacedAndWithdrawn(t *testing.T) {
 
 func TestADeviceBehindAnExtendedResourceCountsOnce(t *testing.T) {
 	runWithDevices(t, func(_ *testing.T, r deviceRig) {
-		backing := func(devices ...string) *unstructured.Unstructured {
-			claim := newClaim("a-extended-resources", devices...)
-			claim.SetAnnotations(map[string]string{"resource.kubernetes.io/extended-resource-claim": "true"})
-			claim.SetOwnerReferences([]metav1.OwnerReference{{Kind: "Pod", UID: "uid-a"}})
-			return claim
-		}
 		pod := newPod("a", "example.com/gpu=2 example.com/nic=1")
 		r.nodes.Set(newNode("n1", "example.com/nic=1"))
 		r.slices.Set(newSlice("s", 1, "a", "b", "c"))
 		r.pods.Set(pod)
-		r.claims.Set(backing())
+		r.claims.Set(backing("a", newClaim("extended")))
 		r.WantAll(figures{"resource.pending": 3, "resource.pending resource=example.com/gpu": 2})
-		r.claims.Set(backing("a", "b"))
+		r.claims.Set(backing("a", newClaim("extended", "a", "b")))
 		r.pods.Set(apply(pod, bind("n1")))
-		r.WantAll(figures{"resource.allocated": 3, "resource.allocated" + driver: 2, "resource.free": 1})
+		r.WantAll(figures{"resource.allocated": 3, "resource.allocated resource=example.com/gpu": 2, "resource.free": 1, "resource.free" + driver: 1})
 	})
 }
 

@@ -24,6 +24,7 @@ type config struct {
 	filter                 func(*corev1.Pod) bool
 	accounts               bool
 	quotas, slices, claims Informer
+	classes, taintRules    Informer
 	scheduler              []scheduler.Option
 	err                    error
 }
@@ -116,11 +117,30 @@ func WithUserFunc(user func(*corev1.Pod) string) Option {
 // WithDevices takes informers of the ResourceSlices and ResourceClaims of
 // resource.k8s.io/v1 or v1beta2, typed or unstructured. A device is a custom resource
 // that has the name of its driver. A claim that is not yet allocated is demand under
-// the name of its class.
+// the name of its class. [WithDeviceClasses] gives both the same name.
 func WithDevices(slices, claims Informer) Option {
 	return func(c *config) {
 		c.require(slices != nil && claims != nil, "WithDevices", "an informer is nil")
 		c.slices, c.claims = slices, claims
+	}
+}
+
+// WithDeviceClasses adds an informer of DeviceClasses to [WithDevices]. Devices then have the
+// name of the extended resource that their class offers, such as nvidia.com/gpu, and the
+// demand and the quotas of a class have the name of its devices.
+func WithDeviceClasses(classes Informer) Option {
+	return func(c *config) {
+		c.require(classes != nil, "WithDeviceClasses", "the informer is nil")
+		c.classes = classes
+	}
+}
+
+// WithDeviceTaintRules adds an informer of DeviceTaintRules to [WithDevices], which may also
+// be of v1alpha3. A device that a rule keeps pods off is not schedulable.
+func WithDeviceTaintRules(rules Informer) Option {
+	return func(c *config) {
+		c.require(rules != nil, "WithDeviceTaintRules", "the informer is nil")
+		c.taintRules = rules
 	}
 }
 

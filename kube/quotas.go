@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,6 @@ func namespaceRef(name string) join.Ref { return join.Ref{Kind: "namespace", Nam
 
 func (q quota) refs() []join.Ref { return []join.Ref{namespaceRef(q.namespace)} }
 
-// quotaChanged sets a namespace's limit to the lowest that its ResourceQuotas allow.
 func (c *cluster) quotaChanged(old, now *corev1.ResourceQuota) {
 	q := quota{cmp.Or(now, old).Namespace, requestLimits(now)}
 	id := q.namespace + "/" + cmp.Or(now, old).Name
@@ -32,17 +32,43 @@ func (c *cluster) quotaChanged(old, now *corev1.ResourceQuota) {
 	} else if len(before.limits) == 0 {
 		return // so that a quota of other things opens no queue
 	}
+	c.reportQuota(q.namespace)
+}
+
+// reportQuota sets a namespace's limit to the lowest that its ResourceQuotas allow.
+func (c *cluster) reportQuota(namespace string) {
+	if !c.devices.named {
+		return
+	}
 	lowest := corev1.ResourceList{}
-	for _, one := range c.quotas.Referring(namespaceRef(q.namespace)) {
-		for name, hard := range one.limits {
-			lower(lowest, name, hard)
+	for _, q := range c.quotas.Referring(namespaceRef(namespace)) {
+		for name, hard := range q.limits {
+			if limited := c.limitedBy(string(name)); limited != "" {
+				lower(lowest, corev1.ResourceName(limited), hard)
+			}
 		}
 	}
-	c.jobs.SetQueueQuota(q.namespace, limitOf(lowest))
+	c.jobs.SetQueueQuota(namespace, limitOf(lowest))
+}
+
+// limitedBy returns the resource of a name from requestLimits. It is "" for a class that has
+// only some devices of a resource, since their use is not counted apart.
+func (c *cluster) limitedBy(name string) string {
+	class, ok := strings.CutSuffix(name, corev1.ResourceClaimsPerClass)
+	if !ok {
+		return c.devices.classes.ofExtended(name)
+	}
+	if limited, whole := c.devices.classes.ofClass(class); whole {
+		return limited
+	}
+	if c.config.classes != nil {
+		c.feeds.ReportOnce("quota "+class, fmt.Sprintf("quotas on the device class %q are left out, since it is not known to have all devices of one resource", class))
+	}
+	return ""
 }
 
 // requestLimits returns how much a quota lets all pods of its namespace request,
-// under the names that pods use.
+// under the names that pods use. A quota on a device class keeps its key.
 func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 	if quota == nil || len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil && len(quota.Spec.ScopeSelector.MatchExpressions) > 0 {
 		return nil
@@ -53,7 +79,7 @@ func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 		name := corev1.ResourceName(plain)
 		standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
 			strings.HasPrefix(plain, corev1.ResourceHugePagesPrefix)
-		if extended := prefixed && isExtended(plain); standard || extended {
+		if extended := prefixed && isExtended(plain); standard || extended || strings.HasSuffix(plain, corev1.ResourceClaimsPerClass) {
 			lower(limits, name, hard)
 		}
 	}

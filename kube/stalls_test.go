@@ -84,3 +84,35 @@ func TestARestartCountsNoStartTwice(t *testing.T) {
 		r.Collect().WantDurations(starts, 1, 61)
 	})
 }
+
+func TestAProxyThatOutlivesTheWorkIsAStall(t *testing.T) {
+	const gpus = "cpu=1 nvidia.com/gpu=8"
+	byClaim := func(pod *corev1.Pod) {
+		pod.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpus"}}
+	}
+	for name, c := range map[string]struct {
+		exited, left string
+		steps        []step
+		stalls       bool
+	}{
+		"the GPUs' container":          {gpus, "cpu=2", nil, true},
+		"a claim's container":          {"", "cpu=2", []step{byClaim}, true},
+		"most of the CPU":              {"cpu=32", "cpu=100m", nil, true},
+		"a helper of the GPUs":         {"cpu=32", gpus, nil, false},
+		"one of two with GPUs":         {gpus, gpus, nil, false},
+		"a small helper, without GPUs": {"cpu=100m", "cpu=32", nil, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(t *testing.T, r *rig) {
+				pod := apply(newPod("a", c.exited, bind("n"), after(time.Hour), exit(corev1.PodRunning, "Completed")), c.steps...)
+				pod.Spec.Containers = append(pod.Spec.Containers, container("other", c.left))
+				pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: "other", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}})
+				r.pods.Set(pod)
+				time.Sleep(4 * time.Minute)
+				testutil.WantEqual(t, len(r.Stalled()), 0)
+				time.Sleep(2 * time.Minute)
+				testutil.WantEqual(t, len(r.Collect().Find("cluster.scheduler.job.stalled reason=container_exited")) == 1, c.stalls)
+			})
+		})
+	}
+}

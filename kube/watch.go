@@ -48,9 +48,14 @@ func Watch(reg *instrument.Registry, pods, nodes Informer, options ...Option) (*
 }
 
 func (c *cluster) subscribe(pods, nodes Informer) error {
+	if err := feed.Subscribe(c.feeds, "classes", c.config.classes, c.classChanged); err != nil {
+		return err
+	}
+	c.feeds.Do(c.nameDevices)
 	return errors.Join(
 		feed.Subscribe(c.feeds, "nodes", nodes, c.nodeChanged),
 		feed.Subscribe(c.feeds, "quotas", c.config.quotas, c.quotaChanged),
+		feed.Subscribe(c.feeds, "taint rules", c.config.taintRules, c.ruleChanged),
 		feed.Subscribe(c.feeds, "slices", c.config.slices, c.sliceChanged),
 		feed.Subscribe(c.feeds, "claims", c.config.claims, c.claimChanged),
 		feed.Subscribe(c.feeds, "pods", pods, c.podChanged),
@@ -60,7 +65,7 @@ func (c *cluster) subscribe(pods, nodes Informer) error {
 // HasSynced reports whether the first listing of each informer has been
 // recorded. Until then the metrics show only a part of the cluster.
 func (w *Watcher) HasSynced() bool {
-	return w.isOpened() && w.cluster.feeds.HasSynced() && !w.cluster.hasEarlyPods()
+	return w.isOpened() && w.cluster.feeds.HasSynced() && !w.cluster.awaitsListings()
 }
 
 // Scheduler returns the set, for its snapshot and for what no informer tells:

@@ -3,8 +3,12 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 )
+
+const resourceGroup = "resource.k8s.io"
 
 // The versions of resource.k8s.io that have the same layout.
 var deviceVersions = []string{"v1", "v1beta2"}
@@ -18,9 +22,21 @@ func (id DeviceID) String() string { return id.Driver + "/" + id.Pool + "/" + id
 type Device struct {
 	DeviceID
 	Node    string // empty if several nodes can use it
+	Card    string // the same for devices that are forms or partitions of one piece of hardware
+	Traits  Traits
+	Form    Form
 	Tainted bool
-	Divided bool // claims share it, or it overlaps with other devices
 }
+
+// A Form says how a device counts.
+type Form uint8
+
+// The forms.
+const (
+	Whole     Form = iota // it is capacity, once for its card
+	Partition             // it is made on demand, and then takes its card out of what is free
+	Divided               // claims share it, or it overlaps with other devices in an unknown way
+)
 
 // A Slice is a ResourceSlice.
 type Slice struct {
@@ -32,7 +48,7 @@ type Slice struct {
 
 // Kind implements [Object].
 func (*Slice) Kind() Kind {
-	return Kind{"resource.k8s.io", "ResourceSlice", "resourceslices", deviceVersions}
+	return Kind{resourceGroup, "ResourceSlice", "resourceslices", deviceVersions}
 }
 
 type deviceTaint struct{ Effect string }
@@ -49,12 +65,7 @@ func (s *Slice) UnmarshalJSON(data []byte) error {
 				Name       string
 				Generation int64
 			}
-			Devices []struct {
-				Name, NodeName           string
-				Taints                   []deviceTaint
-				ConsumesCounters         []struct{}
-				AllowMultipleAllocations bool
-			}
+			Devices []device
 		}
 	}
 	if err := json.Unmarshal(data, &o); err != nil {
@@ -63,12 +74,59 @@ func (s *Slice) UnmarshalJSON(data []byte) error {
 	spec := &o.Spec
 	*s = Slice{Meta: o.Metadata.meta(), Pool: spec.Driver + "/" + spec.Pool.Name, Generation: spec.Pool.Generation}
 	for _, d := range spec.Devices {
-		s.Devices = append(s.Devices, Device{
-			DeviceID: DeviceID{spec.Driver, spec.Pool.Name, d.Name}, Node: cmp.Or(d.NodeName, spec.NodeName),
-			Tainted: slices.ContainsFunc(d.Taints, deviceTaint.keepsOff), Divided: d.AllowMultipleAllocations || len(d.ConsumesCounters) > 0,
-		})
+		s.Devices = append(s.Devices, d.read(DeviceID{spec.Driver, spec.Pool.Name, d.Name}, cmp.Or(d.NodeName, spec.NodeName)))
 	}
 	return nil
+}
+
+type device struct {
+	Name, NodeName           string
+	Attributes               map[string]attribute
+	Taints                   []deviceTaint
+	ConsumesCounters         []struct{ CounterSet string }
+	AllowMultipleAllocations bool
+}
+
+// An attribute has one of its fields, or a type of value that no class is read to ask for.
+type attribute struct {
+	String string
+	Int    *int64
+	Bool   *bool
+}
+
+func (a attribute) text() string {
+	switch {
+	case a.Int != nil:
+		return fmt.Sprint(*a.Int)
+	case a.Bool != nil:
+		return fmt.Sprint(*a.Bool)
+	}
+	return a.String
+}
+
+func (d *device) read(id DeviceID, node string) Device {
+	pairs := append(make([]Label, 0, len(d.Attributes)+1), Label{driverKey, id.Driver})
+	for name, a := range d.Attributes {
+		if !strings.Contains(name, "/") {
+			name = id.Driver + "/" + name
+		}
+		pairs = append(pairs, Label{intern(name), intern(a.text())})
+	}
+	read := Device{DeviceID: id, Node: node, Traits: newTraits(pairs), Tainted: slices.ContainsFunc(d.Taints, deviceTaint.keepsOff)}
+	card, kind := "", read.Traits.value(nvidiaType)
+	switch {
+	case d.AllowMultipleAllocations, len(d.ConsumesCounters) > 0 && kind == "":
+		read.Form = Divided
+	case len(d.ConsumesCounters) > 0: // NVIDIA's dynamic MIG has a set of counters for each card
+		card = d.ConsumesCounters[0].CounterSet
+		if kind != "gpu" {
+			read.Form = Partition
+		}
+	case kind == "gpu": // for passthrough, it has another UUID
+		card = cmp.Or(read.Traits.value("resource.kubernetes.io/pciBusID"), read.Traits.value(nvidia+"/pciBusID"))
+	}
+	read.Card = DeviceID{id.Driver, id.Pool, cmp.Or(card, id.Name)}.String()
+	return read
 }
 
 // A Claim is a ResourceClaim. Access for an administrator takes no device, and is left out.
@@ -76,26 +134,32 @@ type Claim struct {
 	Meta
 	ForPod    string // the UID of the pod whose extended resources it backs, if it does
 	Allocated bool
-	Devices   []DeviceID       // that it has to itself
+	Devices   []Held           // that it has to itself
 	Demand    map[string]int64 // by class, until it is allocated
 	Uncounted []string         // the classes or drivers of which it takes no known number of whole devices
 }
 
+// A Held is a device of a claim.
+type Held struct {
+	DeviceID
+	Class string // by which the claim asked for it
+}
+
 // Kind implements [Object].
 func (*Claim) Kind() Kind {
-	return Kind{"resource.k8s.io", "ResourceClaim", "resourceclaims", deviceVersions}
+	return Kind{resourceGroup, "ResourceClaim", "resourceclaims", deviceVersions}
 }
 
 type deviceRequest struct {
-	DeviceClassName, AllocationMode string
-	Count                           int64
-	AdminAccess                     bool
-	Capacity                        *struct{}
+	Name, DeviceClassName, AllocationMode string
+	Count                                 int64
+	AdminAccess                           bool
+	Capacity                              *struct{}
 }
 
 type deviceResult struct {
-	Driver, Pool, Device, ShareID string
-	AdminAccess                   bool
+	Request, Driver, Pool, Device, ShareID string
+	AdminAccess                            bool
 }
 
 // UnmarshalJSON implements [Object].
@@ -105,6 +169,7 @@ func (c *Claim) UnmarshalJSON(data []byte) error {
 		Spec     struct {
 			Devices struct {
 				Requests []struct {
+					Name           string
 					Exactly        deviceRequest
 					FirstAvailable []deviceRequest
 				}
@@ -126,8 +191,15 @@ func (c *Claim) UnmarshalJSON(data []byte) error {
 		}
 	}
 	if c.Allocated {
+		classes := map[string]string{}
+		for _, request := range o.Spec.Devices.Requests {
+			classes[request.Name] = request.Exactly.DeviceClassName
+			for _, alternative := range request.FirstAvailable {
+				classes[request.Name+"/"+alternative.Name] = alternative.DeviceClassName
+			}
+		}
 		for _, result := range o.Status.Allocation.Devices.Results {
-			c.addResult(result)
+			c.addResult(result, classes[result.Request])
 		}
 		return nil
 	}
@@ -138,13 +210,13 @@ func (c *Claim) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (c *Claim) addResult(r deviceResult) {
+func (c *Claim) addResult(r deviceResult, class string) {
 	switch {
 	case r.AdminAccess:
 	case r.ShareID != "":
 		c.Uncounted = append(c.Uncounted, r.Driver)
 	default:
-		c.Devices = append(c.Devices, DeviceID{intern(r.Driver), r.Pool, r.Device})
+		c.Devices = append(c.Devices, Held{DeviceID{intern(r.Driver), r.Pool, r.Device}, intern(class)})
 	}
 }
 
