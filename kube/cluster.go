@@ -96,7 +96,7 @@ func (c *cluster) setPod(object *corev1.Pod) {
 	p := c.readPod(object)
 	c.awaitStall(p, slowness(object))
 	before := c.pods.Delete(p.id)
-	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.job.State == pending || p.job.Stall != "" {
+	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.job.State == pending {
 		c.pods.Put(p.id, p)
 	}
 	c.podReplaced(before, p)
@@ -171,18 +171,6 @@ func (c *cluster) reportPod(p *pod) {
 		job.Pool, job.Reason = answer.Pool, p.reasonGiven(answer)
 	}
 	c.jobs.JobObserved(p.id, job)
-}
-
-func (c *cluster) stalled() (all []Stall) {
-	for id, p := range c.pods.All() {
-		if p.job.Stall == "" {
-			continue
-		}
-		job := p.job
-		c.devices.addToJob(&job, p)
-		all = append(all, Stall{id, job.Queue, job.Stall, job.Resources.Clone()})
-	}
-	return all
 }
 
 func (c *cluster) nodeChanged(old, now *corev1.Node) {

@@ -22,11 +22,11 @@ type node struct {
 }
 
 func (c *config) readNode(object *corev1.Node) *node {
-	pods, limited := object.Status.Allocatable[corev1.ResourcePods]
+	pods, closed := object.Status.Allocatable[corev1.ResourcePods], closure(object)
 	return &node{
 		Node: scheduler.Node{
 			Pool: c.pool(object), Capacity: capacity(object), Unavailable: unavailable(object),
-			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closure(object) != "" || limited && pods.IsZero(),
+			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closed != "", Reason: closed,
 		},
 		traits: &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: object.Name, Labels: object.Labels},
@@ -77,6 +77,9 @@ func closure(node *corev1.Node) string {
 		if why := sites.Closure(t); why != "" {
 			return why
 		}
+	}
+	if pods, limited := node.Status.Allocatable[corev1.ResourcePods]; limited && pods.IsZero() {
+		return "no_pods"
 	}
 	return ""
 }

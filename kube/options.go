@@ -21,6 +21,7 @@ type config struct {
 	poolLabel              string // if that is what pool reads
 	nodeFilter             func(*corev1.Node) bool
 	user                   func(*corev1.Pod) string
+	projectLabel           string
 	filter                 func(*corev1.Pod) bool
 	accounts               bool
 	quotas, slices, claims Informer
@@ -110,6 +111,16 @@ func WithUserFunc(user func(*corev1.Pod) string) Option {
 	return func(c *config) {
 		c.require(user != nil, "WithUserFunc", "the function is nil")
 		c.user = user
+		WithAccounts()(c)
+	}
+}
+
+// WithProjectLabel is [WithAccounts] with a project, which is who pays. It is taken from one
+// of the pod's labels. The series of pods without the label lack the attribute.
+func WithProjectLabel(key string) Option {
+	return func(c *config) {
+		c.requireLabel("WithProjectLabel", key)
+		c.projectLabel = key
 		WithAccounts()(c)
 	}
 }

@@ -34,8 +34,12 @@ func (c *config) readPod(object *corev1.Pod) *pod {
 	job := &p.job
 	job.Queue, job.User, job.Priority = cmp.Or(c.queue(object), object.Namespace), c.user(object), object.Spec.PriorityClassName
 	job.Submitted, job.Placed, job.Started = object.CreationTimestamp.Time, placedAt(object), startedAt(object)
-	job.State, job.Stall = liveState(object), stall(object)
-	if job.State == pending {
+	job.Name, job.Message, job.Project = object.Namespace+"/"+object.Name, message(object), object.Labels[c.projectLabel]
+	_, job.Stall = stalledContainer(object)
+	switch job.State = liveState(object); job.State {
+	case gated:
+		job.Reason = "scheduling_gates"
+	case pending:
 		job.Reason = waitingReason(object)
 		p.needs, p.doubtful = sites.NeedsOf(&object.Spec), mentions(object, tainted) || mentions(object, cordoned)
 	}

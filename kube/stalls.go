@@ -19,21 +19,22 @@ var stalls = map[string]string{
 
 const imagePull, crashLoop, containerConfig = "image_pull", "crash_loop", "container_config"
 
-// stall says why a pod's containers make no progress. One that is being stopped needs none.
-func stall(pod *corev1.Pod) string {
+// stalledContainer returns a container that makes no progress and why, or nil. A pod that is
+// being stopped needs no progress.
+func stalledContainer(pod *corev1.Pod) (_ *corev1.ContainerStatus, stall string) {
 	if pod.DeletionTimestamp != nil {
-		return ""
+		return nil, ""
 	}
 	for s := range containerStatuses(pod) {
 		if s.State.Waiting != nil && stalls[s.State.Waiting.Reason] != "" {
-			return stalls[s.State.Waiting.Reason]
+			return s, stalls[s.State.Waiting.Reason]
 		}
 		// The kubelet shows a container's latest crash for a while before it shows the back-off.
 		if s.State.Terminated != nil && s.State.Terminated.ExitCode != 0 && s.RestartCount > 0 {
-			return crashLoop
+			return s, crashLoop
 		}
 	}
-	return ""
+	return nil, ""
 }
 
 // A slowStall is one that a pod has from some time on, unless it changes.

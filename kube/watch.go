@@ -83,11 +83,11 @@ type Stall struct {
 	Allocated         instrument.Resources
 }
 
-// Stalled returns the pods behind the metric job.stalled, in no order. For those that
-// wait, see [scheduler.Scheduler.Oldest].
+// Stalled returns the pods behind the metric job.stalled. For their names and messages,
+// and for other pods, see [scheduler.Scheduler.Jobs].
 func (w *Watcher) Stalled() (all []Stall) {
-	if w.isOpened() {
-		w.cluster.feeds.Do(func() { all = w.cluster.stalled() })
+	for _, job := range w.Scheduler().Jobs(scheduler.Query{Stalled: true}) {
+		all = append(all, Stall{job.ID, job.Queue, job.Stall, job.Holds})
 	}
 	return all
 }
