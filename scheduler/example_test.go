@@ -137,6 +137,7 @@ func Example_view() {
 	}
 	// Output:
 	// cluster.scheduler.resource.capacity
+	// cluster.scheduler.resource.unavailable
 	// cluster.scheduler.resource.free
 	// cluster.scheduler.resource.largest_free
 }

@@ -46,6 +46,15 @@ var poolMetrics = slices.Concat(
 		},
 	}.Metrics(),
 	rows.Resource[reading]{
+		Prefix: prefix, Suffix: "unavailable", Attributes: attributes{poolKey},
+		Help: "%s that schedulable nodes have and cannot offer, such as broken devices. It is a part of the capacity that is not schedulable.",
+		Each: func(s *reading, yield func(rows.Amounts)) {
+			for name, p := range s.Pools {
+				yield(rows.Amounts{Resources: p.Unavailable, Values: [5]string{name}, NoDisk: !p.HasDisk})
+			}
+		},
+	}.Metrics(),
+	rows.Resource[reading]{
 		Prefix: prefix, Suffix: "free", Help: "%s not in use on schedulable nodes. A node that is overcommitted or at its limit of jobs adds 0.", Attributes: attributes{poolKey},
 		Each: func(s *reading, yield func(rows.Amounts)) {
 			for name, p := range s.Pools {

@@ -235,6 +235,7 @@ func snapshotted(s scheduler.Snapshot) tally {
 		got.addEach(p.Fits, "shape.fits", "shape=", pool)
 		got.addResources(p.Capacity, 1, "%s.capacity", pool, "schedulable=true")
 		got.addResources(p.UnschedulableCapacity, 1, "%s.capacity", pool, "schedulable=false")
+		got.addResources(p.Unavailable, 1, "%s.unavailable", pool)
 		got.addResources(p.Free, 1, "%s.free", pool)
 		got.addResources(p.LargestFree, 1, "%s.largest_free", pool)
 	}

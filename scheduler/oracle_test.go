@@ -439,6 +439,9 @@ func (o *oracle) addPools(want tally) {
 		want.add(1, "node.registered", pool, schedulable)
 		want.addResources(n.Capacity, 1, "%s.capacity", pool, schedulable)
 		want.addResources(n.Unavailable, 1, "%s.capacity", pool, "schedulable=false")
+		if !n.Unschedulable {
+			want.addResources(n.Unavailable, 1, "%s.unavailable", pool)
+		}
 		want.add(float64(o.fits(name, modelShape)), "shape.fits", pool, "shape=model")
 
 		used, jobs := o.use(name)

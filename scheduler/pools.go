@@ -17,6 +17,9 @@ type PoolSnapshot struct {
 	Nodes, UnschedulableNodes       int64
 	Capacity, UnschedulableCapacity instrument.Resources
 
+	// Unavailable is the part of UnschedulableCapacity that is on schedulable nodes.
+	Unavailable instrument.Resources
+
 	// LargestFree is the most of each resource that one node has free. Where it is
 	// far below Free, the pool is fragmented. A node that is overcommitted or at its
 	// limit of jobs has 0 free.
@@ -87,6 +90,7 @@ func (s *state) readPools() map[string]PoolSnapshot {
 func newPoolSum(name *core.Name[*ledger.ResourceNames], shapes []shape) *poolSum {
 	sum := &poolSum{custom: map[string]*room{}, shapes: shapes, fits: make([]int64, len(shapes))}
 	sum.Closed, sum.HasDisk, sum.UnschedulableCapacity = name.Ended(), name.Counts.HasDisk, name.Counts.Zero()
+	sum.Unavailable = name.Counts.Zero()
 	for resource := range sum.UnschedulableCapacity.Custom {
 		sum.custom[resource] = new(room)
 	}
@@ -101,6 +105,7 @@ func (sum *poolSum) add(n *node) {
 		return
 	}
 	sum.Nodes++
+	n.unavailable.AddTo(&sum.Unavailable)
 	takesJobs := n.freeSlots() > 0
 	cpu, memory, disk := n.used.Shares(&n.capacity, func(resource string, s ledger.Share) { sum.custom[resource].add(s, takesJobs) })
 	sum.cpu.add(cpu, takesJobs)
