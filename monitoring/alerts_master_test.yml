@@ -12,9 +12,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
           - exp_labels: {job: vanished, severity: critical}
-            exp_annotations: {summary: "No master of vanished is elected."}
+            exp_annotations: {summary: "No master of vanished reports that it is elected."}
   - name: ClusterNoLeader is quiet
     input_series:
       - {series: 'cluster_master_elected{job="prod",instance="a"}', values: 0x20}
@@ -35,7 +35,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
   - name: ClusterNoLeader fires for one partition of two
     input_series:
       - {series: 'cluster_master_elected{job="prod",instance="a",partition="blue"}', values: 1x20}
@@ -46,7 +46,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {job: prod, partition: green, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
   - name: ClusterNoLeader fires 4 minutes after the last push of a killed leader
     input_series:
       - {series: 'cluster_master_elected{job="prod",instance="killed"}', values: 1x3}
@@ -61,12 +61,12 @@ tests:
         eval_time: 7m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
       - alertname: ClusterNoLeader
         eval_time: 20m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
   - name: ClusterNoLeader fires as soon when the Collector repeats the only master's last values
     input_series:
       - {series: 'cluster_master_elected{job="prod",instance="killed"}', values: 1x5 stale}
@@ -79,12 +79,12 @@ tests:
         eval_time: 7m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
       - alertname: ClusterNoLeader
         eval_time: 20m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No master of prod is elected."}
+            exp_annotations: {summary: "No master of prod reports that it is elected."}
   - name: ClusterNoLeader is quiet for a partition that was closed
     input_series:
       - {series: 'cluster_master_elected{job="prod",instance="a",partition="blue"}', values: 1x20}
@@ -329,7 +329,7 @@ tests:
         eval_time: 12m
         exp_alerts:
           - exp_labels: {job: prod, severity: warning}
-            exp_annotations: {summary: "prod has lost over a tenth of its active agents."}
+            exp_annotations: {summary: "prod has over a tenth fewer active agents than at its peak in the last half hour."}
   - name: ClusterAgentsDropping is quiet
     input_series:
       - {series: 'cluster_master_agent_registered{job="prod",instance="killed",active="true"}', values: 100x1}

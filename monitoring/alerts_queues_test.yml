@@ -34,7 +34,7 @@ tests:
               summary: "A job in the queue a b; $(id) 'c' has waited for over half an hour."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue 'a b; $(id) '\\''c'\\'''"
 
-  - name: ClusterQueueAtLimit fires once at a ResourceQuota, whether or not pods wait
+  - name: ClusterResourceQuotaNearlyFull fires whether or not pods wait, and ClusterQueueAtLimit does not
     input_series:
       - {series: 'cluster_scheduler_resource_allocated{job="prod",queue="full",resource="nvidia.com/gpu"}', values: 8x20}
       - {series: 'cluster_scheduler_resource_pending{job="prod",queue="full",resource="nvidia.com/gpu"}', values: 0x20}
@@ -50,24 +50,27 @@ tests:
       - {series: 'cluster_scheduler_job_active{job="prod",queue="lowered",state="gated"}', values: 0x20}
     alert_rule_test:
       - alertname: ClusterQueueAtLimit
+        eval_time: 16m
+        exp_alerts: []
+      - alertname: ClusterResourceQuotaNearlyFull
         eval_time: 14m
         exp_alerts: []
-      - alertname: ClusterQueueAtLimit
+      - alertname: ClusterResourceQuotaNearlyFull
         eval_time: 16m
         exp_alerts:
-          - exp_labels: {job: prod, queue: full, resource: nvidia.com/gpu, limit: ResourceQuota, severity: warning}
+          - exp_labels: {job: prod, queue: full, resource: nvidia.com/gpu, severity: info}
             exp_annotations:
-              summary: "The pods of full take 90% or more of its ResourceQuota of nvidia.com/gpu. New ones that need more than the rest are refused."
+              summary: "The pods of full take 90% or more of its ResourceQuota of nvidia.com/gpu."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue full"
-          - exp_labels: {job: prod, queue: pending, resource: nvidia.com/gpu, limit: ResourceQuota, severity: warning}
+          - exp_labels: {job: prod, queue: pending, resource: nvidia.com/gpu, severity: info}
             exp_annotations:
-              summary: "The pods of pending take 90% or more of its ResourceQuota of nvidia.com/gpu. New ones that need more than the rest are refused."
+              summary: "The pods of pending take 90% or more of its ResourceQuota of nvidia.com/gpu."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue pending"
-          - exp_labels: {job: prod, queue: lowered, resource: nvidia.com/gpu, limit: ResourceQuota, severity: warning}
+          - exp_labels: {job: prod, queue: lowered, resource: nvidia.com/gpu, severity: info}
             exp_annotations:
-              summary: "The pods of lowered take 90% or more of its ResourceQuota of nvidia.com/gpu. New ones that need more than the rest are refused."
+              summary: "The pods of lowered take 90% or more of its ResourceQuota of nvidia.com/gpu."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue lowered"
-  - name: ClusterQueueAtLimit is quiet below a ResourceQuota, for an unused one of 0, and for a full ClusterQueue of the same name
+  - name: ClusterResourceQuotaNearlyFull is quiet below a ResourceQuota, for an unused one of 0, and for a full ClusterQueue of the same name
     input_series:
       - {series: 'cluster_scheduler_resource_allocated{job="prod",queue="ml",resource="nvidia.com/gpu"}', values: 4x20}
       - {series: 'cluster_scheduler_resource_pending{job="prod",queue="ml",resource="nvidia.com/gpu"}', values: 2x20}
@@ -84,6 +87,9 @@ tests:
       - alertname: ClusterQueueAtLimit
         eval_time: 16m
         exp_alerts: []
+      - alertname: ClusterResourceQuotaNearlyFull
+        eval_time: 16m
+        exp_alerts: []
   - name: ClusterQueueAtLimit names no queue in the command for a cohort
     input_series:
       - {series: 'cluster_scheduler_parent_cpu_allocated{job="prod",queue="cohort/labs",scheduler="kueue"}', values: 8x20}
@@ -95,13 +101,14 @@ tests:
         exp_alerts:
           - exp_labels: {job: prod, queue: cohort/labs, resource: cpu, scheduler: kueue, severity: warning}
             exp_annotations:
-              summary: "The queue cohort/labs is at its limit of cpu while work waits."
+              summary: "The queue cohort/labs holds 90% or more of its limit of cpu, and what waits does not fit in the rest."
               description: "To name the workloads that wait, run: clustermeter-kube -kueue"
 
   - name: ClusterJobInadmissible fires
     input_series:
       - {series: 'cluster_scheduler_job_waiting{job="prod",queue="ml",reason="exceeds_quota",scheduler="kueue"}', values: 1x20}
       - {series: 'cluster_scheduler_job_waiting{job="prod",queue="ml",reason="flavor_mismatch",scheduler="kueue"}', values: 2x20}
+      - {series: 'cluster_scheduler_job_waiting{job="prod",queue="ml",reason="queue_inactive",scheduler="kueue"}', values: 1x20}
       - {series: 'cluster_scheduler_job_waiting{job="prod",reason="queue_missing",scheduler="kueue"}', values: 1x20}
     alert_rule_test:
       - alertname: ClusterJobInadmissible
@@ -118,6 +125,10 @@ tests:
             exp_annotations:
               summary: "Kueue cannot admit a workload of the queue ml until it or the queues are changed (flavor_mismatch)."
               description: "To name the workloads that wait, run: clustermeter-kube -kueue -queue ml"
+          - exp_labels: {job: prod, queue: ml, reason: queue_inactive, scheduler: kueue, severity: warning}
+            exp_annotations:
+              summary: "Kueue cannot admit a workload of the queue ml until it or the queues are changed (queue_inactive)."
+              description: "To name the workloads that wait, run: clustermeter-kube -kueue -queue ml"
           - exp_labels: {job: prod, reason: queue_missing, scheduler: kueue, severity: warning}
             exp_annotations:
               summary: "Kueue cannot admit a workload until it or the queues are changed (queue_missing)."
@@ -133,6 +144,26 @@ tests:
       - alertname: ClusterJobInadmissible
         eval_time: 16m
         exp_alerts: []
+  - name: ClusterJobInadmissible fires for a pod and a workload that are too large, but not while a larger node is added
+    input_series:
+      - {series: 'cluster_scheduler_job_waiting{job="prod",queue="ml",reason="too_large"}', values: 1x20}
+      - {series: 'cluster_scheduler_job_waiting{job="prod",queue="ml",reason="too_large",scheduler="kueue"}', values: 1x20}
+      - {series: 'cluster_scheduler_job_waiting{job="prod",queue="scaled",reason="too_large"}', values: 1x10 0x10}
+    alert_rule_test:
+      - alertname: ClusterJobInadmissible
+        eval_time: 14m
+        exp_alerts: []
+      - alertname: ClusterJobInadmissible
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: prod, queue: ml, reason: too_large, severity: warning}
+            exp_annotations:
+              summary: "No node is large enough for a job of the queue ml."
+              description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue ml"
+          - exp_labels: {job: prod, queue: ml, reason: too_large, scheduler: kueue, severity: warning}
+            exp_annotations:
+              summary: "No node is large enough for a job of the queue ml."
+              description: "To name the workloads that wait, run: clustermeter-kube -kueue -queue ml"
 
   - name: ClusterGPUsStalled fires, also for a crash loop that runs for moments and for a stall whose reason changes
     input_series:
@@ -181,6 +212,7 @@ tests:
       - {series: 'cluster_scheduler_job_active{job="prod",queue="ml",state="pending",scheduler="kueue"}', values: 1x140}
       - {series: 'cluster_scheduler_job_requeues_total{job="prod",queue="ml",reason="preempted",scheduler="kueue"}', values: _x101 2x39}
       - {series: 'cluster_scheduler_job_requeues_total{job="prod",queue="ml",reason="pods_ready_timeout",scheduler="kueue"}', values: 0+1x140}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",queue="ml",scheduler="kueue"}', values: 0+1x100 103+1x39}
       - {series: 'cluster_scheduler_resource_consumed_total{job="prod",queue="batch",resource="nvidia.com/gpu"}', values: 0+480x140}
       - {series: 'cluster_scheduler_run_resource_consumed_total{job="prod",queue="batch",state="queued",resource="nvidia.com/gpu"}', values: 0x100 30000x39}
       - {series: 'cluster_scheduler_job_active{job="prod",queue="batch",state="queued"}', values: 1x140}
@@ -197,19 +229,19 @@ tests:
         exp_alerts:
           - exp_labels: {job: prod, queue: ml, resource: nvidia.com/gpu, severity: warning}
             exp_annotations:
-              summary: "In 6 hours, preemption has ended runs of the queue ml worth over a quarter of the nvidia.com/gpu time that it used."
+              summary: "In 6 hours, runs of the queue ml worth over a quarter of its nvidia.com/gpu time were cut short, most of them by preemption."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue ml"
           - exp_labels: {job: prod, queue: ml, resource: nvidia.com/gpu, scheduler: kueue, severity: warning}
             exp_annotations:
-              summary: "In 6 hours, preemption has ended runs of the queue ml worth over a quarter of the nvidia.com/gpu time that it used."
+              summary: "In 6 hours, runs of the queue ml worth over a quarter of its nvidia.com/gpu time were cut short, most of them by preemption."
               description: "To name the workloads that wait, run: clustermeter-kube -kueue -queue ml"
           - exp_labels: {job: prod, queue: batch, resource: nvidia.com/gpu, severity: warning}
             exp_annotations:
-              summary: "In 6 hours, preemption has ended runs of the queue batch worth over a quarter of the nvidia.com/gpu time that it used."
+              summary: "In 6 hours, runs of the queue batch worth over a quarter of its nvidia.com/gpu time were cut short, most of them by preemption."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue batch"
           - exp_labels: {job: prod, queue: etl, resource: cpu, severity: warning}
             exp_annotations:
-              summary: "In 6 hours, preemption has ended runs of the queue etl worth over a quarter of the cpu time that it used."
+              summary: "In 6 hours, runs of the queue etl worth over a quarter of its cpu time were cut short, most of them by preemption."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue etl"
   - name: ClusterWorkLostToPreemption is quiet for a small share beside runs that go on, and for a small amount
     input_series:
@@ -235,6 +267,18 @@ tests:
       - {series: 'cluster_scheduler_run_resource_consumed_total{job="prod",queue="ml",state="backoff",resource="nvidia.com/gpu",scheduler="kueue"}', values: 0x100 30000x39}
       - {series: 'cluster_scheduler_job_active{job="prod",queue="ml",state="backoff",scheduler="kueue"}', values: 1x140}
       - {series: 'cluster_scheduler_job_requeues_total{job="prod",queue="ml",reason="preempted",scheduler="kueue"}', values: 0x100 1x39}
+    alert_rule_test:
+      - alertname: ClusterWorkLostToPreemption
+        eval_time: 120m
+        exp_alerts: []
+  - name: ClusterWorkLostToPreemption is quiet for old preemptions whose series was lost for a while
+    input_series:
+      - {series: 'cluster_scheduler_resource_consumed_total{job="prod",queue="ml",resource="gpu"}', values: 0+480x140}
+      - {series: 'cluster_scheduler_run_resource_consumed_total{job="prod",queue="ml",state="queued",resource="gpu"}', values: 0x100 30000x39}
+      - {series: 'cluster_scheduler_job_active{job="prod",queue="ml",state="queued"}', values: 1x140}
+      - {series: 'cluster_scheduler_job_requeues_total{job="prod",queue="ml",reason="preempted"}', values: _x10 500x130}
+      - {series: 'cluster_scheduler_job_requeues_total{job="prod",queue="ml",reason="node_lost"}', values: 0x100 5x39}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",queue="ml"}', values: 500x100 505x39}
     alert_rule_test:
       - alertname: ClusterWorkLostToPreemption
         eval_time: 120m

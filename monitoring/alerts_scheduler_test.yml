@@ -42,15 +42,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: prod, queue: a, resource: cpu, severity: warning}
             exp_annotations:
-              summary: "The queue a is at its limit of cpu while work waits."
+              summary: "The queue a holds 90% or more of its limit of cpu, and what waits does not fit in the rest."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
           - exp_labels: {job: prod, queue: a, resource: memory, severity: warning}
             exp_annotations:
-              summary: "The queue a is at its limit of memory while work waits."
+              summary: "The queue a holds 90% or more of its limit of memory, and what waits does not fit in the rest."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
           - exp_labels: {job: prod, queue: b, resource: gpu, severity: warning}
             exp_annotations:
-              summary: "The queue b is at its limit of gpu while work waits."
+              summary: "The queue b holds 90% or more of its limit of gpu, and what waits does not fit in the rest."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue b"
   - name: ClusterQueueAtLimit fires for a parent whose children are within their own limits
     input_series:
@@ -71,7 +71,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: prod, queue: root, resource: cpu, severity: warning}
             exp_annotations:
-              summary: "The queue root is at its limit of cpu while work waits."
+              summary: "The queue root holds 90% or more of its limit of cpu, and what waits does not fit in the rest."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue root"
   - name: ClusterQueueAtLimit fires for one partition of two
     input_series:
@@ -87,7 +87,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: prod, queue: a, resource: cpu, partition: blue, severity: warning}
             exp_annotations:
-              summary: "The queue a is at its limit of cpu while work waits."
+              summary: "The queue a holds 90% or more of its limit of cpu, and what waits does not fit in the rest."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue a"
   - name: ClusterQueueAtLimit is quiet
     input_series:
@@ -112,9 +112,6 @@ tests:
       - {series: 'cluster_scheduler_resource_capacity{job="prod",pool="a100",resource="gpu",schedulable="true"}', values: 200x20}
       - {series: 'cluster_scheduler_resource_free{job="prod",pool="a100",resource="gpu"}', values: 45x20}
       - {series: 'cluster_scheduler_resource_largest_free{job="prod",pool="a100",resource="gpu"}', values: 3x20}
-      - {series: 'cluster_scheduler_resource_capacity{job="prod",pool="empty",resource="gpu",schedulable="true"}', values: 16x20}
-      - {series: 'cluster_scheduler_resource_free{job="prod",pool="empty",resource="gpu"}', values: 16x20}
-      - {series: 'cluster_scheduler_resource_largest_free{job="prod",pool="empty",resource="gpu"}', values: 8x20}
       - {series: 'cluster_scheduler_job_waiting{job="prod",queue="train",reason="insufficient_resources"}', values: 11x20}
       - {series: 'cluster_scheduler_resource_pending{job="prod",queue="train",resource="gpu"}', values: 88x20}
       - {series: 'cluster_scheduler_job_waiting{job="prod",queue="small",reason="insufficient_resources"}', values: 50x20}
@@ -127,7 +124,7 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {job: prod, pool: a100, resource: gpu, severity: warning}
-            exp_annotations: {summary: "Waiting jobs would fit in the free gpu of the pool a100, but on none of its nodes."}
+            exp_annotations: {summary: "A job waits for more gpu than any node of the pool a100 has free, although a tenth of the pool is free."}
   - name: ClusterPoolFragmented is quiet when the waiting jobs are small, or none waits
     input_series:
       - {series: 'cluster_scheduler_resource_capacity{job="prod",pool="a100",resource="gpu",schedulable="true"}', values: 200x20}
@@ -184,9 +181,8 @@ tests:
 
   - name: ClusterRequeueStorm fires
     input_series:
-      - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="batch",reason="preempted"}', values: 0+2x20}
-      - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="batch",reason="node_lost"}', values: 0+1x20}
-      - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="calm",reason="preempted"}', values: 0+1x20}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",instance="a",queue="batch"}', values: 0+3x20}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",instance="a",queue="calm"}', values: 500+1x20}
     alert_rule_test:
       - alertname: ClusterRequeueStorm
         eval_time: 12m
@@ -195,10 +191,9 @@ tests:
             exp_annotations:
               summary: "Jobs of the queue batch keep being put back to wait."
               description: "On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter: clustermeter-kube -queue batch"
-  - name: ClusterRequeueStorm fires for the first sample of a new reason, and resolves
+  - name: ClusterRequeueStorm fires for a queue's first requeues, and resolves
     input_series:
-      - {series: 'cluster_instrumentation_ignored_total{job="prod",instance="a"}', values: 0x30}
-      - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="batch",reason="preempted"}', values: _x15 500x15}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",instance="a",queue="batch"}', values: 0x14 500x15}
     alert_rule_test:
       - alertname: ClusterRequeueStorm
         eval_time: 15m
@@ -210,17 +205,10 @@ tests:
       - alertname: ClusterRequeueStorm
         eval_time: 26m
         exp_alerts: []
-  - name: ClusterRequeueStorm is quiet
+  - name: ClusterRequeueStorm is quiet for old counts after lost requests
     input_series:
       - {series: 'cluster_instrumentation_ignored_total{job="prod",instance="a"}', values: 0x30}
-      - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="batch",reason="preempted"}', values: 500+1x30}
-    alert_rule_test:
-      - alertname: ClusterRequeueStorm
-        eval_time: 15m
-        exp_alerts: []
-  - name: ClusterRequeueStorm is quiet for old counts after an outage
-    input_series:
-      - {series: 'cluster_instrumentation_ignored_total{job="prod",instance="a"}', values: _x15 0x15}
+      - {series: 'cluster_scheduler_job_requeued_total{job="prod",instance="a",queue="batch"}', values: _x15 500x15}
       - {series: 'cluster_scheduler_job_requeues_total{job="prod",instance="a",queue="batch",reason="preempted"}', values: _x15 500x15}
     alert_rule_test:
       - alertname: ClusterRequeueStorm

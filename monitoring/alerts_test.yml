@@ -48,7 +48,7 @@ tests:
         eval_time: 4m
         exp_alerts:
           - exp_labels: {job: prod, dispatcher: main, family: task, severity: critical}
-            exp_annotations: {summary: "A task handler of the dispatcher main does not return."}
+            exp_annotations: {summary: "A task handler of the dispatcher main has been running for over a minute."}
   - name: ClusterHandlerStuck is quiet
     input_series:
       - {series: 'cluster_dispatcher_handler_oldest_age_seconds{job="prod",dispatcher="main",family="task"}', values: 0 20 0 45 10}
@@ -122,7 +122,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No process of prod watches its cluster any more."}
+            exp_annotations: {summary: "No process of prod reports that it watches its cluster any more."}
   - name: ClusterWatchGone is quiet after a restart
     input_series:
       - {series: 'cluster_router_up{job="prod",subcluster="east",instance="old"}', values: 1x3}
@@ -153,7 +153,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {job: prod, severity: critical}
-            exp_annotations: {summary: "No process of prod watches its cluster any more."}
+            exp_annotations: {summary: "No process of prod reports that it watches its cluster any more."}
 
   - name: ClusterInvalidEvents fires
     input_series:

@@ -24,7 +24,7 @@ spec:
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No master of {{ or $labels.exported_job $labels.job }} is elected.
+            summary: No master of {{ or $labels.exported_job $labels.job }} reports that it is elected.
 
         - alert: ClusterTwoLeaders
           expr: sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (clustermeter:live_master_elected) > 1
@@ -89,7 +89,7 @@ spec:
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: "{{ or $labels.exported_job $labels.job }} has lost over a tenth of its active agents."
+            summary: "{{ or $labels.exported_job $labels.job }} has over a tenth fewer active agents than at its peak in the last half hour."
 
     - name: clustermeter.workloads
       rules:
@@ -114,7 +114,7 @@ spec:
           for: 1m
           labels: {severity: critical}
           annotations:
-            summary: A {{ $labels.family }} handler of the dispatcher {{ $labels.dispatcher }} does not return.
+            summary: A {{ $labels.family }} handler of the dispatcher {{ $labels.dispatcher }} has been running for over a minute.
 
     - name: clustermeter.scheduler
       rules:
@@ -158,7 +158,7 @@ spec:
             ))
         - record: clustermeter:queue_pending_by_pool
           expr: |
-            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (user, priority) (label_replace(
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (project, user, priority) (label_replace(
               {__name__=~"cluster_scheduler_account_(cpu|memory|disk|resource)_pending(_bytes)?"},
               "resource", "$1", "__name__", ".*_(cpu|memory|disk)_.*"
             ))) > 0
@@ -200,30 +200,37 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: The queue {{ $labels.queue }} is at its limit of {{ $labels.resource }} while work waits.
+            summary: The queue {{ $labels.queue }} holds 90% or more of its limit of {{ $labels.resource }}, and what waits does not fit in the rest.
             description: *jobs
 
-        - alert: ClusterQueueAtLimit
-          # A ResourceQuota counts pending pods too, and a pod beyond it is refused and never waits.
+        - alert: ClusterResourceQuotaNearlyFull
+          # A ResourceQuota counts pending pods too. A pod beyond it is refused and never waits,
+          # so no metric shows whether the namespace wants more.
           expr: |
             clustermeter:queue_allocated + clustermeter:queue_pending > 0 >= 0.9 * clustermeter:queue_limit
             and ignoring (resource) clustermeter:pod_queue
           for: 15m
-          labels: {severity: warning, limit: ResourceQuota}
+          labels: {severity: info}
           annotations:
-            summary: The pods of {{ $labels.queue }} take 90% or more of its ResourceQuota of {{ $labels.resource }}. New ones that need more than the rest are refused.
+            summary: The pods of {{ $labels.queue }} take 90% or more of its ResourceQuota of {{ $labels.resource }}.
             description: *jobs
 
         - alert: ClusterJobInadmissible
-          # No other workload's ending helps with these reasons.
+          # No other job's ending helps with these reasons.
           expr: |
             max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
-              cluster_scheduler_job_waiting{scheduler="kueue", reason=~"exceeds_quota|flavor_mismatch|namespace_mismatch|invalid_request|queue_missing"}
+              cluster_scheduler_job_waiting{scheduler="kueue", reason=~"exceeds_quota|flavor_mismatch|namespace_mismatch|invalid_request|queue_missing|queue_inactive"}
+              or cluster_scheduler_job_waiting{reason="too_large"}
             ) > 0
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Kueue cannot admit a workload{{ with $labels.queue }} of the queue {{ . }}{{ end }} until it or the queues are changed ({{ $labels.reason }}).
+            summary: >-
+              {{ if eq $labels.reason "too_large" -}}
+              No node is large enough for a job{{ with $labels.queue }} of the queue {{ . }}{{ end }}.
+              {{- else -}}
+              Kueue cannot admit a workload{{ with $labels.queue }} of the queue {{ . }}{{ end }} until it or the queues are changed ({{ $labels.reason }}).
+              {{- end }}
             description: *jobs
 
         - alert: ClusterGPUsStalled
@@ -240,16 +247,7 @@ spec:
             description: *jobs
 
         - alert: ClusterRequeueStorm
-          # increase misses what a series holds at its first sample. So the series of a new
-          # reason or queue counts in full, if Prometheus already saw its process before.
-          expr: |
-            sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, reason) (
-              (
-                cluster_scheduler_job_requeues_total unless cluster_scheduler_job_requeues_total offset 10m
-                and on (job, exported_job, instance, exported_instance) cluster_instrumentation_ignored_total offset 10m
-              )
-              or increase(cluster_scheduler_job_requeues_total[10m])
-            ) > 20
+          expr: sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (increase(cluster_scheduler_job_requeued_total[10m])) > 20
           labels: {severity: warning}
           annotations:
             summary: Jobs of the queue {{ $labels.queue }} keep being put back to wait.
@@ -262,11 +260,13 @@ spec:
               increase(cluster_scheduler_run_resource_consumed_total{resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}[6h])
               or label_replace(increase(cluster_scheduler_run_cpu_consumed_total[6h]), "resource", "cpu", "", "")
             ) > 0
-        # The series of a reason starts with its first requeues, which increase would miss.
+        # The series of a reason starts with its first requeues, which increase would miss. A series
+        # that was only lost for a while is told apart by holding more than the queue's total gained.
         - record: clustermeter:requeues:increase6h
           expr: |
             sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
               (last_over_time(cluster_scheduler_job_requeues_total[6h]) unless cluster_scheduler_job_requeues_total offset 6h)
+                <= ignoring (reason) group_left () increase(cluster_scheduler_job_requeued_total[6h])
               or increase(cluster_scheduler_job_requeues_total[6h])
             ) > 0
 
@@ -294,69 +294,64 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: In 6 hours, preemption has ended runs of the queue {{ $labels.queue }} worth over a quarter of the {{ $labels.resource }} time that it used.
+            summary: In 6 hours, runs of the queue {{ $labels.queue }} worth over a quarter of its {{ $labels.resource }} time were cut short, most of them by preemption.
             description: *jobs
 
-        # What a queue's average waiting job asks for. A parent has no count of its subtree's jobs,
-        # so parents are left out.
-        - record: clustermeter:queue_job_size
+        # The waiting jobs of each queue in which one may be waiting for room. Left out are queues whose
+        # demand says nothing of what one node must have: parents, those with a job that no node could
+        # ever take, and those in which a running YARN application asks for containers of unknown size.
+        - record: clustermeter:queue_jobs_waiting
           expr: |
-            clustermeter:queue_pending
-            / ignoring (resource) group_left () (max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (reason) (cluster_scheduler_job_waiting)) > 0)
-            unless ignoring (resource) max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_parent_cpu_pending)
-        # The largest of those, for each pool that accounts wait for; but no more than they ask of it.
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+              sum without (reason) (cluster_scheduler_job_waiting)
+              and ignoring (reason) cluster_scheduler_job_waiting{reason!~"(.+_)?(quota|limit|affinity)(_.+)?|max_running_apps|taint|cordoned|topology_spread|volume|host_port"} > 0
+              unless cluster_scheduler_parent_cpu_pending
+              unless ignoring (reason) cluster_scheduler_job_waiting{reason="too_large"} > 0
+              unless sum without (reason) (cluster_scheduler_job_waiting) > ignoring (state) cluster_scheduler_job_active{scheduler="yarn", state="pending"}
+            )
+        - record: clustermeter:queue_demand
+          expr: clustermeter:queue_pending_by_pool or (clustermeter:queue_pending > 0 unless ignoring (pool) clustermeter:queue_pending_by_pool)
+        # Some job asks at least this much of the pool. It is a queue's demand there over its waiting
+        # jobs, less one job for each other pool in which it has demand.
         - record: clustermeter:waiting_job_size
           expr: |
             max without (queue) (
-              clustermeter:queue_pending_by_pool < ignoring (pool) group_left () clustermeter:queue_job_size
-              or 0 * clustermeter:queue_pending_by_pool + ignoring (pool) group_left () clustermeter:queue_job_size
-              or (clustermeter:queue_job_size unless ignoring (pool) clustermeter:queue_pending_by_pool)
+              clustermeter:queue_demand / ignoring (pool) group_left () clamp_min(
+                1 - count without (pool) (clustermeter:queue_demand) + ignoring (resource) group_left () clustermeter:queue_jobs_waiting, 1
+              )
             )
         # A pool with under a tenth free is full rather than fragmented.
         - record: clustermeter:pool_spare
           expr: clustermeter:pool_free unless clustermeter:pool_free < ignoring (schedulable) 0.1 * clustermeter:pool_capacity{schedulable="true"}
-        # The pools that jobs without a pool may be waiting for: large enough, and with no node that
-        # has room. The value is the jobs' size. In YARN, no pool means the default partition.
+        # A job without a pool may be bound to any pool that is large enough. The value is the job's
+        # size. In YARN, no pool means the default partition.
         - record: clustermeter:pool_maybe_awaited
           expr: |
-            (0 * clustermeter:pool_largest_free + ignoring (pool) group_left () clustermeter:waiting_job_size{pool="", scheduler!="yarn"})
-            > clustermeter:pool_largest_free <= sum without (schedulable) (clustermeter:pool_capacity)
+            (0 * sum without (schedulable) (clustermeter:pool_capacity) + ignoring (pool) group_left () clustermeter:waiting_job_size{pool="", scheduler!="yarn"})
+            <= sum without (schedulable) (clustermeter:pool_capacity)
 
         - alert: ClusterPoolFragmented
-          # The jobs name the pool; or only one can be meant; or all that can be meant are fragmented.
+          # The job names the pool; or only one can be meant; or all that can be meant are fragmented.
           expr: |
             (clustermeter:waiting_job_size{pool!=""} or clustermeter:waiting_job_size{scheduler="yarn"})
               > clustermeter:pool_largest_free <= clustermeter:pool_spare
             or (
-              clustermeter:pool_maybe_awaited <= clustermeter:pool_spare
+              clustermeter:pool_maybe_awaited > clustermeter:pool_largest_free <= clustermeter:pool_spare
               and ignoring (pool) count without (pool) (clustermeter:pool_maybe_awaited) == 1
             )
-            or count without (pool) (clustermeter:pool_maybe_awaited <= clustermeter:pool_spare)
+            or count without (pool) (clustermeter:pool_maybe_awaited > clustermeter:pool_largest_free <= clustermeter:pool_spare)
               == count without (pool) (clustermeter:pool_maybe_awaited) > 1
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Waiting jobs would fit in the free {{ $labels.resource }} of {{ with $labels.pool }}the pool {{ . }}{{ else }}their pool{{ end }}, but on none of its nodes.
-
-        - record: clustermeter:pool_unschedulable_nodes
-          expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, schedulable) (cluster_scheduler_node_registered{schedulable="false"})
+            summary: A job waits for more {{ $labels.resource }} than any node of {{ with $labels.pool }}the pool {{ . }}{{ else }}its pool{{ end }} has free, although a tenth of the pool is free.
 
         - alert: ClusterDevicesUnavailable
-          # The devices of a cordoned node are not schedulable either. So the unschedulable nodes
-          # are allowed their share of the pool's devices, among the nodes that may have any.
-          expr: |
-            sum without (schedulable) (clustermeter:pool_capacity{schedulable="false", resource!~"cpu|memory|disk|hugepages-.*"}) > 0
-            unless sum without (schedulable) (clustermeter:pool_capacity{schedulable="false"}) - 0.5 <
-              sum without (schedulable) (clustermeter:pool_capacity) * ignoring (resource) group_left () clustermeter:pool_unschedulable_nodes / (
-                (
-                  max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (sum without (used) (cluster_scheduler_resource_nodes))
-                  or 0 * sum without (schedulable) (clustermeter:pool_capacity)
-                ) + ignoring (resource) group_left () clustermeter:pool_unschedulable_nodes
-              )
+          expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_resource_unavailable{resource!~"hugepages-.*|_OTHER"}) > 0
           for: 10m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $value }} {{ $labels.resource }}{{ with $labels.pool }} of the pool {{ . }}{{ end }} cannot be used, more than unschedulable nodes account for."
+            summary: "{{ $value }} {{ $labels.resource }}{{ with $labels.pool }} of the pool {{ . }}{{ end }} cannot be used, on nodes that take jobs."
 
     - name: clustermeter.watches
       rules:
@@ -368,14 +363,7 @@ spec:
             summary: The sub-cluster {{ $labels.subcluster }} cannot be read.
 
         - alert: ClusterKubeWatchDown
-          # A standby's watch does not make up for that of the replica that exports the jobs.
-          expr: |
-            (
-              max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
-                cluster_kube_watch_up and on (job, exported_job, instance, exported_instance) cluster_scheduler_job_active
-              )
-              or max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_kube_watch_up)
-            ) == 0
+          expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_kube_watch_up) == 0
           for: 3m
           labels: {severity: critical}
           annotations:
@@ -393,7 +381,7 @@ spec:
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No process of {{ or $labels.exported_job $labels.job }} watches its cluster any more.
+            summary: No process of {{ or $labels.exported_job $labels.job }} reports that it watches its cluster any more.
 
     - name: clustermeter.instrumentation
       rules:
