@@ -27,6 +27,7 @@ import (
 )
 
 func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
+	t.Parallel()
 	files := testutil.Must(filepath.Glob(peer.Monitoring("*_test.yml")))
 	peer.Run(t, "", nil, peer.Binary(t, "promtool"), "check", "config", "--lint-fatal", peer.Monitoring("prometheus.yml"))
 	peer.Run(t, "", nil, peer.Binary(t, "promtool"), append([]string{"test", "rules"}, files...)...)
@@ -54,6 +55,7 @@ func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
 
 // The Prometheus Operator's labels must change no case's result, only the labels of its alerts.
 func TestTheCasesHoldUnderThePrometheusOperator(t *testing.T) {
+	t.Parallel()
 	const collector = `instance="10.0.0.1:8889",pod="otel-0",container="otel",endpoint="metrics"`
 	hasSuchLabels := regexp.MustCompile(`\b(namespace|pod|exported_job)="`)
 	for name, rewrites := range map[string][][2]string{
@@ -70,6 +72,7 @@ func TestTheCasesHoldUnderThePrometheusOperator(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			dir, args := t.TempDir(), []string{"test", "rules"}
 			peer.WriteFile(t, dir, "alerts.yml", testutil.ReadFile(t, peer.Monitoring("alerts.yml")))
 			for _, file := range testutil.Must(filepath.Glob(peer.Monitoring("*_test.yml"))) {
@@ -135,6 +138,7 @@ func awaitAlerts(t *testing.T, p *peer.Prometheus, job string, want ...string) {
 }
 
 func TestTasksLostInAMastersFirstSecondRaiseTheAlert(t *testing.T) {
+	t.Parallel()
 	p, _ := onEveryRoute(t, func(reg *instrument.Registry) {
 		m := testutil.Must(master.New(reg))
 		for range 500 {
@@ -168,6 +172,7 @@ func fragment(jobs *scheduler.Scheduler[string]) {
 }
 
 func TestSchedulersAlertsAndDashboardKeepPartitionsApart(t *testing.T) {
+	t.Parallel()
 	var calm []*scheduler.Scheduler[string]
 	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
 		blue, green := reg.With(attribute.String("partition", "blue")), reg.With(attribute.String("partition", "green"))
@@ -178,7 +183,7 @@ func TestSchedulersAlertsAndDashboardKeepPartitionsApart(t *testing.T) {
 		// With these nodes, the two partitions together would have room for the large job.
 		jobs := testutil.Must(scheduler.New(green, states))
 		jobs.NodeObserved("empty", scheduler.Node{Pool: "a100", Capacity: gpus(8)})
-		evict(jobs, 1)
+		jobs.JobObserved("small", job{Queue: "batch", State: "running"})
 		calm = append(calm, jobs)
 	})
 	want := []string{
@@ -218,7 +223,31 @@ func evict(jobs *scheduler.Scheduler[string], times int) {
 	}
 }
 
+func TestTheFirstRequeueOrEndingForAReasonIsDrawn(t *testing.T) {
+	t.Parallel()
+	var events []func()
+	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
+		jobs, m := testutil.Must(scheduler.New(reg, states)), testutil.Must(master.New(reg))
+		jobs.JobObserved("small", job{Queue: "batch", State: "running"})
+		events = append(events, func() { evict(jobs, 1) }, func() { m.CountTerminal(master.Status{State: master.TaskFailed, Reason: "new"}) })
+	})
+	p.Await(figures{"count(cluster_scheduler_job_requeued_total == 0)": float64(len(routes))})
+	for _, event := range events {
+		event()
+	}
+	flush()
+	for _, route := range routes {
+		general, _ := dashboardQueries(t, "$job", route)
+		for _, q := range []string{
+			panelQuery(t, "Jobs put back to wait, by reason", "$job", route), titled(general, "Jobs put back to wait"), titled(general, "Task endings"),
+		} {
+			p.Await(figures{"(" + q + ") > 0": 1.0 / 240}) // one in 4 minutes
+		}
+	}
+}
+
 func TestLostWorkAndBrokenDevicesRaiseAlertsForTheRightPool(t *testing.T) {
+	t.Parallel()
 	var sets []*scheduler.Scheduler[string]
 	large := job{Queue: "ml", State: "running", Resources: gpus(8), Placed: time.Now().Add(-time.Hour)}
 	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
@@ -229,7 +258,7 @@ func TestLostWorkAndBrokenDevicesRaiseAlertsForTheRightPool(t *testing.T) {
 			jobs.JobObserved(id, job{Queue: "serve", State: "running", Node: id, Pool: pool, Resources: gpus(6)})
 		}
 		jobs.NodeObserved("broken", scheduler.Node{Pool: "a100", Capacity: gpus(2), Unavailable: gpus(6)})
-		jobs.NodeObserved("cordoned", scheduler.Node{Pool: "h100", Capacity: gpus(8), Unschedulable: true})
+		jobs.NodeObserved("cordoned", scheduler.Node{Pool: "h100", Capacity: gpus(16), Unschedulable: true})
 		jobs.JobObserved("large", large)
 		sets = append(sets, jobs)
 	})
@@ -247,6 +276,7 @@ func TestLostWorkAndBrokenDevicesRaiseAlertsForTheRightPool(t *testing.T) {
 }
 
 func TestOnlyASubClusterThatIsDownRaisesTheAlert(t *testing.T) {
+	t.Parallel()
 	p, _ := onEveryRoute(t, func(reg *instrument.Registry) {
 		r := testutil.Must(router.New(reg))
 		r.SubClusterRead(router.Reading{Name: "healthy"})
@@ -260,7 +290,7 @@ func TestOnlyASubClusterThatIsDownRaisesTheAlert(t *testing.T) {
 }
 
 func TestAHistogramPastTheSeriesLimitRaisesTheAlert(t *testing.T) {
-	testutil.Errors(t) // the limit is reported there too
+	t.Parallel()
 	p, _ := onEveryRoute(t, func(reg *instrument.Registry) {
 		d := testutil.Must(dispatcher.New(reg, "main", dispatcher.WithErrorClassifier(error.Error)))
 		family := testutil.Must(dispatcher.NewFamily(d, "job", []string{"submit"}))

@@ -1,9 +1,7 @@
 package test
 
 import (
-	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,13 +21,13 @@ func openBusySet(reg *instrument.Registry) *scheduler.Scheduler[string] {
 	jobs.SetQueueParent("ml", "root")
 	for account, limit := range map[scheduler.Account]int64{
 		{Queue: "ml", Pool: "h100"}: 10, {Queue: "ml", User: "ada"}: 8, {Queue: "ml", User: "ada", Pool: "h100"}: 4,
-		{Queue: "ml"}: 20, {Queue: "root", Pool: "h100"}: 100,
+		{Queue: "ml"}: 20, {Queue: "root", Pool: "h100"}: 100, {Project: "vision"}: 50,
 	} {
 		jobs.SetAccountQuota(account, scheduler.Quota{Guaranteed: gpus(1), Limit: gpus(limit)})
 	}
-	jobs.JobObserved("a", job{Queue: "ml", User: "ada", Priority: "high", Pool: "h100", Node: "n", State: "running", Resources: gpus(3), Stall: "image_pull"})
+	jobs.JobObserved("a", job{Queue: "ml", Project: "vision", User: "ada", Priority: "high", Pool: "h100", Node: "n", State: "running", Resources: gpus(3), Stall: "image_pull"})
 	jobs.JobObserved("b", job{Queue: "ml", User: "ada", State: "running", Resources: gpus(1)})
-	jobs.JobObserved("c", job{Queue: "ml", User: "bob", Pool: "h100", Node: "n", State: "running", Resources: gpus(2)})
+	jobs.JobObserved("c", job{Queue: "ml", Project: "vision", User: "bob", Pool: "h100", Node: "n", State: "running", Resources: gpus(2)})
 	jobs.JobObserved("d", job{Queue: "ml", User: "bob", State: "queued", Reason: "quota", Resources: gpus(8)})
 	return jobs
 }
@@ -47,50 +45,54 @@ func byLabels(samples []peer.Sample, labels ...string) figures {
 	return values
 }
 
-func TestSchedulersDashboardKeepsPodsKueueAndYARNApart(t *testing.T) {
+func TestDashboardsShowOneSchedulerAtATime(t *testing.T) {
+	t.Parallel()
 	var sets []*scheduler.Scheduler[string]
 	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
 		sets = append(sets, openBusySet(reg), openBusySet(reg.With(attribute.String("scheduler", "kueue"))),
 			openBusySet(reg.With(attribute.String("scheduler", "yarn"), attribute.String("subcluster", "east"))))
 	})
-	p.Await(figures{"count(cluster_scheduler_shape_fits)": float64(len(sets))})
-
-	// Hours count from the first whole minute at which a process is known.
+	for _, jobs := range sets {
+		jobs.JobObserved("e", job{Queue: "ml", Project: "speech", User: "eve", State: "queued", Resources: gpus(3_600_000)})
+	}
 	placed := time.Now()
-	<-time.After(time.Until(placed.Add(2 * time.Second).Truncate(time.Minute).Add(time.Minute)))
-	for _, jobs := range sets { // an account that has ended before its first sample, with 1 GPU-hour
-		jobs.JobObserved("e", job{Queue: "ml", User: "eve", State: "done", Resources: gpus(3600), Placed: placed, Ended: placed.Add(time.Second)})
+	flush()
+	const ofEve = `cluster_scheduler_account_resource_consumed_total{user="eve"}`
+	p.Await(figures{"count(" + ofEve + ")": float64(len(sets))})
+	for _, jobs := range sets { // 1 GPU-hour
+		jobs.JobObserved("e", job{Queue: "ml", Project: "speech", User: "eve", State: "done", Resources: gpus(3_600_000), Placed: placed, Ended: placed.Add(time.Millisecond)})
 	}
 	flush()
-	p.Await(figures{`count(cluster_scheduler_account_resource_consumed_total{user="eve"})`: float64(len(sets))})
-	now := time.Now()
+	p.Await(figures{"count(" + ofEve + " > 0)": float64(len(sets))})
 
 	for _, route := range routes {
 		result := func(title string, variables ...string) []peer.Sample {
-			return p.Query(at(now.Add(time.Minute), panelQuery(t, title, append(variables, "$job", route)...)))
+			return p.Query(panelQuery(t, title, append(variables, "$job", route)...))
 		}
-		testutil.WantEqual(t, byLabels(result(byUser, "$user", "eve"), "scheduler"), figures{"": 1, "kueue": 1, "yarn": 1})
-		testutil.WantEqual(t, byLabels(result("Share of a queue's finished hours, by outcome"), "scheduler", "state"), figures{"/done": 1, "kueue/done": 1, "yarn/done": 1})
-		testutil.WantEqual(t, byLabels(result("Held, by user", "$scheduler", "()"), "user"), figures{"ada": 4, "bob": 2})
+		testutil.WantEqual(t, byLabels(result(byUser, "$user", "eve"), "project", "user"), figures{"/eve": 1})
+		testutil.WantEqual(t, byLabels(result("Share of a queue's finished hours, by outcome"), "state"), figures{"done": 1})
+		testutil.WantEqual(t, byLabels(result("Held, by user"), "project", "user"), figures{"/ada": 4, "/bob": 2})
+		testutil.WantEqual(t, byLabels(result("Held, by user", "$project", "vision"), "user"), figures{"ada": 3, "bob": 2})
+		testutil.WantEqual(t, byLabels(result("Held, by project"), "project", "user"), figures{"vision/": 5, "/": 1})
+		testutil.WantEqual(t, byLabels(result("Hours of GPUs and other resources, by project", "$user", "eve"), "project"), figures{"speech": 1})
 		for choice, withoutPool := range (figures{"kueue": 0.3, "yarn": 0.05}) {
 			testutil.WantEqual(t, byLabels(result("Share of an account's limit in use", "$scheduler", choice), "queue", "user", "pool"),
-				figures{"ml//h100": 0.5, "ml/ada/": 0.5, "ml/ada/h100": 0.75, "ml//": withoutPool})
+				figures{"ml//h100": 0.5, "ml/ada/": 0.5, "ml/ada/h100": 0.75, "ml//": withoutPool, "root//h100": 0.05, "//": 0.1})
 		}
 	}
 
-	// Each panel shows for all schedulers just what it shows for them one by one.
-	lines := func(choices ...string) (all []string) {
-		for _, choice := range choices {
-			panels, _ := queriesOf(t, schedulerFile, "$scheduler", choice)
+	for _, file := range dashboardFiles() {
+		for want, variables := range map[string][]string{"": nil, "kueue": {"$scheduler", "kueue"}, "yarn": {"$scheduler", "yarn"}} {
+			shown := map[string]bool{}
+			panels, _ := queriesOf(t, file, variables...)
 			for _, q := range panels {
-				for _, s := range p.Query(at(now.Add(-time.Second), q.text)) {
-					all = append(all, fmt.Sprintf("%s: %v %.6g", q.title, s.Labels, s.Value))
+				if strings.Contains(q.text, "cluster_scheduler") {
+					for _, s := range p.Query(q.text) {
+						shown[s.Labels["scheduler"]] = true
+					}
 				}
 			}
+			testutil.WantEqual(t, shown, map[string]bool{want: true})
 		}
-		return slices.Sorted(slices.Values(all))
 	}
-	together := lines(".*")
-	testutil.WantEqual(t, len(together) > 0, true)
-	testutil.WantEqual(t, together, lines("()", "kueue", "yarn"))
 }

@@ -16,6 +16,7 @@ import (
 )
 
 func TestProductionTraceReachesTheCollector(t *testing.T) {
+	t.Parallel()
 	tr := trace.Load(t)
 	c := peer.NewCollector(t).Start()
 	reg, flush := connect(t, c)
@@ -66,6 +67,7 @@ func TestProductionTraceReachesTheCollector(t *testing.T) {
 }
 
 func TestExample(t *testing.T) {
+	t.Parallel()
 	table := peer.Run(t, "", nil, peer.Binary(t, "cluster"))
 	if strings.Count(table, "Metrics of") != 1 || !strings.Contains(table, "256 GiB") {
 		t.Errorf("without set-up the example printed:\n%s", table)
@@ -97,6 +99,7 @@ func scrapeAt(address string, otherExporters ...string) []string {
 }
 
 func TestWatchDeliversWhatTheResourceManagersSay(t *testing.T) {
+	t.Parallel()
 	c := peer.NewCollector(t).Start()
 	var submitted atomic.Int64
 	submitted.Store(100)

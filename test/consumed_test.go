@@ -18,22 +18,17 @@ import (
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
 
-// wantIncrease waits until increase over all samples of one series is as wanted. Its
-// range runs from the first sample, which is 0, to the last, so it extrapolates nothing.
+// wantIncrease waits until the increase of one series is as wanted.
 func wantIncrease(t *testing.T, p *peer.Prometheus, series string, want float64) {
 	t.Helper()
 	peer.Eventually(t, peer.Patience, fmt.Sprint("the increase of ", series, " to be ", want), func() bool {
-		times := p.SampleTimes(series)
-		if len(times) < 2 {
-			return false
-		}
-		first, last := times[0], times[len(times)-1]
-		got := p.Query(fmt.Sprintf("increase(%s[%dms] @ %.3f)", series, last.Sub(first).Milliseconds()+1, float64(last.UnixMilli())/1000))
+		got := p.Query("increase(" + series + "[1h] anchored)")
 		return len(got) == 1 && math.Abs(got[0].Value/want-1) < 1e-9
 	})
 }
 
 func TestIncreaseOfConsumedCountsJobsThatNoExportSaw(t *testing.T) {
+	t.Parallel()
 	each := instrument.Resources{MilliCPU: 1500, Memory: 4 << 30, Disk: 10 << 30, Custom: map[string]int64{"gpu": 2}}
 	var sets []*scheduler.Scheduler[string]
 	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
@@ -87,6 +82,7 @@ func replay(t *testing.T, tr trace.Trace) (exports []*metricdata.ResourceMetrics
 }
 
 func TestIncreaseOfConsumedOverTheProductionTrace(t *testing.T) {
+	t.Parallel()
 	exports := replay(t, trace.Load(t))
 	c := peer.NewCollector(t).Start()
 	p := peer.StartPrometheus(t, c.Metrics)

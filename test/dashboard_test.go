@@ -46,9 +46,17 @@ func filtered(query, filters string) string {
 // ofProcess narrows a selector to the chosen processes.
 const ofProcess = `job=~"$job", instance=~"$instance"`
 
+// filtersOf returns the filters given, and the choice of a scheduler if the query reads one.
+func filtersOf(query, filters string) string {
+	if strings.Contains(query, "cluster_scheduler_") {
+		return filters + chosen()
+	}
+	return filters
+}
+
 // narrowed returns the panel with the filters of dashboard.json, and one for a label if that is given.
 func (p panel) narrowed(label string) panel {
-	filters := ofProcess
+	filters := filtersOf(p.query, ofProcess)
 	if label == "queue" && strings.Contains(p.query, "_bucket") {
 		filters += `, queue=~"$queue|"` // a histogram may lack the label
 	} else if label != "" {
@@ -79,10 +87,30 @@ func (p panel) build(id uint32) cog.Builder[dashboard.Panel] {
 
 //nolint:staticcheck // older Grafanas import only this schema
 func newBoard(uid, title string) *dashboard.DashboardBuilder {
-	return dashboard.NewDashboardBuilder(title).Uid(uid).Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
+	return dashboard.NewDashboardBuilder(title).Uid(uid).Time("now-6h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(labelVariable("job", "cluster_instrumentation_ignored_total")).
-		WithVariable(labelVariable("instance", `cluster_instrumentation_ignored_total{job=~"$job"}`))
+		WithVariable(labelVariable("instance", `cluster_instrumentation_ignored_total{job=~"$job"}`)).
+		// No query could offer the pods, which lack the label.
+		WithVariable(choiceVariable("scheduler", option("Pods or your own", "()"), option("Kueue", "kueue"), option("YARN", "yarn")).
+			Description("One at a time, since a job that Kueue has admitted is among the pods too."))
+}
+
+// choiceVariable takes one of the options, and the first by default.
+func choiceVariable(name string, options ...dashboard.VariableOption) *dashboard.CustomVariableBuilder {
+	var pairs []string
+	for _, o := range options {
+		pairs = append(pairs, *o.Text.String+" : "+*o.Value.String)
+	}
+	return dashboard.NewCustomVariableBuilder(name).Values(dashboard.StringOrMap{String: new(strings.Join(pairs, ", "))}).Options(options).Current(options[0])
+}
+
+// withoutModifier changes no query. It stands for an empty value, which Grafana's list of options cannot hold.
+const withoutModifier = "@ end()"
+
+func prometheusVariable() *dashboard.CustomVariableBuilder {
+	return choiceVariable("prometheus", option("3.16 or later", "anchored"), option("Older", withoutModifier)).Label("Prometheus").
+		Description("The server's version. An older one estimates the hours at each end of a series.")
 }
 
 func addOverVariable() *dashboard.TextBoxVariableBuilder {
@@ -109,36 +137,26 @@ func TestDashboardIsCurrent(t *testing.T) {
 		id++
 		board.WithRow(dashboard.NewRowBuilder(row.title).Id(id))
 		if row.values != "" {
-			board.WithVariable(labelVariable(row.filter, filtered(row.values, `job=~"$job"`)))
+			board.WithVariable(labelVariable(row.filter, filtered(row.values, filtersOf(row.values, `job=~"$job"`))))
 		}
 		for _, p := range row.panels {
 			id++
 			board.WithPanel(p.narrowed(row.filter).build(id))
 		}
 	}
-	board.WithVariable(dashboard.NewAdHocVariableBuilder("filters").Label("Other filters").Datasource(dataSource)).WithVariable(addOverVariable())
+	board.WithVariable(dashboard.NewAdHocVariableBuilder("filters").Label("Other filters").Datasource(dataSource)).
+		WithVariable(addOverVariable()).WithVariable(prometheusVariable())
 	wantDashboard(t, "dashboard.json", testutil.Must(board.Build()))
 }
 
 const schedulerFile = "scheduler-dashboard.json"
 
-// schedulerVariable is no query, since pods lack the label and so would not be offered.
-func schedulerVariable() *dashboard.CustomVariableBuilder {
-	var options []dashboard.VariableOption
-	var pairs []string
-	for _, o := range [][2]string{{"Each apart", ".*"}, {"Pods or your own", "()"}, {"Kueue", "kueue"}, {"YARN", "yarn"}} {
-		options, pairs = append(options, option(o[0], o[1])), append(pairs, o[0]+" : "+o[1])
-	}
-	return dashboard.NewCustomVariableBuilder("scheduler").Description("A job that Kueue has admitted is among the pods too. Never add the two up.").
-		Values(dashboard.StringOrMap{String: new(strings.Join(pairs, ", "))}).Options(options).Current(options[0])
-}
-
-// It has no ad hoc filters: Grafana would put them on the selector by which gained sees a process.
 func TestSchedulerDashboardIsCurrent(t *testing.T) {
-	board := newBoard("clustermeter-scheduler", "clustermeter: schedulers").WithVariable(schedulerVariable())
+	board := newBoard("clustermeter-scheduler", "clustermeter: schedulers")
 	for _, v := range [][2]string{
 		{"queue", `{__name__=~"cluster_scheduler_(parent_)?cpu_allocated"}`},
-		{"user", "cluster_scheduler_account_job_active{}"},
+		{"project", "cluster_scheduler_account_job_ended_total{}"},
+		{"user", "cluster_scheduler_account_job_ended_total{}"},
 		{"pool", `{__name__=~"cluster_scheduler_(node_registered|account_cpu_allocated)"}`},
 		{"resource", `{__name__=~"cluster_scheduler_resource_(allocated|capacity)"}`},
 	} {
@@ -153,5 +171,5 @@ func TestSchedulerDashboardIsCurrent(t *testing.T) {
 			board.WithPanel(p.build(id))
 		}
 	}
-	wantDashboard(t, schedulerFile, testutil.Must(board.WithVariable(addOverVariable()).Build()))
+	wantDashboard(t, schedulerFile, testutil.Must(board.WithVariable(addOverVariable()).WithVariable(prometheusVariable()).Build()))
 }

@@ -66,8 +66,9 @@ func queriesOf(t *testing.T, file string, variables ...string) (panels, choices 
 	values := strings.NewReplacer(variables...) // the first pair of a name wins
 	for _, p := range board.Panels {
 		for _, target := range p.Targets {
-			window := fmt.Sprint(rateInterval(p.Interval, target.Interval).Seconds(), "s")
-			panels = append(panels, query{p.Title, strings.ReplaceAll(values.Replace(target.Expr), "$__rate_interval", window)})
+			window := rateInterval(p.Interval, target.Interval)
+			windows := strings.NewReplacer("$__rate_interval_ms", fmt.Sprint(window.Milliseconds()), "$__rate_interval", fmt.Sprint(window.Seconds(), "s"))
+			panels = append(panels, query{p.Title, windows.Replace(values.Replace(target.Expr))})
 		}
 	}
 	labelValues := regexp.MustCompile(`label_values\((.*), (\w+)\)`) // Grafana's own function
@@ -82,11 +83,22 @@ func queriesOf(t *testing.T, file string, variables ...string) (panels, choices 
 	return panels, choices
 }
 
-// awaitData waits until each query gives a number. Hours take up to two whole minutes of the clock.
+// panelQuery returns the query of a panel of the schedulers' dashboard.
+func panelQuery(t *testing.T, title string, variables ...string) string {
+	t.Helper()
+	panels, _ := queriesOf(t, schedulerFile, variables...)
+	return titled(panels, title)
+}
+
+func titled(panels []query, title string) string {
+	return panels[slices.IndexFunc(panels, func(q query) bool { return q.title == title })].text
+}
+
+// awaitData waits until each query gives a number.
 func awaitData(t *testing.T, p *peer.Prometheus, queries []query) {
 	t.Helper()
 	for _, q := range queries {
-		peer.Eventually(t, 2*time.Minute+peer.Patience, fmt.Sprintf("data for %q: %s", q.title, q.text), func() bool {
+		peer.Eventually(t, peer.Patience, fmt.Sprintf("data for %q: %s", q.title, q.text), func() bool {
 			return slices.ContainsFunc(p.Query(q.text), func(s peer.Sample) bool { return !math.IsNaN(s.Value) })
 		})
 	}

@@ -1,7 +1,10 @@
 package test
 
 import (
+	"flag"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"strings"
 	"testing"
@@ -19,6 +22,12 @@ func TestMain(m *testing.M) {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTEL_") {
 			_ = os.Unsetenv(name)
 		}
+	}
+	log.SetOutput(io.Discard) // for the exports that fail, and the limits that are reached, on purpose
+	// Most tests wait for a server, so more of them run at once than there are cores. A test stays
+	// apart from these if it keeps the cores busy, or needs the process to itself.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
 	}
 	m.Run()
 }

@@ -8,227 +8,168 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
-	"go.opentelemetry.io/otel/sdk/resource"
-
-	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
-	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
 
-// Seconds of a simulated shift. The dashboard shows all of it after the first hour.
-const (
-	shiftShown, shiftEnd   = 3600, 7 * 3600
-	firstScrape            = 1800 // Prometheus meets a process that has counted for a while
-	outageStart, outageEnd = 4 * 3600, 4*3600 + 240
-)
-
-// A gpuRun is the time for which a user's job holds GPUs.
-type gpuRun struct {
-	user       string
-	from, till int
-	gpus       int64
+// hoursByUser returns what the schedulers' dashboard shows for a time range.
+func hoursByUser(t *testing.T, p *peer.Prometheus, from, till int, variables ...string) figures {
+	t.Helper()
+	return byLabels(p.QueryAt(moment(till), panelQuery(t, byUser, append(variables, "$__range", fmt.Sprint(till-from, "s"))...)), "user")
 }
 
-// shiftRuns returns the runs of users whose name, up to "-", is their habit.
-func shiftRuns() []gpuRun {
-	random := rand.New(rand.NewPCG(1, 2))
-	between := func(low, high int) int { return low + random.IntN(high-low) }
-	runs := []gpuRun{
-		{"steady", 1, shiftEnd + 600, 8},
-		{"once", 2*3600 + 10, 2*3600 + 13, 1}, // between two scrapes
-		{"unseen", outageStart + 100, outageEnd + 60, 4},
+func trueHours(runs []gpuRun, from, till int) figures {
+	truth := figures{}
+	for _, r := range runs {
+		truth[r.user] += float64(r.gpus) * float64(max(0, min(r.till, till)-max(r.from, from))) / hour
 	}
+	return truth
+}
+
+// wantHours holds each user's hours to the promise: never over 1% too high, and too low by at most
+// the seconds of use that are given. All runs of a user have as many GPUs.
+func wantHours(t *testing.T, got figures, runs []gpuRun, from, till, mayLack int) {
+	t.Helper()
+	held := figures{}
+	for _, r := range runs {
+		held[r.user] = float64(r.gpus)
+	}
+	for user, truth := range trueHours(runs, from, till) {
+		if got[user] > 1.01*truth || got[user] < truth-held[user]*float64(mayLack)/hour-1e-6 {
+			t.Errorf("from second %d to %d, %s has %.4f hours for %.4f", from, till, user, got[user], truth)
+		}
+	}
+}
+
+// eachRoute runs a test for each route, side by side.
+func eachRoute(t *testing.T, test func(t *testing.T, route string)) {
+	t.Helper()
+	for _, route := range routes {
+		t.Run(route, func(t *testing.T) {
+			t.Parallel()
+			test(t, route)
+		})
+	}
+}
+
+// shiftRuns returns the runs of users whose name, up to "-", is their habit. Only
+// the user "steady" runs before the second from, or in the last minutes.
+func shiftRuns(from, till int) []gpuRun {
+	random := rand.New(rand.NewPCG(1, 2))
+	between := func(limits [2]int) int { return limits[0] + random.IntN(limits[1]-limits[0]+1) }
+	runs := []gpuRun{{"steady", 0, till + hour, 8}, {"once", from + hour + 10, from + hour + 13, 1}}
 	for _, habit := range []struct {
 		name        string
 		length, gap [2]int
 	}{
-		{"long", [2]int{600, 3600}, [2]int{10, 3600}},
-		{"brief", [2]int{5, 50}, [2]int{600, 3600}},  // each job has a new account
-		{"busy", [2]int{5, 50}, [2]int{10, 280}},     // the account lingers from job to job
-		{"unlucky", [2]int{5, 50}, [2]int{300, 600}}, // it returns just as its series ends
+		{"long", [2]int{10 * minute, hour}, [2]int{10, hour}},
+		{"periodic", [2]int{30, 30}, [2]int{330, 330}}, // it returns just after the retention
+		{"sporadic", [2]int{5, 50}, [2]int{10 * minute, hour}},
 	} {
-		for i := range 10 {
-			for from := shiftShown + between(120, 1800); ; from += between(habit.gap[0], habit.gap[1]) {
-				if habit.name == "brief" && from > outageStart-60 && from < outageEnd+60 {
-					from = outageEnd + 120 // a return that nobody saw is unlucky too
-				}
-				till := from + between(habit.length[0], habit.length[1])
-				if till > shiftEnd-180 {
+		for i := range 4 {
+			for start := from + between([2]int{2 * minute, 30 * minute}); ; start += between(habit.gap) {
+				end := start + between(habit.length)
+				if end > till-3*minute {
 					break
 				}
-				runs, from = append(runs, gpuRun{fmt.Sprint(habit.name, "-", i), from, till, 1 << random.IntN(4)}), till
+				runs, start = append(runs, gpuRun{fmt.Sprint(habit.name, "-", i), start, end, 1 << i}), end
 			}
 		}
 	}
 	return runs
 }
 
-// A history holds the samples of counters, by the name of their metric.
-type history map[string][]metricdata.DataPoint[float64]
-
-const accountCounter, processCounter = "cluster.scheduler.account.resource.consumed", "cluster.instrumentation.ignored"
-
-func pointsOf(export *metricdata.ResourceMetrics, name string) (points []metricdata.DataPoint[float64]) {
-	for _, scope := range export.ScopeMetrics {
-		for _, m := range scope.Metrics {
-			if m.Name != name {
-				continue
-			}
-			switch data := m.Data.(type) {
-			case metricdata.Sum[float64]:
-				points = append(points, data.DataPoints...)
-			case metricdata.Sum[int64]:
-				for _, p := range data.DataPoints {
-					points = append(points, metricdata.DataPoint[float64]{Attributes: p.Attributes, Value: float64(p.Value)})
-				}
-			}
-		}
-	}
-	return points
-}
-
-// A cadence is how a route samples a process, in seconds, with the files and intervals as shipped.
-type cadence struct {
-	export, sample int
-	expiry         int // how long the last value of a series is still sampled
-}
-
-var cadences = map[string]cadence{throughCollector: {60, 15, 150}, direct: {60, 60, 1}, scraped: {15, 15, 1}}
-
-// simulate plays the runs on a fake clock, and returns what a route would store and when that ends.
-func simulate(t *testing.T, runs []gpuRun, c cadence, options ...instrument.Option) (stored history, end time.Time) {
+// logWorst prints, for each habit, the error of its user that is furthest from the truth.
+func logWorst(t *testing.T, title string, got, truth figures) {
 	t.Helper()
-	stored = history{}
-	synctest.Test(t, func(t *testing.T) {
-		reader := sdkmetric.NewManualReader()
-		reg := instrument.NewRegistry(append(options, instrument.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))...)
-		jobs := testutil.Must(scheduler.New(reg, states, scheduler.WithAccounts()))
-		latest := map[string]map[attribute.Distinct]metricdata.DataPoint[float64]{accountCounter: {}, processCounter: {}}
-		for second := range shiftEnd {
-			for i, r := range runs {
-				switch second {
-				case r.from:
-					jobs.JobObserved(fmt.Sprint(i), job{Queue: "ml", User: r.user, State: "running", Resources: gpus(r.gpus)})
-				case r.till:
-					jobs.JobForgotten(fmt.Sprint(i), "done")
-				}
-			}
-			const phase = 7
-			if second%c.export == phase {
-				var export metricdata.ResourceMetrics
-				testutil.WantEqual(t, reader.Collect(t.Context(), &export), nil)
-				for name, series := range latest {
-					for _, p := range pointsOf(&export, name) {
-						p.StartTime = time.Now()
-						series[p.Attributes.Equivalent()] = p
-					}
-				}
-			}
-			if second%c.sample == phase && second >= firstScrape && (second < outageStart || second >= outageEnd) {
-				for name, series := range latest {
-					for _, p := range series {
-						if time.Since(p.StartTime) < time.Duration(c.expiry)*time.Second {
-							stored[name] = append(stored[name], metricdata.DataPoint[float64]{Attributes: p.Attributes, Time: time.Now(), Value: p.Value})
-						}
-					}
-				}
-			}
-			time.Sleep(time.Second)
-		}
-		end = time.Now()
-	})
-	return stored, end
-}
-
-// backfill returns a Prometheus that holds just the history. One that scrapes would refuse it as too old.
-func backfill(t *testing.T, stored history) *peer.Prometheus {
-	t.Helper()
-	p := peer.StartPrometheus(t, "")
-	var scope metricdata.ScopeMetrics
-	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		data := metricdata.Sum[float64]{DataPoints: stored[name], Temporality: metricdata.CumulativeTemporality, IsMonotonic: true}
-		scope.Metrics = append(scope.Metrics, metricdata.Metrics{Name: name, Data: data})
-	}
-	exporter := testutil.Must(otlpmetrichttp.New(t.Context(), otlpmetrichttp.WithEndpointURL(p.OTLP()+"/v1/metrics"), otlpmetrichttp.WithTimeout(peer.Patience)))
-	process := resource.NewSchemaless(attribute.String("service.name", "batch"), attribute.String("service.instance.id", "1"))
-	testutil.WantEqual(t, exporter.Export(t.Context(), &metricdata.ResourceMetrics{Resource: process, ScopeMetrics: []metricdata.ScopeMetrics{scope}}), nil)
-	testutil.WantEqual(t, exporter.Shutdown(t.Context()), nil)
-	return p
-}
-
-// at makes a query give its result at a whole second.
-func at(moment time.Time, query string) string {
-	return fmt.Sprintf("last_over_time((%s)[1s:1s] @ %d)", query, moment.Unix())
-}
-
-func panelQuery(t *testing.T, title string, variables ...string) string {
-	t.Helper()
-	panels, _ := queriesOf(t, schedulerFile, variables...)
-	return panels[slices.IndexFunc(panels, func(q query) bool { return q.title == title })].text
-}
-
-// worstErrors returns, for each habit, the relative error of its user that is furthest from the truth.
-func worstErrors(runs []gpuRun, samples []peer.Sample) figures {
-	truth, got, worst := figures{}, figures{}, figures{}
-	for _, r := range runs {
-		truth[r.user] += float64(r.gpus) * float64(min(r.till, shiftEnd)-max(r.from, shiftShown)) / 3600
-	}
-	for _, s := range samples {
-		got[s.Labels["user"]] += s.Value
-	}
+	worst := figures{}
 	for user := range truth {
 		habit, _, _ := strings.Cut(user, "-")
 		if off := got[user]/truth[user] - 1; math.Abs(off) >= math.Abs(worst[habit]) {
 			worst[habit] = off
 		}
 	}
-	return worst
-}
-
-func TestHoursByUserAreTrueAsAccountsComeAndGo(t *testing.T) {
-	runs := shiftRuns()
-	for _, retention := range []time.Duration{5 * time.Minute, time.Hour + 10*time.Minute} {
-		for _, route := range routes {
-			t.Run(fmt.Sprint(route, "/", retention), func(t *testing.T) {
-				stored, end := simulate(t, runs, cadences[route], instrument.WithRetention(retention))
-				p := backfill(t, stored)
-				worst := worstErrors(runs, p.Query(at(end, panelQuery(t, byUser, "$__range", "6h"))))
-				ofIncrease := worstErrors(runs, p.Query(at(end, "increase(cluster_scheduler_account_resource_consumed_total[6h]) / 3600")))
-				for _, habit := range slices.Sorted(maps.Keys(worst)) {
-					off := worst[habit]
-					t.Logf("%-8s %+7.2f%%, and with increase %+7.2f%%", habit, 100*off, 100*ofIncrease[habit])
-					mayLose := habit == "unlucky" && retention == 5*time.Minute
-					if off > 0.01 || off < -0.01 && !mayLose {
-						t.Errorf("the hours of a user who is %s are off by %.2f%%", habit, 100*off)
-					}
-				}
-			})
-		}
+	for _, habit := range slices.Sorted(maps.Keys(worst)) {
+		t.Logf("%-32s %-8s %+7.2f%%", title, habit, 100*worst[habit])
 	}
 }
 
-func TestHoursLeaveOutWhatWasCountedBeforePrometheusLooked(t *testing.T) {
-	stored, end := simulate(t, shiftRuns()[:1], cadences[scraped])
-	got := byLabels(backfill(t, stored).Query(at(end, panelQuery(t, byUser, "$__range", "1d"))), "user")["steady"]
-	if want := 8.0 * (shiftEnd - firstScrape) / 3600; math.Abs(got/want-1) > 0.01 {
-		t.Errorf("got %v hours, want %v", got, want)
+func TestHoursAreTrueAsAccountsComeAndGoAndOverARestart(t *testing.T) {
+	const from, till, restart, outage = hour, 7 * hour, 5*hour + 20, 4 * hour
+	shift := simulation{
+		runs: shiftRuns(from, till), from: from / 2, till: till, restart: restart,
+		lost: func(second, _ int) bool { return outage <= second && second < outage+4*minute },
+	}
+	eachRoute(t, func(t *testing.T, route string) {
+		p, interval := shift.play(t, route).prometheus(t), cadences[route].export
+		got, truth := hoursByUser(t, p, from, till), trueHours(shift.runs, from, till)
+		wantHours(t, got, shift.runs, from, till, 2*interval) // each series begins twice
+		logWorst(t, route, got, truth)
+
+		// Short ranges and young series. What was used since the last export is missing too.
+		for end := from + minute; end < from+2*hour; end += 3 * minute {
+			wantHours(t, hoursByUser(t, p, from, end), shift.runs, from, end, 2*interval)
+		}
+
+		got = hoursByUser(t, p, from, till, "$prometheus", withoutModifier)
+		wantHours(t, got, shift.runs, from, till, 2*interval)
+		logWorst(t, route+", older Prometheus", got, truth)
+	})
+}
+
+func TestHoursOfAUserWhoReturnsWithinADayAreWhole(t *testing.T) {
+	const till = 24 * hour
+	// The series begins after a second of use. The later run is longer, so a new series would not show as a reset.
+	s := simulation{runs: []gpuRun{{"ada", phase - 1, phase + 4, 8}, {"ada", 23*hour + phase + 1, 23*hour + phase + 10, 8}}, till: till}
+	eachRoute(t, func(t *testing.T, route string) {
+		wantHours(t, hoursByUser(t, s.play(t, route).prometheus(t), 0, till), s.runs, 0, till, 1)
+	})
+}
+
+func TestALostRequestChangesNoHours(t *testing.T) {
+	const from, till = 7 * day, 7*day + hour
+	s := simulation{from: from - 10*minute, till: till}
+	for i := range 100 { // enough for two requests
+		s.runs = append(s.runs, gpuRun{fmt.Sprint("user-", i), 0, till + hour, 1})
+	}
+	s.lost = func(second, request int) bool { return second == from+(20+20*request)*minute+phase } // each request once
+	eachRoute(t, func(t *testing.T, route string) {
+		r := s.play(t, route)
+		testutil.WantEqual(t, r.failed, map[string]int{throughCollector: 2, direct: 2, scraped: 1}[route])
+		p := r.prometheus(t)
+		wantHours(t, hoursByUser(t, p, from, till), s.runs, from, till, 0)
+		for _, file := range dashboardFiles() {
+			panels, _ := queriesOf(t, file)
+			byQueue := panels[slices.IndexFunc(panels, func(q query) bool {
+				return strings.Contains(q.text, "cluster_scheduler_resource_consumed_total")
+			})]
+			testutil.WantEqual(t, byLabels(p.QueryAt(moment(till), byQueue.text), "queue"), figures{"ml": 100})
+		}
+	})
+}
+
+func TestHoursOfTwoThousandSeriesOverThirtyDays(t *testing.T) {
+	for _, interval := range []int{cadences[direct].sample, cadences[scraped].sample} { // the Collector is scraped too
+		dir := t.TempDir()
+		peer.Run(t, "", nil, peer.Binary(t, "month"), "-dir", dir, "-users=2000", fmt.Sprintf("-interval=%ds", interval))
+		p := peer.StartArchive(t, dir)
+		got := hoursByUser(t, p, 0, 30*day)
+		_, own := peer.Get(t, p.URL+"/metrics")
+		t.Logf("with a sample every %d s, Prometheus used %s s of CPU", interval, submatches(`(?m)^process_cpu_seconds_total (.*)`, own)[0])
+		want := figures{}
+		for user := range 2000 {
+			want[fmt.Sprint(user)] = float64(30 * 2 * (1 + user%8))
+		}
+		testutil.WantEqual(t, got, want)
 	}
 }
 
 func TestARateIsDrawnFromAPushEachMinute(t *testing.T) {
-	stored, end := simulate(t, nil, cadences[direct])
-	p := backfill(t, stored)
+	t.Parallel()
+	p := simulation{till: hour}.play(t, direct).prometheus(t)
 	panels, _ := dashboardQueries(t)
-	ignored := panels[slices.IndexFunc(panels, func(q query) bool { return q.title == "Ignored calls" })].text
-	for back := time.Duration(0); back < time.Minute; back += 15 * time.Second {
-		testutil.WantEqual(t, len(p.Query(at(end.Add(-back), ignored))) > 0, true)
+	for back := 0; back < minute; back += 15 {
+		testutil.WantEqual(t, len(p.QueryAt(moment(hour-back), titled(panels, "Ignored calls"))) > 0, true)
 	}
 }

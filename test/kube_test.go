@@ -51,8 +51,9 @@ func streamPods(w http.ResponseWriter, r *http.Request) {
 // mockKubernetes starts an API server, and returns it with the file of its kubeconfig.
 func mockKubernetes(t *testing.T) (*httptest.Server, string) {
 	t.Helper()
+	starving := fmt.Sprintf(kubePod, -1, time.Now().Add(-time.Hour).Format(time.RFC3339), "", kubeUnschedulable)
 	lists := map[string]string{
-		"pods": fmt.Sprintf(kubeList, "PodList", ""), "nodes": fmt.Sprintf(kubeList, "NodeList", kubeNode),
+		"pods": fmt.Sprintf(kubeList, "PodList", starving), "nodes": fmt.Sprintf(kubeList, "NodeList", kubeNode),
 		"resourcequotas": fmt.Sprintf(kubeList, "ResourceQuotaList", kubeQuota),
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -76,6 +77,8 @@ func mockKubernetes(t *testing.T) (*httptest.Server, string) {
 }
 
 func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
+	t.Parallel()
+	const starving = "ClusterQueueStarving pending ml"
 	server, kubeconfig := mockKubernetes(t)
 	c, address := peer.NewCollector(t).Start(), testutil.FreeAddress()
 	p := peer.StartPrometheus(t, c.Metrics, address)
@@ -89,16 +92,19 @@ func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
 			panels, _ := queriesOf(t, file, "$job", route, "$scheduler", "()", "$queue", "ml", "$user", "ada", "$pool", "a100", "$resource", "nvidia.com/gpu")
 			awaitData(t, p, slices.DeleteFunc(panels, func(q query) bool {
 				// A pod never returns to waiting, the API does not tell of attempts, and no quota is an account's.
-				return !strings.Contains(q.text, "cluster_scheduler") || len(submatches("(_requeues_|_attempt_|_account_resource_(limit|guaranteed))", q.text)) > 0
+				return !strings.Contains(q.text, "cluster_scheduler") || len(submatches("(_requeues_|_attempt_|_quota_used)", q.text)) > 0
 			}))
 		}
-		awaitAlerts(t, p, route)
+		awaitAlerts(t, p, route, starving)
 	}
 
 	commands[scraped].Stop(syscall.SIGKILL) // on the other routes it would still show for minutes
 	awaitAlerts(t, p, scraped, "ClusterWatchGone pending")
 
+	// An outage of the API server adds alerts, and resolves none.
 	server.Listener.Close()
 	server.CloseClientConnections()
-	awaitAlerts(t, p, direct, "ClusterKubeWatchDown pending nodes", "ClusterKubeWatchDown pending pods", "ClusterKubeWatchDown pending resourcequotas")
+	for _, route := range []string{throughCollector, direct} {
+		awaitAlerts(t, p, route, "ClusterKubeWatchDown pending nodes", "ClusterKubeWatchDown pending pods", "ClusterKubeWatchDown pending resourcequotas", starving)
+	}
 }

@@ -41,7 +41,6 @@ func TestHundredThousandSeriesAllArrive(t *testing.T) {
 }
 
 func TestMillionDistinctValuesLeaveMemoryBounded(t *testing.T) {
-	testutil.Errors(t) // the limit is reported there
 	c := peer.NewCollector(t).Start()
 	reg, flush := connect(t, c, instrument.WithSeriesLimit(1000))
 	m, huge, before := testutil.Must(master.New(reg)), strings.Repeat("é", 100_000), heap.Live()
@@ -124,7 +123,6 @@ func TestDeltasSumToTheTruthAcrossClosingAndReopening(t *testing.T) {
 }
 
 func TestSoak(t *testing.T) {
-	testutil.Errors(t) // the series limit is reported there
 	c := peer.NewCollector(t, `exporters: {prometheus: {metric_expiration: 5s}}`).Start()
 	goroutines := runtime.NumGoroutine()
 	provider := testutil.Must(exporters.Start(t.Context(), overGRPC(c), exporters.WithInterval(time.Second), exporters.WithShutdownTimeout(peer.Patience)))

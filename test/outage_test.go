@@ -75,7 +75,6 @@ var faults = map[string]struct{ begin, end func(*peer.Collector) }{
 // eachFault runs test for all faults side by side, once the fault has begun.
 func eachFault(t *testing.T, test func(t *testing.T, c *peer.Collector, flows []*flow, end func())) {
 	t.Helper()
-	testutil.Errors(t)
 	var tests sync.WaitGroup
 	for name, fault := range faults {
 		tests.Go(func() {
@@ -94,6 +93,7 @@ func eachFault(t *testing.T, test func(t *testing.T, c *peer.Collector, flows []
 }
 
 func TestOutageLosesNothing(t *testing.T) {
+	t.Parallel()
 	eachFault(t, func(t *testing.T, c *peer.Collector, flows []*flow, end func()) {
 		<-time.After(*outage)
 		end()
@@ -111,6 +111,7 @@ func TestOutageLosesNothing(t *testing.T) {
 }
 
 func TestShutdownKeepsItsDeadlineInAnOutage(t *testing.T) {
+	t.Parallel()
 	eachFault(t, func(t *testing.T, _ *peer.Collector, flows []*flow, _ func()) {
 		for _, f := range flows {
 			f.stop()
@@ -124,6 +125,7 @@ func TestShutdownKeepsItsDeadlineInAnOutage(t *testing.T) {
 }
 
 func TestLastCountsArriveAfterSIGTERM(t *testing.T) {
+	t.Parallel()
 	for order, levels := range map[string]float64{"-close-last=false": 0, "-close-last=true": 4} {
 		c := peer.NewCollector(t).Start()
 		host := peer.Start(t, "host", c.Env(), order)

@@ -32,11 +32,27 @@ func rate(counter string, over ...string) string {
 	return sum("rate("+counter+"[$__rate_interval])", over...)
 }
 
+// rateByReason is rate for a counter whose series begin with their first count, which rate misses.
+// total is the same count without the labels given, and begins at 0. A series that was only lost
+// for a while is told from a new one by holding more than total has gained.
+func rateByReason(counter, total, labels string, over ...string) string {
+	first := fmt.Sprintf("(%[1]s unless %[1]s offset $__rate_interval) <= ignoring (%s) group_left () increase(%s[$__rate_interval])", counter, labels, total)
+	return sum(fmt.Sprintf("(%s) / ($__rate_interval_ms / 1000) or rate(%s[$__rate_interval])", first, counter), over...)
+}
+
 func quantile(q float64, buckets string, over ...string) string {
 	return fmt.Sprintf("histogram_quantile(%v, %s)", q, rate(buckets, over...))
 }
 
-func hours(counter string) string { return sum("increase("+counter+"[$__range])") + " / 3600" }
+// gained is what a counter gained in the time range. $prometheus is the modifier "anchored", which
+// keeps increase from extrapolating, unless the server is too old for it.
+func gained(counter string, over ...string) string {
+	return sum("increase("+counter+"[$__range] $prometheus)", over...)
+}
+
+func hours(counter string, over ...string) string {
+	return fmt.Sprintf("sort_desc(%s / 3600 > 0)", gained(counter, over...))
+}
 
 // several selects the metrics whose names match a pattern, and puts the pattern's first
 // group into a label that tells them apart.
@@ -74,14 +90,16 @@ const (
 	byOption   = "All queues together, unless the host has scheduler.WithWaitByQueue."
 	needsNodes = "The host must report its nodes. A job fits only if it asks for no more than largest_free."
 	quotas     = "A parent queue shows the use of its whole subtree."
-	inRange    = "What was allocated over the chosen time range, whether or not it was busy."
+	inRange    = "What was allocated over the chosen time range, whether or not it was busy. " + needsVersion
+
+	needsVersion = "If this panel shows a parse error, set Prometheus to Older at the top."
 )
 
 var schedulerRows = []row{
 	{"What waits, and why", "queue", `{__name__=~"cluster_scheduler_(parent_)?cpu_allocated"}`, []panel{
 		{"Waiting jobs, by queue and reason", "short", sum("cluster_scheduler_job_waiting{}"), "The host must give reasons."},
 		{"Jobs, by state", "short", sum("cluster_scheduler_job_active{}", "queue"), ""},
-		{"Jobs put back to wait", "cps", rate("cluster_scheduler_job_requeues_total{}"), ""},
+		{"Jobs put back to wait", "cps", rateByReason("cluster_scheduler_job_requeues_total{}", "cluster_scheduler_job_requeued_total{}", "reason"), ""},
 		{"GPUs and other resources asked for", "short", sum("cluster_scheduler_resource_pending{}"), ""},
 		{"CPU cores asked for", "short", sum("cluster_scheduler_cpu_pending{}"), ""},
 		{"Memory asked for", "bytes", sum("cluster_scheduler_memory_pending_bytes{}"), ""},
@@ -131,7 +149,7 @@ var otherRows = []row{
 		{"Elected masters", "short", sum("cluster_master_elected{}"), ""},
 		{"Agents, by whether they are active", "short", sum("cluster_master_agent_registered{}", "connected"), ""},
 		{"Tasks", "short", sum("cluster_master_task_active{}"), ""},
-		{"Task endings", "cps", rate("cluster_master_task_terminations_total{}", "source"), ""},
+		{"Task endings", "cps", rateByReason("cluster_master_task_terminations_total{}", "cluster_master_task_ended_total{}", "source, reason", "source"), ""},
 		{"Allocated", "percentunit", share("cluster_master", `, revocable="false"`, "revocable"), ""},
 		{"Messages", "cps", rate("cluster_master_messages_total{}"), ""},
 	}},

@@ -53,6 +53,7 @@ func routeEnv(route string, c *peer.Collector, p *peer.Prometheus, address strin
 }
 
 func TestExampleReachesPrometheusByEveryRoute(t *testing.T) {
+	t.Parallel()
 	c, address := peer.NewCollector(t).Start(), testutil.FreeAddress()
 	p := peer.StartPrometheus(t, c.Metrics, address)
 	for _, route := range routes {
@@ -85,6 +86,7 @@ func TestExampleReachesPrometheusByEveryRoute(t *testing.T) {
 }
 
 func TestWhatTheManualSaysOfTheRoutes(t *testing.T) {
+	t.Parallel()
 	c, address := peer.NewCollector(t).Start(), testutil.FreeAddress()
 	p := peer.StartPrometheus(t, c.Metrics, address)
 	manual := testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "monitoring.md"))

@@ -33,41 +33,14 @@ func amounts(pattern string, labels ...string) string {
 }
 
 func accounts(name string) string {
-	return pick("account_resource_"+name, "queue", "user", "pool", "resource")
+	return pick("account_resource_"+name, "queue", "project", "user", "pool", "resource")
 }
 
-// gained is what a counter gained in the time range. Unlike increase, it counts the first sample
-// of a series that begins while its process is seen, and extrapolates nothing.
-//
-// In each minute, a series gains its latest value less its previous one. It began anew, and gains
-// its whole value, if it fell or was missing from an export. An outage is no new beginning: then
-// the process is missing too. Each window for the process lies within that for the series, so that
-// one export is never in the former alone.
-func gained(counter string, over ...string) string {
-	seen := func(window string) string {
-		return fmt.Sprintf("on (job, instance, exported_job, exported_instance) present_over_time(cluster_instrumentation_ignored_total{%s}[%s] offset 62s)", ofProcess, window)
-	}
-	latest := fmt.Sprintf("last_over_time(%s[1m])", counter)
-	previous := fmt.Sprintf("last_over_time(%[1]s[65s] offset 1m) or (last_over_time(%[1]s[1h] offset 1m) unless %[2]s)", counter, seen("61s"))
-	inAMinute := fmt.Sprintf("(%[1]s - (%[2]s) >= 0) or (%[1]s and %[3]s)", latest, previous, seen("59m"))
-	return fmt.Sprintf("sum_over_time((%s)[$__range:1m])", sum(inAMinute, over...))
-}
-
-func hoursGained(counter string, over ...string) string {
-	return fmt.Sprintf("sort_desc(%s / 3600 > 0)", gained(counter, over...))
-}
-
-// shareOfAccountQuota divides what is held under each quota by it. A quota has just the labels that
-// it was given for, so there is a sum for each choice of them; "or" keeps the widest that has those labels.
+// shareOfAccountQuota divides what is held under each quota by it. A quota without a pool covers
+// all pools, except in YARN, where it is that of the default partition.
 func shareOfAccountQuota(name string) string {
-	held := accounts("allocated")
-	sums := []string{fmt.Sprintf("sum without (user, priority, pool) (%s)", also(held, `scheduler!="yarn"`))} // there, no pool is the default partition
-	for _, over := range []string{"user, priority", "user, pool", "priority, pool", "user", "priority", "pool", ""} {
-		sums = append(sums, fmt.Sprintf("sum without (%s) (%s)", over, held))
-	}
-	// The accounts of a parent queue lack the jobs of its children.
-	quota := fmt.Sprintf("%s > 0 unless ignoring (user, priority, pool) %s", accounts(name), pick("parent_resource_allocated"))
-	return most(fmt.Sprintf("(%s) / (%s)", strings.Join(sums, " or "), quota))
+	ofDefaultPartition := fmt.Sprintf("sum without (project, user, priority) (%s)", also(accounts("allocated"), `scheduler="yarn", pool=""`))
+	return most(fmt.Sprintf("(%s or %s) / (%s > 0)", ofDefaultPartition, accounts("quota_used"), accounts(name)))
 }
 
 func shareOfOutcomes() string {
@@ -77,11 +50,11 @@ func shareOfOutcomes() string {
 
 const (
 	needsAccounts  = "The host must have scheduler.WithAccounts; for pods, -accounts or -user-label. "
-	ofAnAccount    = needsAccounts + "One line for each quota that was given for a pool, a user or a priority. Parent queues are left out."
-	ofAccountHours = needsAccounts + inRange + " A job of a minute or two can be missed if its user's next comes 5 to 10 minutes later."
+	ofAnAccount    = needsAccounts + "One line for each quota that was given for a pool, a project, a user or a priority."
+	ofAccountHours = needsAccounts + inRange
 	ofAQueue       = quotas + " A ResourceQuota counts pending pods too, so it can be full while allocated is below it."
 	needsOutcomes  = "A run counts whole when it ends, under the state that ended it, so running jobs are not here. " +
-		"Preemption is preempted for pods, and pending for Kueue. The host must have scheduler.WithRunOutcomes."
+		"Preemption is preempted for pods, and pending for Kueue. The host must have scheduler.WithRunOutcomes. " + needsVersion
 	needsStalls = "A part of what is allocated. Empty until the host reports a stall."
 	ofNodes     = "The host must report its nodes. Kueue has none: see its pods."
 	byUser      = "Hours of GPUs and other resources, by user"
@@ -93,7 +66,7 @@ const (
 		"| Your own | `jobs.Oldest(\"QUEUE\", 10)` |\n"
 )
 
-// questionRows are those of the schedulers' dashboard. No query drops the label scheduler.
+// questionRows are those of the schedulers' dashboard.
 var questionRows = []row{
 	{title: "What waits, and why?", panels: []panel{
 		{"Waiting jobs, by queue and reason", "short", sum(pick("job_waiting", "queue")), "The host must give reasons."},
@@ -104,20 +77,22 @@ var questionRows = []row{
 		{"Wait until placement, p99", "s", quantile(0.99, histogram("job_wait_duration")), "Of the jobs that were placed. " + byOption},
 	}},
 	{title: "Who holds the GPUs, and against which quota?", panels: []panel{
-		{"Held, by user", "short", sum(accounts("allocated"), "queue", "priority", "pool") + " > 0", needsAccounts},
-		{"Held, by pool and priority", "short", sum(accounts("allocated"), "queue", "user") + " > 0", needsAccounts},
+		{"Held, by user", "short", sum(accounts("allocated"), "queue", "project", "priority", "pool") + " > 0", needsAccounts},
+		{"Held, by project", "short", sum(accounts("allocated"), "queue", "user", "priority", "pool") + " > 0", needsAccounts},
+		{"Held, by pool and priority", "short", sum(accounts("allocated"), "queue", "project", "user") + " > 0", needsAccounts},
 		{"Held by each queue, beside its quota", "short", amounts("(?:parent_)?resource_(allocated|guaranteed|limit|fair_share)", "queue", "resource"), ofAQueue},
 		{"Share of an account's guarantee in use", "percentunit", shareOfAccountQuota("guaranteed"), ofAnAccount},
 		{"Share of an account's limit in use", "percentunit", shareOfAccountQuota("limit"), ofAnAccount},
 		{"CPU cores held by each queue, beside its quota", "short", amounts("(?:parent_)?cpu_(allocated|guaranteed|limit|fair_share)", "queue"), ofAQueue},
-		{byUser, "short", hoursGained(accounts("consumed_total"), "queue", "priority", "pool"), ofAccountHours},
-		{"Hours of GPUs and other resources, by pool", "short", hoursGained(accounts("consumed_total"), "queue", "user", "priority"), ofAccountHours},
-		{"Hours of GPUs and other resources, by queue", "short", hoursGained(pick("resource_consumed_total", "queue", "resource")), inRange},
+		{byUser, "short", hours(accounts("consumed_total"), "queue", "project", "priority", "pool"), ofAccountHours},
+		{"Hours of GPUs and other resources, by project", "short", hours(accounts("consumed_total"), "queue", "user", "priority", "pool"), ofAccountHours},
+		{"Hours of GPUs and other resources, by pool", "short", hours(accounts("consumed_total"), "queue", "project", "user", "priority"), ofAccountHours},
+		{"Hours of GPUs and other resources, by queue", "short", hours(pick("resource_consumed_total", "queue", "resource")), inRange},
 	}},
 	{title: "How much work was lost to preemption or failure?", panels: []panel{
-		{"Hours of finished runs, by outcome", "short", hoursGained(pick("run_resource_consumed_total", "queue", "resource")), needsOutcomes},
+		{"Hours of finished runs, by outcome", "short", hours(pick("run_resource_consumed_total", "queue", "resource")), needsOutcomes},
 		{"Share of a queue's finished hours, by outcome", "percentunit", shareOfOutcomes(), needsOutcomes},
-		{"Jobs put back to wait, by reason", "cps", rate(pick("job_requeues_total", "queue")), "A pod never returns to waiting: it ends as preempted or evicted."},
+		{"Jobs put back to wait, by reason", "cps", rateByReason(pick("job_requeues_total", "queue"), pick("job_requeued_total", "queue"), "reason"), "A pod never returns to waiting: it ends as preempted or evicted."},
 	}},
 	{title: "What holds GPUs and makes no progress?", panels: []panel{
 		{"Stalled GPUs and other resources, by reason", "short", sum(pick("resource_stalled", "queue", "resource")), needsStalls},
@@ -131,7 +106,7 @@ var questionRows = []row{
 	}},
 	{title: "Which job has waited so long?", panels: []panel{
 		{"Oldest waiting job, by queue", "s", most(pick("job_oldest_wait_seconds", "queue")), ""},
-		{"Oldest waiting job, by user", "s", most(pick("account_job_oldest_wait_seconds", "queue", "user")) + " > 0", needsAccounts},
+		{"Oldest waiting job, by user", "s", most(pick("account_job_oldest_wait_seconds", "queue", "project", "user")) + " > 0", needsAccounts},
 		{title: "Its name", help: namingTheJob},
 	}},
 }

@@ -35,6 +35,7 @@ func selfSigned(t *testing.T, name string) (cert, key string) {
 }
 
 func TestTLSAndAuthenticationFromTheStandardVariables(t *testing.T) {
+	t.Parallel()
 	serverCert, serverKey := selfSigned(t, "server")
 	clientCert, clientKey := selfSigned(t, "client")
 	collector := func(more string) *peer.Collector {

@@ -72,7 +72,7 @@ func (c *cluster) observe(id string, state jobState, reason string) {
 }
 
 func newJob(state jobState, reason string) scheduler.Job[jobState] {
-	job := scheduler.Job[jobState]{Queue: "root.batch", User: "etl", Pool: "gpu", State: state, Reason: reason, Resources: demand}
+	job := scheduler.Job[jobState]{Queue: "root.batch", Project: "sales", User: "etl", Pool: "gpu", State: state, Reason: reason, Resources: demand}
 	if state == running {
 		job.Node = "node-1"
 	}

@@ -23,26 +23,25 @@ var builds = map[string][]string{
 	"collector":    {"test/collector", "."},
 	"prometheus":   {"test/prometheus", "-tags=remove_all_sd", "github.com/prometheus/prometheus/cmd/prometheus"},
 	"promtool":     {"test/prometheus", "-tags=remove_all_sd", "github.com/prometheus/prometheus/cmd/promtool"},
+	"month":        {"test/prometheus", "./month"},
 	"host":         {"test", "./internal/host"},
 	"cluster":      {".", "./examples/cluster"},
 	"kube":         {"kube", "./cmd/clustermeter-kube"},
 	"clustermeter": {".", "./cmd/clustermeter"},
 }
 
-var (
-	building sync.Mutex // guards built
-	built    = map[string]bool{}
-)
+// built holds a function for each program, which builds it once and returns the compiler's output.
+var built sync.Map
 
 // Binary returns the path of a program, which it builds into test/bin.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
-	building.Lock()
-	defer building.Unlock()
-	path := filepath.Join(testutil.Root(), "test", "bin", name)
-	if recipe := builds[name]; !built[name] {
-		Run(t, filepath.Join(testutil.Root(), recipe[0]), nil, "go", append([]string{"build", "-o", path}, recipe[1:]...)...)
-		built[name] = true
+	path, recipe := filepath.Join(testutil.Root(), "test", "bin", name), builds[name]
+	build, _ := built.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
+		return exec.Command("go", append([]string{"-C", filepath.Join(testutil.Root(), recipe[0]), "build", "-o", path}, recipe[1:]...)...).CombinedOutput()
+	}))
+	if out, err := build.(func() ([]byte, error))(); err != nil {
+		t.Fatalf("building %s: %v\n%s", name, err, out)
 	}
 	return path
 }

@@ -3,9 +3,9 @@ package peer
 import (
 	"encoding/json"
 	"io"
-	"math"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,10 +24,25 @@ type Prometheus struct {
 // addresses, and takes OTLP.
 func StartPrometheus(t testing.TB, collector string, processes ...string) *Prometheus {
 	t.Helper()
-	dir, address := t.TempDir(), testutil.FreeAddress()
+	dir := t.TempDir()
 	WriteFile(t, dir, "alerts.yml", configuration(t, "alerts.yml"))
-	config := WriteFile(t, dir, "prometheus.yml", configuration(t, "prometheus.yml", "localhost:8889", collector, "localhost:9464", strings.Join(processes, ", "), "15s", "2s"))
-	Start(t, "prometheus", nil, "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", address, "--web.enable-otlp-receiver", "--log.level=warn")
+	WriteFile(t, dir, "prometheus.yml", configuration(t, "prometheus.yml", "localhost:8889", collector, "localhost:9464", strings.Join(processes, ", "), "15s", "2s"))
+	return runPrometheus(t, dir, "--scrape.discovery-reload-interval=100ms") // the first scrape would wait for 5 s
+}
+
+// StartArchive starts one that holds the blocks in dir and what is pushed to it.
+// It neither scrapes nor records, so it takes samples of any age at first.
+func StartArchive(t testing.TB, dir string) *Prometheus {
+	t.Helper()
+	WriteFile(t, dir, "prometheus.yml", "")
+	return runPrometheus(t, dir)
+}
+
+func runPrometheus(t testing.TB, dir string, flags ...string) *Prometheus {
+	t.Helper()
+	address := testutil.FreeAddress()
+	Start(t, "prometheus", nil, append(flags, "--config.file", filepath.Join(dir, "prometheus.yml"), "--storage.tsdb.path", dir,
+		"--web.listen-address", address, "--web.enable-otlp-receiver", "--log.level=warn")...)
 	AwaitListener(t, address)
 	p := &Prometheus{"http://" + address, t}
 	Eventually(t, Patience, "Prometheus to be ready", func() bool {
@@ -40,10 +55,10 @@ func StartPrometheus(t testing.TB, collector string, processes ...string) *Prome
 // OTLP returns the endpoint to which a process pushes over HTTP.
 func (p *Prometheus) OTLP() string { return p.URL + "/api/v1/otlp" }
 
-// Get returns the status and the body at a URL.
+// Get returns the status and the body at a URL. It outwaits Prometheus' own limit on a query.
 func Get(t testing.TB, url string) (int, string) {
 	t.Helper()
-	resp, err := (&http.Client{Timeout: 30 * time.Second}).Get(url)
+	resp, err := (&http.Client{Timeout: 2*time.Minute + Patience}).Get(url)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,42 +72,36 @@ type Sample struct {
 	Value  float64
 }
 
-// A series is one of a query's result. Each point is a time, then a value in quotes.
+// A series is one of a query's result. Its value is a time, then a number in quotes.
 type series struct {
 	Metric map[string]string
-	Value  [2]json.RawMessage   // of an instant vector
-	Values [][2]json.RawMessage // of a range vector
-}
-
-func (p *Prometheus) evaluate(query string) []series {
-	p.t.Helper()
-	var answer struct{ Data struct{ Result []series } }
-	status, body := Get(p.t, p.URL+"/api/v1/query?query="+url.QueryEscape(query))
-	if err := json.Unmarshal([]byte(body), &answer); err != nil || status != http.StatusOK {
-		p.t.Fatalf("%s: status %d, %v: %s", query, status, err, body)
-	}
-	return answer.Data.Result
+	Value  [2]json.RawMessage
 }
 
 // Query evaluates PromQL now.
-func (p *Prometheus) Query(query string) (samples []Sample) {
+func (p *Prometheus) Query(query string) []Sample {
 	p.t.Helper()
-	for _, s := range p.evaluate(query) {
+	return p.evaluate(url.Values{"query": {query}})
+}
+
+// QueryAt evaluates PromQL at a whole second.
+func (p *Prometheus) QueryAt(moment time.Time, query string) []Sample {
+	p.t.Helper()
+	return p.evaluate(url.Values{"query": {query}, "time": {strconv.FormatInt(moment.Unix(), 10)}})
+}
+
+func (p *Prometheus) evaluate(request url.Values) (samples []Sample) {
+	p.t.Helper()
+	var answer struct{ Data struct{ Result []series } }
+	status, body := Get(p.t, p.URL+"/api/v1/query?"+request.Encode())
+	if err := json.Unmarshal([]byte(body), &answer); err != nil || status != http.StatusOK {
+		p.t.Fatalf("%s: status %d, %v: %s", request.Get("query"), status, err, body)
+	}
+	for _, s := range answer.Data.Result {
 		text := testutil.Must(strconv.Unquote(string(s.Value[1])))
 		samples = append(samples, Sample{s.Metric, testutil.Must(strconv.ParseFloat(text, 64))})
 	}
 	return samples
-}
-
-// SampleTimes returns when the samples of one series were taken, in order.
-func (p *Prometheus) SampleTimes(selector string) (times []time.Time) {
-	p.t.Helper()
-	for _, s := range p.evaluate(selector + "[1h]") {
-		for _, point := range s.Values {
-			times = append(times, time.UnixMilli(int64(math.Round(1000*testutil.Must(strconv.ParseFloat(string(point[0]), 64))))))
-		}
-	}
-	return times
 }
 
 // Await waits until each query gives one sample with the wanted value.
