@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -126,18 +127,25 @@ func ClearEnv(t testing.TB, pairs ...string) {
 	}
 }
 
-var ports atomic.Int64
+var (
+	ports  atomic.Int64
+	claims sync.Map // the listeners by which this process holds its ports
+)
 
 // FreeAddress returns a loopback address that nothing listens on. Its port is
 // below those that the system hands to clients, so it stays free for a server
-// that starts later or restarts.
+// that starts later or restarts. Tests in other processes do not get it either:
+// this one listens 10,000 ports lower until it exits.
 func FreeAddress() string {
 	var err error
 	for range 1000 {
-		var listener net.Listener
+		var claim, listener net.Listener
 		port := 20_000 + (int64(os.Getpid())*200+ports.Add(1))%10_000
-		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-		if err == nil {
+		if claim, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port-10_000)); err != nil {
+			continue
+		}
+		claims.Store(port, claim)
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			_ = listener.Close()
 			return listener.Addr().String()
 		}
