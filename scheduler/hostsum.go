@@ -84,7 +84,9 @@ func (s *state) followHostSum(e *job, r *report) {
 		lost.Reset()
 		x.sums.lost.Follow(r.lost, lost)
 		x.run.TakeOut(lost)
-		s.book(e.queue, lost, r.lostIn)
+		if s.rise.counts { // what was lost before a baseline would count again at each restart
+			s.book(e.queue, lost, r.lostIn)
+		}
 	}
 }
 
