@@ -16,11 +16,14 @@ const (
 	succeeded = "succeeded"
 	failed    = "failed"
 	killed    = "killed"
-	ended     = "ended" // without saying how
-	lost      = "lost"  // the server no longer knows it
+	ended     = "ended"     // without saying how
+	lost      = "lost"      // the server no longer knows it
+	preempted = "preempted" // only containers end so
 )
 
-var states = scheduler.States[string]{Waiting: []string{pending}, Active: []string{running}, Terminal: []string{succeeded, failed, killed, ended, lost}}
+var states = scheduler.States[string]{
+	Waiting: []string{pending}, Active: []string{running}, Terminal: []string{succeeded, failed, killed, ended, lost, preempted},
+}
 
 // An application is one in the response of /apps.
 type application struct {
@@ -52,6 +55,11 @@ type application struct {
 	MemorySeconds decimal    `json:"memorySeconds" xml:"memorySeconds"`
 	VCoreSeconds  decimal    `json:"vcoreSeconds" xml:"vcoreSeconds"`
 	Seconds       secondsMap `json:"resourceSecondsMap" xml:"resourceSecondsMap"`
+
+	// The part of those in containers that were preempted, from Hadoop 2.8 on.
+	PreemptedMemorySeconds *decimal   `json:"preemptedMemorySeconds" xml:"preemptedMemorySeconds"`
+	PreemptedVCoreSeconds  decimal    `json:"preemptedVcoreSeconds" xml:"preemptedVcoreSeconds"`
+	PreemptedSeconds       secondsMap `json:"preemptedResourceSecondsMap" xml:"preemptedResourceSecondsMap"`
 }
 
 type request struct {
@@ -136,6 +144,14 @@ type seconds map[string]float64
 
 func (a *application) consumed() seconds { return a.Seconds.read(a.MemorySeconds, a.VCoreSeconds) }
 
+// preempted is nil if nothing was.
+func (a *application) preempted() seconds {
+	if a.PreemptedMemorySeconds == nil || *a.PreemptedMemorySeconds == 0 && a.PreemptedSeconds.List == nil {
+		return nil
+	}
+	return a.PreemptedSeconds.read(*a.PreemptedMemorySeconds, a.PreemptedVCoreSeconds)
+}
+
 func (m secondsMap) read(memory, cores decimal) seconds {
 	s := seconds{memoryMB: float64(max(memory, 0)), vcores: float64(max(cores, 0))}
 	for _, entry := range m.List {
@@ -146,11 +162,15 @@ func (m secondsMap) read(memory, cores decimal) seconds {
 	return s
 }
 
-// raise keeps the larger of each resource.
-func (s seconds) raise(to seconds) {
+// raised returns s with the larger of each resource. It may keep to.
+func (s seconds) raised(to seconds) seconds {
+	if s == nil {
+		return to
+	}
 	for resource, n := range to {
 		s[resource] = max(s[resource], n)
 	}
+	return s
 }
 
 // minus returns what s has beyond earlier, which may be nil.

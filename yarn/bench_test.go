@@ -33,11 +33,11 @@ func largeResponse(applications int) string {
 type plainApps struct {
 	Apps struct {
 		App []struct {
-			ID, Name, User, Queue, State, FinalStatus, Diagnostics, AppNodeLabelExpression string
-			Priority, StartedTime, LaunchTime, FinishedTime, ElapsedTime                   int64
+			ID, Name, User, Queue, State, FinalStatus, Diagnostics, AppNodeLabelExpression       string
+			Priority, StartedTime, LaunchTime, FinishedTime, ElapsedTime, PreemptedMemorySeconds int64
 
-			ResourceSecondsMap struct{ Entry struct{ Key, Value string } }
-			ResourceInfo       struct {
+			ResourceSecondsMap, PreemptedResourceSecondsMap struct{ Entry struct{ Key, Value string } }
+			ResourceInfo                                    struct {
 				ResourceUsagesByPartition []struct {
 					PartitionName string
 					Used, Pending plainResource

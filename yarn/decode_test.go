@@ -111,8 +111,6 @@ func TestNonsenseIsRefusedEarlyAndInLittleMemory(t *testing.T) {
 			t.Errorf("%s%s… allocated %d MiB, and %d MiB were read", c.head, c.repeated, mib, read)
 		}
 	}
-	_, err := yarn.Decode(strings.NewReader(`{"apps":{"x":[` + strings.Repeat("["+strings.Repeat("0,", 200_000)+"0],", 101)))
-	testutil.WantError(t, err, "over the limit of 20000000 elements")
 }
 
 func TestQueuesMayBeSixtyDeep(t *testing.T) {

@@ -19,25 +19,26 @@ type history struct {
 	untimed       bool // its wait and its run time cannot be known
 	runIsOver     bool // the set needs no more reports of an untimed one as running
 	pool          string
-	consumed      seconds // the most of each
+	sums          // the most of each
 
-	askedAt time.Time // since when it has asked for more, and gained nothing; else zero
-	askedMB int64
-	heldMB  int64
+	askedAt         time.Time // since when it has asked for more, and gained nothing; else zero
+	askedMB, heldMB int64
 
 	finished  number    // by the server's clock
 	startedOn number    // of the server that last listed it
 	missedAt  time.Time // by the first complete reading that lacked it; else zero
 	isLost    bool      // and it has not returned
-	whenLost  seconds   // what it had consumed when it was counted as lost; else nil
+	whenLost  *sums     // nil unless it was once counted as lost
 }
+
+type sums struct{ consumed, preempted seconds }
 
 // add takes in what an application says of itself.
 func (h *history) add(m *member, reading *Reading) {
 	at, placed := m.placement()
-	h.untimed = m.isHidden() || h.untimed || h.consumed == nil && placed && at == 0
-	if h.consumed == nil {
-		h.pool, h.consumed = m.Label, seconds{}
+	h.untimed = m.isHidden() || h.untimed || m.isNew && placed && at == 0
+	if m.isNew {
+		h.pool = m.Label
 	}
 	h.placed, h.ended = h.placed || placed, m.hasEnded()
 	h.submitted = cmp.Or(h.submitted, reading.local(m.Submitted))
@@ -49,7 +50,7 @@ func (h *history) add(m *member, reading *Reading) {
 	if m.isHidden() {
 		m.gained = consumed.minus(h.consumed)
 	}
-	h.consumed.raise(consumed)
+	h.sums = sums{h.consumed.raised(consumed), h.preempted.raised(m.preempted())}
 }
 
 // follow takes in a member's use, once its queue has completed that. No server says when a
@@ -75,15 +76,18 @@ func (h *history) follow(m *member, now time.Time) {
 
 // lose ends the application. If it returns, that is an untimed run of its own.
 func (h *history) lose(now time.Time) {
-	h.ended, h.isLost, h.whenLost = true, true, maps.Clone(h.consumed)
+	h.ended, h.isLost, h.whenLost = true, true, &sums{maps.Clone(h.consumed), maps.Clone(h.preempted)}
 	h.untimed, h.placedAt, h.runIsOver = true, now, false
 }
 
 func (m *member) job() scheduler.Job[string] {
-	h := m.history
+	h, counted := m.history, cmp.Or(m.history.whenLost, &sums{})
 	job := scheduler.Job[string]{
-		Queue: m.path, User: m.User, Priority: m.Priority, Pool: h.pool,
-		Submitted: h.submitted, Placed: h.placedAt, Consumed: new(h.consumed.minus(h.whenLost).byResource()),
+		Name: m.Name, Message: m.Diagnostics, Queue: m.path, User: m.User, Priority: m.Priority, Pool: h.pool,
+		Submitted: h.submitted, Placed: h.placedAt, Consumed: new(h.consumed.minus(counted.consumed).byResource()),
+	}
+	if h.preempted != nil {
+		job.Lost = &scheduler.Lost[string]{State: preempted, Consumed: h.preempted.minus(counted.preempted).byResource()}
 	}
 	switch {
 	case h.ended:

@@ -2,6 +2,7 @@ package yarn
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -68,7 +69,11 @@ func (n *node) capacity() amounts {
 }
 
 func (n *node) read() scheduler.Node {
-	return scheduler.Node{Pool: n.partition(), Capacity: n.capacity().resources(), Allocated: n.used().resources(), Unschedulable: n.State != "RUNNING"}
+	read := scheduler.Node{Pool: n.partition(), Capacity: n.capacity().resources(), Allocated: n.used().resources()}
+	if n.State != "RUNNING" {
+		read.Unschedulable, read.Reason = true, strings.ToLower(n.State)
+	}
+	return read
 }
 
 // sizes returns what the scheduler has to give out in each partition.

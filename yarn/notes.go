@@ -34,6 +34,8 @@ func (r *Recorder) notesOn(reading *Reading, members []*member) (notes []string)
 		"so the split of some queues' figures among their users is an estimate")
 	note(some(func(m *member) bool { return m.Launched == nil && m.history.untimed && !m.isHidden() }), "the server sends no launchTime, "+
 		"so the wait and the run time are left out of an application that no reading saw waiting")
+	note(some(func(m *member) bool { return m.PreemptedMemorySeconds == nil }), "the server does not say what preempted containers consumed, "+
+		"so that is booked under their applications' outcomes")
 	note(r.unsized, "the server gives quotas in percent and its nodes are not known, so the quotas are left out")
 	note(r.queues[root] != nil && r.queues[root].memoryOnly && len(r.limits.total(root).max) > 0, "nothing shows that the scheduler enforces vcores, "+
 		"which its default resource calculator does not, so the limits on vcores are left out")

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
-	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
 	"github.com/clustermeter/clustermeter/yarn"
 )
 
@@ -183,9 +182,8 @@ func TestEveryFormOfTheFairSchedulersChildren(t *testing.T) {
 	}
 }
 
-func TestAServerWithoutLaunchTimesHasANote(t *testing.T) {
+func TestAnOldServersMissingFieldsHaveNotes(t *testing.T) {
 	recorder := testutil.Must(yarn.New(testutil.NewRig(t).Registry, "east"))
-	text := strings.Replace(yarntest.App{ID: "a", State: "RUNNING", Submitted: time.Now()}.JSON(), `"launchTime":0,`, "", 1)
-	recorder.Record(testutil.Must(yarn.Decode(strings.NewReader(`{"apps":{"app":` + text + "}}"))))
-	(&rig{t: t, recorder: recorder}).wantNotes("no launchTime")
+	recorder.Record(testutil.Must(yarn.Decode(strings.NewReader(`{"apps":{"app":{"id":"a","state":"RUNNING","startedTime":1400000000000}}}`))))
+	(&rig{t: t, recorder: recorder}).wantNotes("no launchTime", "what preempted containers consumed")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
+	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/yarn"
 )
 
@@ -80,7 +81,7 @@ func run(t *testing.T, test func(*testing.T, *rig)) {
 func ago(seconds time.Duration) time.Time { return time.Now().Add(-seconds * time.Second) }
 
 func TestQueuesAndNodes(t *testing.T) {
-	run(t, func(_ *testing.T, r *rig) {
+	run(t, func(t *testing.T, r *rig) {
 		r.Nodes = []string{
 			yarntest.Node("a", "RUNNING", "a100", 8, resource(2, 3)), yarntest.Node("b", "UNHEALTHY", "a100", 8, resource(0, 0)),
 			yarntest.Node("c", "LOST", "", 0, resource(0, 0)), `{"id":"d","state":"RUNNING","usedMemoryMB":1024,"availMemoryMB":3072,"availableVirtualCores":4}`,
@@ -92,6 +93,12 @@ func TestQueuesAndNodes(t *testing.T) {
 			"account.cpu.guaranteed": 24, "account.cpu.limit queue=root.ml.train pool=a100": 8,
 			"node.registered": 3, "resource.free pool=a100": 5, "resource.capacity schedulable=false": 8, "memory.free pool=": 3 * gib, "memory.capacity pool=": 4 * gib,
 		})
+		var reasons []string
+		for _, n := range r.recorder.Scheduler().Nodes(scheduler.NodeQuery{}) {
+			reasons = append(reasons, n.Reason)
+		}
+		testutil.WantEqual(t, strings.Join(reasons, ""), "unhealthy")
+
 		r.Scheduler, r.Nodes = strings.Replace(r.Scheduler, `"etl"`, `"batch"`, 1), nil
 		r.pollAfter(0)
 		r.WantAll(figures{"cpu.guaranteed": 24, "account.cpu.guaranteed": 24, "cpu.limit queue=root.batch": 12, "node.registered": 0})
@@ -268,6 +275,49 @@ func TestTheHoursOfAQueueThatIsGoneStayForADay(t *testing.T) {
 		for range 6 {
 			r.pollAfter(3600)
 			r.WantAll(figures{"resource.consumed queue=root.dynamic": 10, "account.resource.consumed user=u": 10})
+		}
+	})
+}
+
+func TestPreemptedContainersAreLostWork(t *testing.T) {
+	for _, hidden := range []bool{false, true} {
+		run(t, func(_ *testing.T, r *rig) {
+			r.pollAfter(10)
+			r.launch()
+			a := &r.Apps[0]
+			a.Hidden = hidden
+			r.pollAfter(1)
+			r.WantAll(figures{"run.resource.consumed state=preempted": 0})
+			a.GPUSeconds, a.PreemptedGPUSeconds = 200, 100
+			r.pollAfter(100)
+			r.WantAll(figures{"run.resource.consumed state=preempted": 100, "run.memory.consumed state=preempted": 100 * gib, "job.active state=running": 1})
+
+			a.GPUSeconds, a.PreemptedGPUSeconds = 0, 0 // the server restarts
+			r.pollAfter(10)
+			a.GPUSeconds, a.PreemptedGPUSeconds = 200, 100
+			r.pollAfter(10)
+			r.start() // we restart
+			r.pollAfter(0)
+			a.State, a.FinalStatus, a.Finished, a.GPUSeconds, a.PreemptedGPUSeconds = "FINISHED", "SUCCEEDED", ago(-5), 330, 130
+			r.Apps = append(r.Apps, app{
+				ID: "between two polls", Queue: "etl", State: "KILLED", Submitted: ago(-1), Launched: ago(-2), Finished: ago(-9), GPUSeconds: 7, PreemptedGPUSeconds: 2, Hidden: hidden,
+			})
+			r.pollAfter(100)
+			r.WantAll(figures{
+				"resource.consumed": 337, "run.resource.consumed state=preempted": 132, "run.resource.consumed state=succeeded": 200, "run.resource.consumed state=killed": 5,
+				"job.ended": 2, "job.ended state=preempted": 0,
+			})
+		})
+	}
+}
+
+func TestAJobHasItsApplicationsNameAndDiagnostics(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		for _, message := range []string{"Queue's AM resource limit exceeded.", "User's AM resource limit exceeded."} {
+			r.Apps = []app{{ID: "a", Submitted: ago(1), Diagnostics: message}}
+			r.pollAfter(1)
+			job := r.recorder.Scheduler().Jobs(scheduler.Query{})[0]
+			testutil.WantEqual(t, []string{job.Name, job.Message}, []string{"name of a", message})
 		}
 	})
 }

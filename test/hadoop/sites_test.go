@@ -3,11 +3,13 @@
 package hadoop
 
 import (
+	"encoding/xml"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
 
@@ -103,6 +105,14 @@ func withTheDefaultCalculator(admin watcher, rm server, client client) (guest wa
 	client.do("kill", first)
 	client.do("kill", last)
 	endings := figures{"job.active": 0, "job.ended state=killed": float64(len(others) + 2)}
+	var page struct {
+		Preempted []float64 `xml:"app>preemptedVcoreSeconds"`
+	}
+	testutil.WantEqual(t, xml.Unmarshal([]byte(rm.get("/ws/v1/cluster/apps?user=u-1", "application/xml")), &page), nil)
+	if len(page.Preempted) != 1 || page.Preempted[0] == 0 {
+		t.Fatalf("the first application has lost %v core-seconds to preemption", page.Preempted)
+	}
+	endings["run.cpu.consumed state=preempted"] = page.Preempted[0]
 	admin.awaitQueues(func() figures { return merged(resourceSeconds{}.read(rm), endings) })
 	guest.awaitJust(endings)
 	if got, since := guest.Latest().Sum("cluster.scheduler.cpu.consumed"), (resourceSeconds{}).read(rm)["cpu.consumed"]-before; got <= 0 || got > since {

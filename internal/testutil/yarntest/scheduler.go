@@ -43,6 +43,7 @@ type App struct {
 	Submitted, Launched, Finished                               time.Time
 	Used, Pending                                               string // from Resource
 	GPUSeconds                                                  int    // it has also consumed a GiB for each
+	PreemptedGPUSeconds                                         int    // a part of those
 	More                                                        string // fields, each with a comma after it
 	Hidden                                                      bool   // by the server's ACLs
 }
@@ -63,9 +64,11 @@ func (a App) jsonAt(now time.Time) string {
 	}
 	return fmt.Sprintf(`{%s"id":%q,"name":"name of %[2]s","user":%q,"queue":%q,"priority":0,"state":%q,"finalStatus":%q,"diagnostics":%q,`+
 		`"startedTime":%d,"launchTime":%d,"finishedTime":%d,"elapsedTime":%d,"appNodeLabelExpression":%q,`+
-		`"resourceSecondsMap":{"entry":{"key":"memory-mb","value":"%d"},"entry":{"key":"yarn.io/gpu","value":"%d"}}}`,
+		`"resourceSecondsMap":{"entry":{"key":"memory-mb","value":"%d"},"entry":{"key":"yarn.io/gpu","value":"%d"}},`+
+		`"preemptedMemorySeconds":%d,"preemptedResourceSecondsMap":{"entry":{"key":"yarn.io/gpu","value":"%d"}}}`,
 		a.More, a.ID, a.User, a.Queue, a.state(), cmp.Or(a.FinalStatus, "UNDEFINED"), a.Diagnostics,
-		milliseconds(a.Submitted), milliseconds(a.Launched), milliseconds(a.Finished), elapsed, a.Partition, a.GPUSeconds<<10, a.GPUSeconds)
+		milliseconds(a.Submitted), milliseconds(a.Launched), milliseconds(a.Finished), elapsed, a.Partition, a.GPUSeconds<<10, a.GPUSeconds,
+		a.PreemptedGPUSeconds<<10, a.PreemptedGPUSeconds)
 }
 
 func (a App) state() string { return cmp.Or(a.State, "ACCEPTED") }
