@@ -106,6 +106,7 @@ func (c *cluster) endPod(object *corev1.Pod, timeOf func(*corev1.Pod, order) tim
 	p := c.readPod(object)
 	p.job.State, p.job.Reason = ending(object, p.order)
 	p.job.Ended = timeOf(object, p.order)
+	c.endInKueue(p)
 	c.reportPod(p)
 	c.podReplaced(c.pods.Delete(p.id), nil)
 }
@@ -154,6 +155,7 @@ func (c *cluster) reportPod(p *pod) {
 		c.sites.Forget(p.id)
 	}
 	if !p.counted {
+		c.tellKueue(p, p.job.Resources)
 		return
 	}
 	if c.isEarly(p) {
@@ -171,6 +173,7 @@ func (c *cluster) reportPod(p *pod) {
 		job.Pool, job.Reason = answer.Pool, p.reasonGiven(answer)
 	}
 	c.jobs.JobObserved(p.id, job)
+	c.tellKueue(p, job.Resources)
 }
 
 func (c *cluster) nodeChanged(old, now *corev1.Node) {
@@ -212,6 +215,9 @@ func (c *cluster) reportNode(name string) {
 // setSite takes nil for a node that is gone or left out.
 func (c *cluster) setSite(name string, site *sites.Site) {
 	c.reportPods(c.sites.Set(name, site))
+	if c.config.kueue != nil {
+		c.config.kueue.NodeChanged(name, site)
+	}
 }
 
 func (c *cluster) reportPods(ids []string) {

@@ -106,9 +106,9 @@ func disruptionOf(pod *corev1.Pod) disruption {
 	case pod.Status.Reason == "Evicted": // a pod over its own storage limit gets no condition
 		return disruption{state: evicted, reason: byKubelet}
 	case kueue.Status == corev1.ConditionTrue && kueue.Reason == "WorkloadEvictedDueToPreempted":
-		return disruption{preempted, "preemption_by_kueue", kueue.LastTransitionTime.Time}
+		return disruption{preempted, preemptionByKueue, kueue.LastTransitionTime.Time}
 	case kueue.Status == corev1.ConditionTrue && strings.HasPrefix(kueue.Reason, "WorkloadEvicted"):
-		return disruption{evicted, "eviction_by_kueue", kueue.LastTransitionTime.Time}
+		return disruption{evicted, evictionByKueue, kueue.LastTransitionTime.Time}
 	}
 	return disruption{}
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+	"github.com/clustermeter/clustermeter/kube/internal/link"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -26,6 +27,7 @@ type config struct {
 	accounts               bool
 	quotas, slices, claims Informer
 	classes, taintRules    Informer
+	kueue                  link.Listener // may be nil
 	scheduler              []scheduler.Option
 	err                    error
 }

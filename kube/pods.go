@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/clustermeter/clustermeter/kube/internal/link"
 	"github.com/clustermeter/clustermeter/kube/internal/sites"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -16,6 +17,7 @@ type pod struct {
 	job     scheduler.Job[string] // without its devices
 	counted bool                  // it passes the filter; else it only uses its node
 	claims  []string              // the keys of its resource claims
+	member  *link.Member          // nil unless Kueue has admitted it, and is watched
 
 	// While it is pending:
 	needs    sites.Needs
@@ -28,6 +30,9 @@ type pod struct {
 // readPod reads a pod as if it had not ended.
 func (c *config) readPod(object *corev1.Pod) *pod {
 	p := &pod{id: idOf(object), counted: c.filter(object), job: scheduler.Job[string]{Node: object.Spec.NodeName, Resources: PodRequests(object)}}
+	if c.kueue != nil {
+		p.member = memberOf(object)
+	}
 	if !p.counted {
 		return p
 	}

@@ -2,150 +2,146 @@ package kueue
 
 import (
 	"cmp"
-	"reflect"
-	"time"
+	"slices"
 
+	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/kube/internal/join"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A cluster joins workloads with their queues, and reports the result to the set.
-// Its methods run as handlers of one Feeds, and so one at a time.
+// A cluster joins workloads with their queues, relatives and pods, and reports the result
+// to the set. Its methods run as handlers of one Feeds, and so one at a time.
 type cluster struct {
-	jobs      *scheduler.Scheduler[string]
-	userLabel string
+	config
+	jobs               *scheduler.Scheduler[string]
+	readsClusterQueues bool
 
-	workloads     *join.Table[workload] // the live ones
+	workloads     *join.Table[*workload] // the live ones, by key
 	localQueues   *join.Table[*api.LocalQueue]
-	clusterQueues map[string]*api.ClusterQueue
-	cohorts       map[string]*api.Cohort
-	tree          map[string]branch
+	clusterQueues *join.Table[*api.ClusterQueue]
+	cohorts       *cohorts
+	flavors       *flavors
+	backlog       *backlog
+	pods          *pods
+}
+
+func newCluster(config config, jobs *scheduler.Scheduler[string], readsClusterQueues bool) *cluster {
+	flavors := newFlavors()
+	return &cluster{
+		config: config, jobs: jobs, readsClusterQueues: readsClusterQueues,
+		workloads:     join.NewTable((*workload).refs),
+		localQueues:   join.NewTable(func(q *api.LocalQueue) []join.Ref { return []join.Ref{clusterQueueRef(q.ClusterQueue)} }),
+		clusterQueues: join.NewTable(flavorRefs),
+		cohorts:       &cohorts{jobs, map[string]*api.Cohort{}, map[string]*branch{}},
+		flavors:       flavors, backlog: newBacklog(flavors), pods: newPods(),
+	}
 }
 
 // A workload is the latest form of one, with what its earlier forms have shown.
 type workload struct {
 	*api.Workload
-	requeuedAt time.Time // zero during its first wait
+	key     string
+	history *history // nil during its first wait and its first run
+	place   place    // zero unless it is pending
+	share   *share   // nil without quota
 }
 
-func localQueueRef(key string) join.Ref    { return join.Ref{Kind: "local queue", Name: key} }
-func clusterQueueRef(name string) join.Ref { return join.Ref{Kind: "cluster queue", Name: name} }
+func (w *workload) localQueueKey() string { return w.Namespace + "/" + w.LocalQueue }
 
-func (w workload) localQueueKey() string { return w.Namespace + "/" + w.LocalQueue }
-
-func newCluster(jobs *scheduler.Scheduler[string], userLabel string) *cluster {
-	return &cluster{
-		jobs: jobs, userLabel: userLabel,
-		workloads:     join.NewTable(func(w workload) []join.Ref { return []join.Ref{localQueueRef(w.localQueueKey())} }),
-		localQueues:   join.NewTable(func(q *api.LocalQueue) []join.Ref { return []join.Ref{clusterQueueRef(q.ClusterQueue)} }),
-		clusterQueues: map[string]*api.ClusterQueue{}, cohorts: map[string]*api.Cohort{},
+// refs returns what a workload's figures depend on.
+func (w *workload) refs() []join.Ref {
+	refs := append(relativeRefs(w.Family()), localQueueRef(w.localQueueKey()))
+	if holdsQuota(w.Workload) || w.Condition(isEvicted).True {
+		refs = append(refs, podRefs(w.Workload)...)
 	}
+	return refs
 }
 
 func (c *cluster) workloadChanged(old, now *api.Workload) {
-	if now == nil {
-		if old.Condition(isFinished).True {
-			c.workloadChanged(nil, old)
-		}
-		c.workloads.Delete(old.ID())
-		c.jobs.JobForgotten(old.ID(), deleted)
+	if now != nil {
+		c.setWorkload(now)
 		return
 	}
-	before := c.workloads.Delete(now.ID())
-	w := before.followedBy(now)
+	if old.Condition(isFinished).True {
+		c.setWorkload(old)
+	}
+	if w := c.workloads.Delete(old.Key()); w != nil {
+		c.backlog.leave(w)
+		c.setShare(w, nil)
+		c.reportRelatives(w)
+	}
+	if old.Family().Parent == "" {
+		c.jobs.JobForgotten(old.ID(), deleted)
+	}
+}
+
+func (c *cluster) setWorkload(now *api.Workload) {
+	w := c.workloads.Delete(now.Key())
+	if w == nil {
+		w = &workload{key: now.Key()}
+	}
+	c.advance(w, now)
 	if !now.Condition(isFinished).True {
-		c.workloads.Put(now.ID(), w)
+		c.workloads.Put(w.key, w)
 	}
-	if before.Workload != nil && holdsQuota(before.Workload) && !holdsQuota(now) && !now.Condition(isFinished).True {
-		job := c.job(w)
-		job.Reason = evictionReason(now) // for the requeue; why it waits comes next
-		c.jobs.JobObserved(now.ID(), job)
-	}
-	c.jobs.JobObserved(now.ID(), c.job(w))
+	c.markEvicted(w)
+	c.report(w)
+	c.reportRelatives(w)
 }
 
-// followedBy keeps the start of a wait, which a workload may no longer show when it is admitted.
-func (w workload) followedBy(next *api.Workload) workload {
-	since := later(w.requeuedAt, requeuedAt(next))
-	if w.Workload != nil && isHeld(w.Workload) && !isHeld(next) && !w.Condition(isRequeued).False {
-		since = time.Now() // it was deactivated while it waited, and its return has no time
+func (c *cluster) reportReferring(ref join.Ref) {
+	for _, w := range c.workloads.Referring(ref) {
+		c.report(w)
 	}
-	return workload{next, since}
 }
 
-// job gives a workload without quota the queue that its LocalQueue names.
-func (c *cluster) job(w workload) scheduler.Job[string] {
-	job := readJob(w.Workload, c.userLabel)
-	job.WaitingSince = w.requeuedAt
-	local := c.localQueues.Get(w.localQueueKey())
+// report brings all figures of a workload up to date. A variant has none of its own.
+func (c *cluster) report(w *workload) {
+	if w.Family().Parent != "" {
+		return
+	}
+	job, local := c.readJob(w), c.localQueues.Get(w.localQueueKey())
 	if local != nil {
 		job.Queue = cmp.Or(job.Queue, local.ClusterQueue)
 	}
+	sets := c.beyondPredecessor(w, c.followVariants(w, &job))
 	if job.State == pending {
-		job.Reason = cmp.Or(queueTrouble(local, c.clusterQueues[job.Queue]), job.Reason)
+		sets = c.backlog.wait(w, c.clusterQueues.Get(job.Queue), sets, &job)
+		job.Reason = cmp.Or(c.queueTrouble(local), job.Reason)
+	} else {
+		c.backlog.leave(w)
 	}
-	return job
-}
+	if job.Placements = placements(sets); slices.Contains(states.Held, job.State) {
+		for _, p := range job.Placements { // the set shows only Resources as what a held job will ask for
+			amounts.Add(&job.Resources, p.Resources)
+		}
+		job.Placements = nil
+	}
 
-// queueTrouble says why these queues admit nothing, if that is so. Either may be nil.
-func queueTrouble(local *api.LocalQueue, queue *api.ClusterQueue) string {
-	switch {
-	case local == nil || queue == nil:
-		return "queue_missing"
-	case local.Stopped || queue.Stopped:
-		return "queue_stopped"
-	case queue.Inactive:
-		return "queue_inactive"
+	var held *share
+	if job.State == reserved || job.State == admitted || job.State == evicting {
+		held = &share{reserved: sets}
 	}
-	return ""
-}
-
-func (c *cluster) localQueueChanged(old, now *api.LocalQueue) {
-	key := cmp.Or(now, old).Key()
-	switch {
-	case now == nil:
-		c.localQueues.Delete(key)
-	case reflect.DeepEqual(c.localQueues.Get(key), now): // its status changes with every workload
-		return
-	default:
-		c.localQueues.Put(key, now)
-	}
-	c.reportWorkloads(key)
-}
-
-func (c *cluster) reportWorkloads(localQueue string) {
-	for id, w := range c.workloads.Referring(localQueueRef(localQueue)) {
-		c.jobs.JobObserved(id, c.job(w))
-	}
-}
-
-func (c *cluster) clusterQueueChanged(old, now *api.ClusterQueue) {
-	name := cmp.Or(now, old).Name
-	before := c.clusterQueues[name]
-	switch {
-	case reflect.DeepEqual(before, now):
-		return
-	case now == nil:
-		delete(c.clusterQueues, name)
-		c.jobs.SetQueueQuota(name, scheduler.Quota{})
-		c.jobs.SetQueueParent(name, "")
-	default:
-		c.clusterQueues[name] = now
-		c.jobs.SetQueueQuota(name, readQuota(now, now.Quotas))
-		c.jobs.SetQueueParent(name, queueOfCohort(now.Cohort))
-	}
-	c.reportFlavors(name, readFlavorQuotas(before), readFlavorQuotas(now))
-	c.reportCohorts()
-	for key := range c.localQueues.Referring(clusterQueueRef(name)) {
-		c.reportWorkloads(key)
-	}
-}
-
-func (c *cluster) reportFlavors(queue string, before, now map[string]scheduler.Quota) {
-	for _, quotas := range []map[string]scheduler.Quota{now, before} {
-		for flavor := range quotas {
-			c.jobs.SetAccountQuota(scheduler.Account{Queue: queue, Pool: flavor}, now[flavor])
+	if job.State == admitted {
+		if held.unplaced = c.pods.unplacedOf(w.Workload); held.unplaced != nil {
+			job.Stall = "unplaced"
 		}
 	}
+	c.setShare(w, held)
+	c.jobs.JobObserved(w.ID(), job)
+	c.reportStale()
+}
+
+// reportStale reports the pending workloads whose reason has changed through others.
+func (c *cluster) reportStale() {
+	for _, w := range c.backlog.takeStale() {
+		c.report(w)
+	}
+}
+
+func (c *cluster) setShare(w *workload, now *share) {
+	c.flavors.countShare(w.share, -1)
+	c.flavors.countShare(now, +1)
+	w.share = now
 }

@@ -1,19 +1,24 @@
 package kueue
 
 import (
-	"iter"
-	"reflect"
+	"slices"
 
-	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
+// cohorts keeps the set's tree of cohorts up to date. A change touches only the cohorts above it.
+type cohorts struct {
+	jobs     *scheduler.Scheduler[string]
+	objects  map[string]*api.Cohort
+	branches map[string]*branch
+}
+
 // A branch is a cohort as the set has it. A cohort exists as soon as anything names it.
 type branch struct {
 	parent     string
-	guaranteed instrument.Resources // to its whole subtree
+	guaranteed tally // to its whole subtree
+	members    int64 // its own object, its ClusterQueues and the cohorts just below it
 }
 
 // queueOfCohort returns the name of a cohort in the set, or "" for none.
@@ -24,75 +29,74 @@ func queueOfCohort(name string) string {
 	return "cohort/" + name
 }
 
-func (c *cluster) cohortChanged(old, now *api.Cohort) {
-	switch {
-	case now == nil:
-		delete(c.cohorts, old.Name)
-	case reflect.DeepEqual(c.cohorts[now.Name], now):
+// count puts a member with its quotas into a cohort if sign is 1, and takes it out if sign is -1.
+func (c *cohorts) count(cohort string, quotas tally, sign int64) {
+	if cohort == "" {
 		return
-	default:
-		c.cohorts[now.Name] = now
 	}
-	c.reportCohorts()
-}
-
-// reportCohorts works out the whole tree anew, which seldom changes.
-func (c *cluster) reportCohorts() {
-	before := c.tree
-	c.tree = map[string]branch{}
-	for name, cohort := range c.cohorts {
-		c.guarantee(name, cohort.Quotas)
+	if c.branches[cohort] == nil {
+		c.branches[cohort] = &branch{guaranteed: tally{}}
 	}
-	for _, queue := range c.clusterQueues {
-		c.guarantee(queue.Cohort, queue.Quotas)
+	for name := cohort; name != ""; name = c.branches[name].parent {
+		b := c.branches[name]
+		b.guaranteed.merge(quotas, sign)
+		c.jobs.SetQueueQuota(queueOfCohort(name), scheduler.Quota{Guaranteed: b.guaranteed.resources(), Parent: true})
 	}
-	for name, b := range before { // first, so that the set never sees a cycle
-		if now, stays := c.tree[name]; !stays {
-			c.jobs.QueueRemoved(queueOfCohort(name))
-		} else if now.parent != b.parent {
-			c.jobs.SetQueueParent(queueOfCohort(name), "")
-		}
-	}
-	for name, b := range c.tree {
-		if old, known := before[name]; !known || !reflect.DeepEqual(old, b) {
-			c.jobs.SetQueueQuota(queueOfCohort(name), scheduler.Quota{Guaranteed: b.guaranteed, Parent: true})
-			c.jobs.SetQueueParent(queueOfCohort(name), queueOfCohort(b.parent))
-		}
+	b := c.branches[cohort]
+	if b.members += sign; b.members == 0 {
+		delete(c.branches, cohort)
+		c.jobs.QueueRemoved(queueOfCohort(cohort))
 	}
 }
 
-// guarantee adds quotas to a cohort and to all above it.
-func (c *cluster) guarantee(cohort string, quotas []api.Quota) {
-	for cohort != "" {
-		b := c.tree[cohort]
-		b.parent = c.parentOf(cohort)
-		amounts.Add(&b.guaranteed, nominal(quotas))
-		c.tree[cohort] = b
-		cohort = b.parent
+// set takes the object of a cohort, or nil if that is gone.
+func (c *cohorts) set(name string, now *api.Cohort) {
+	before, affected := c.objects[name], c.chain(name)
+	delete(c.objects, name)
+	if now != nil {
+		c.objects[name] = now
+		c.count(name, nominal(now.Quotas), +1)
 	}
+	affected = append(affected, c.chain(name)...) // a cycle may have opened or closed
+
+	for _, cohort := range affected { // first, so that the set never sees a cycle
+		if b := c.branches[cohort]; b != nil && b.parent != c.parentOf(cohort) {
+			c.move(cohort, "")
+		}
+	}
+	for _, cohort := range affected {
+		c.move(cohort, c.parentOf(cohort))
+	}
+	if before != nil {
+		c.count(name, nominal(before.Quotas), -1)
+	}
+}
+
+func (c *cohorts) move(cohort, parent string) {
+	b := c.branches[cohort]
+	if b == nil || b.parent == parent {
+		return
+	}
+	c.jobs.SetQueueParent(queueOfCohort(cohort), queueOfCohort(parent))
+	c.count(parent, b.guaranteed, +1)
+	c.count(b.parent, b.guaranteed, -1)
+	b.parent = parent
 }
 
 // parentOf returns no parent for a cohort in a cycle, in which Kueue admits nothing.
-func (c *cluster) parentOf(cohort string) string {
-	if c.cohorts[cohort] == nil {
+func (c *cohorts) parentOf(cohort string) string {
+	chain := c.chain(cohort)
+	if len(chain) == 0 || c.objects[chain[len(chain)-1]].Parent == cohort {
 		return ""
 	}
-	for ancestor := range c.namedAncestors(cohort) {
-		if ancestor == cohort {
-			return ""
-		}
-	}
-	return c.cohorts[cohort].Parent
+	return c.objects[cohort].Parent
 }
 
-// namedAncestors yields the chain of parents, once round any cycle at least.
-func (c *cluster) namedAncestors(cohort string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for range len(c.cohorts) {
-			if c.cohorts[cohort] == nil || !yield(c.cohorts[cohort].Parent) {
-				return
-			}
-			cohort = c.cohorts[cohort].Parent
-		}
+// chain returns a cohort and its ancestors, each once, as far as they have objects.
+func (c *cohorts) chain(cohort string) (names []string) {
+	for c.objects[cohort] != nil && !slices.Contains(names, cohort) {
+		names = append(names, cohort)
+		cohort = c.objects[cohort].Parent
 	}
+	return names
 }

@@ -10,10 +10,13 @@
 // states are:
 //
 //	inactive                    it is deactivated
+//	on_hold                     its StatefulSet is scaled to zero
 //	backoff                     it was evicted, and is not yet requeued
 //	pending                     it has no quota
 //	reserved                    it has quota, and waits for an admission check
 //	admitted                    it may run
 //	evicting                    it was evicted, and still holds its quota
 //	succeeded, failed, deleted  it is over
+//
+// With [kube.WithKueue], workloads are joined to their pods and flavors to their nodes.
 package kueue

@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 	"github.com/clustermeter/clustermeter/kube/kueue"
 )
@@ -23,11 +25,33 @@ const waits = "cluster.scheduler.job.wait.duration scheduler=kueue"
 type rig struct {
 	*testutil.Rig
 	*kueue.Watcher
-	workloads, localQueues, clusterQueues, cohorts *informertest.Informer
+	workloads, localQueues, clusterQueues, cohorts, flavors *informertest.Informer
+
+	podWatcher  *kube.Watcher // it is joined to Kueue's
+	pods, nodes *informertest.Informer
+}
+
+func newRig(t testing.TB, base *testutil.Rig) *rig {
+	r := &rig{Rig: base}
+	for _, informer := range []**informertest.Informer{&r.workloads, &r.localQueues, &r.clusterQueues, &r.cohorts, &r.flavors, &r.pods, &r.nodes} {
+		*informer = informertest.New(t)
+	}
+	return r
+}
+
+// withPods watches pods and nodes too, in a set with the attribute scheduler="pods".
+func (r *rig) withPods() *rig {
+	r.podWatcher = testutil.Must(kube.Watch(r.Registry.With(attribute.String("scheduler", "pods")), r.pods, r.nodes, kube.WithKueue(r.Watcher)))
+	return r
+}
+
+func (r *rig) Close() {
+	r.podWatcher.Close()
+	r.Watcher.Close()
 }
 
 func (r *rig) watch(options ...kueue.Option) {
-	informers := kueue.Informers{Workloads: r.workloads, LocalQueues: r.localQueues, ClusterQueues: r.clusterQueues, Cohorts: r.cohorts}
+	informers := kueue.Informers{Workloads: r.workloads, LocalQueues: r.localQueues, ClusterQueues: r.clusterQueues, Cohorts: r.cohorts, ResourceFlavors: r.flavors}
 	r.Watcher = testutil.Must(kueue.Watch(r.Registry, informers, options...))
 }
 
@@ -36,7 +60,7 @@ func run(t *testing.T, test func(*testing.T, *rig), options ...kueue.Option) {
 	t.Helper()
 	testutil.Run(t, func(t *testing.T, base *testutil.Rig) {
 		base.Prefix = "cluster.scheduler."
-		r := &rig{base, nil, informertest.New(t), informertest.New(t), informertest.New(t), informertest.New(t)}
+		r := newRig(t, base)
 		r.watch(options...)
 		defer func() { r.Close() }()
 		test(t, r)

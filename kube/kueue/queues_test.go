@@ -2,12 +2,16 @@ package kueue_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/kube/kueue"
 )
 
 // withGPUs takes for each flavor, from a100 on, its nominal quota and any further fields.
@@ -65,6 +69,20 @@ func TestAWorkloadFollowsItsQueues(t *testing.T) {
 	})
 }
 
+func TestWithoutClusterQueuesTheLocalQueueTellsOfThem(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Close()
+		r.Watcher = testutil.Must(kueue.Watch(r.Registry, kueue.Informers{Workloads: r.workloads, LocalQueues: r.localQueues}))
+		r.see(newWorkload("a").refuse(inUse))
+		for condition, want := range map[string]string{
+			`"True"`: "quota_in_use", `"False", reason: ClusterQueueDoesNotExist`: "queue_missing", `"False", reason: ClusterQueueIsInactive`: "queue_inactive",
+		} {
+			r.localQueues.Set(object("LocalQueue", "ml/main", "spec: {clusterQueue: research}, status: {conditions: [{type: Active, status: "+condition+"}]}"))
+			r.WantAll(figures{"job.waiting": 1, "job.waiting queue=research reason=" + want: 1})
+		}
+	})
+}
+
 func TestQuotas(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		r.clusterQueues.Set(withGPUs("ClusterQueue", "q", "", "8", "0"))
@@ -104,4 +122,61 @@ func TestCohortsChangePlaces(t *testing.T) {
 		r.cohorts.Remove(object("Cohort", "b", ""))
 		testutil.WantEqual(t, len(r.Scheduler().Snapshot().Parents), 1)
 	})
+}
+
+// Cohorts and queues come, go and move at random. The tree must be the one that a fresh start finds.
+func TestTheTreeDoesNotDependOnItsHistory(t *testing.T) {
+	tree := func(r *rig) map[string]int64 {
+		guaranteed := map[string]int64{}
+		for name, p := range r.Scheduler().Snapshot().Parents {
+			guaranteed[name] = p.Guaranteed.Custom["nvidia.com/gpu"]
+		}
+		return guaranteed
+	}
+	run(t, func(t *testing.T, r *rig) {
+		random, present := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+		cohort := func() string { return fmt.Sprint("c", random.IntN(5)) }
+		for range 300 {
+			informer, o := r.cohorts, withGPUs("Cohort", cohort(), "parentName: "+cohort()+",", fmt.Sprint(1+random.IntN(9)))
+			if random.IntN(3) == 0 {
+				informer, o = r.clusterQueues, withGPUs("ClusterQueue", "q"+cohort(), "cohortName: "+cohort()+",", fmt.Sprint(1+random.IntN(9)))
+			}
+			if present[o.GetName()] = !present[o.GetName()] || random.IntN(2) == 0; present[o.GetName()] {
+				informer.Set(o)
+			} else {
+				informer.Remove(o)
+			}
+			fresh, cohorts, queues := newRig(t, testutil.NewRig(t)), r.cohorts.Handler, r.clusterQueues.Handler
+			fresh.cohorts, fresh.clusterQueues = r.cohorts, r.clusterQueues
+			fresh.watch()
+			testutil.WantEqual(t, tree(r), tree(fresh))
+			fresh.Close()
+			r.cohorts.Handler, r.clusterQueues.Handler = cohorts, queues
+		}
+	})
+}
+
+// BenchmarkStart lists ClusterQueues, each with a LocalQueue, a pending workload and a tenth of a cohort.
+func BenchmarkStart(b *testing.B) {
+	for _, n := range []int{400, 4000} {
+		b.Run(fmt.Sprint("queues=", n), func(b *testing.B) {
+			r := newRig(b, nil)
+			for i := range n {
+				queue, w := fmt.Sprint("q", i), newWorkload("a").refuse(inUse).object()
+				w.SetNamespace(queue)
+				w.SetUID(types.UID(queue))
+				r.workloads.Set(w)
+				r.localQueues.Set(object("LocalQueue", queue+"/main", "spec: {clusterQueue: "+queue+"}"))
+				r.clusterQueues.Set(withGPUs("ClusterQueue", queue, fmt.Sprint("cohortName: c", i/10, ","), "8", "4"))
+				r.cohorts.Set(withGPUs("Cohort", fmt.Sprint("c", i/10), "parentName: all,", "0"))
+			}
+			for b.Loop() {
+				r.Rig = testutil.NewRig(b, instrument.WithSeriesLimit(1<<20))
+				r.watch()
+				testutil.WantEqual(b, r.Scheduler().Snapshot().Parents["cohort/all"].Guaranteed.Custom["nvidia.com/gpu"], int64(12*n))
+				r.Close()
+			}
+			b.ReportMetric(b.Elapsed().Seconds()*1e6/float64(b.N*n), "µs/queue")
+		})
+	}
 }

@@ -3,18 +3,10 @@ package kueue
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
-
-func nominal(quotas []api.Quota) (r instrument.Resources) {
-	for _, q := range quotas {
-		amounts.AddNamed(&r, q.Resource, q.N)
-	}
-	return r
-}
 
 // readQuota adds up some quotas of a ClusterQueue. A resource has no limit if the
 // queue may borrow any flavor of it without one.
@@ -30,7 +22,7 @@ func readQuota(queue *api.ClusterQueue, quotas []api.Quota) scheduler.Quota {
 			limits[q.Resource] += *q.BorrowingLimit
 		}
 	}
-	quota := scheduler.Quota{Guaranteed: nominal(quotas)}
+	quota := scheduler.Quota{Guaranteed: nominal(quotas).resources()}
 	for resource, n := range limits {
 		if !unlimited[resource] {
 			amounts.AddLimit(&quota, corev1.ResourceName(resource), n)

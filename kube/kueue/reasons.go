@@ -8,6 +8,17 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
+// The reasons that more than this file's tables speak of.
+const (
+	preempting     = "preempting"
+	quotaInUse     = "quota_in_use"
+	exceedsQuota   = "exceeds_quota"
+	flavorMismatch = "flavor_mismatch"
+	topology       = "topology"
+	behindHead     = "behind_head"
+	admissionCheck = "admission_check"
+)
+
 // causes holds the phrases by which Kueue's scheduler names each cause, but for a lack
 // of quota. The first that a message has decides. Each phrase has a space, so that no
 // object's name can match it.
@@ -15,17 +26,26 @@ var causes = []struct {
 	reason  string
 	phrases []string
 }{
-	{"preempting", []string{"Pending the preemption", ". Preempting ", "overlapping preemption targets"}},
-	{"quota_in_use", []string{"no longer fits"}},
-	{"topology", []string{"allows to fit only", "doesn't allow to fit", "no topology domains"}},
+	{preempting, []string{"Pending the preemption", "Pending the migration", ". Preempting ", "overlapping preemption targets"}},
+	{quotaInUse, []string{"no longer fits"}},
+	{topology, []string{"allows to fit only", "doesn't allow to fit", "no topology domains"}},
 	{"", nil}, // the place of the reasons of quota
-	{"exceeds_quota", []string{"unavailable in ClusterQueue"}},
-	{"flavor_mismatch", []string{"untolerated taint", "match node affinity", " TopologyAwareScheduling", "requested level"}},
-	{"namespace_mismatch", []string{"match ClusterQueue selector"}},
+	{exceedsQuota, []string{"unavailable in ClusterQueue"}},
+	{flavorMismatch, []string{"untolerated taint", "match node affinity", " TopologyAwareScheduling", "requested level", "the original workload is assigned"}},
+	{"namespace_mismatch", []string{"match ClusterQueue selector", "invalid namespace selector"}},
 	{"invalid_request", []string{"resources validation failed", "satisfy LimitRange"}},
-	{"admission_check", []string{"failed admission checks"}},
+	{admissionCheck, []string{"failed admission checks"}},
 	{"pods_not_ready", []string{"in PodsReady condition"}},
 	{"gated", []string{"Admission is gated", "it's gated"}},
+}
+
+// kueueReasons holds the reasons of the condition QuotaReserved, for a message that has no
+// known phrase. Kueue gives most of them only with its feature UnadmittedWorkloadsObservability.
+var kueueReasons = map[string]string{
+	"WaitingForQuota": quotaInUse, "ExceedsMaxQuota": exceedsQuota, "NoMatchingFlavor": flavorMismatch, "TopologyPlacementFailed": topology,
+	"WaitingForPreemptedWorkloads": preempting, "WaitingForPodsReady": "pods_not_ready", "AdmissionGated": "gated",
+	"Inadmissible": "invalid_request", "Misconfigured": "invalid_request", // unless it is about a queue, it is about resource claims
+	"PendingEvaluation": "", "Suspended": "", "Deactivated": "",
 }
 
 // waitingReason says why a workload has no quota, by Kueue's last attempt. It is empty
@@ -33,8 +53,12 @@ var causes = []struct {
 // its queues it leaves to those, since the message stays when they are mended.
 func waitingReason(w *api.Workload) string {
 	c := w.Condition(quotaReserved)
-	if !c.False || c.Message == w.Condition(isEvicted).Message || speaksOfQueue.MatchString(c.Message) {
+	stated, known := kueueReasons[c.Reason]
+	switch {
+	case !c.False, namesNoAttempt.MatchString(c.Message):
 		return ""
+	case c.Message == w.Condition(isEvicted).Message:
+		return stated
 	}
 	// An attempt stops at the first pod set that cannot be given a flavor.
 	message := c.Message[max(0, strings.LastIndex(c.Message, "couldn't assign flavors")):]
@@ -46,12 +70,15 @@ func waitingReason(w *api.Workload) string {
 			return cause.reason
 		}
 	}
+	if known {
+		return stated
+	}
 	return "other"
 }
 
 var (
-	speaksOfQueue = regexp.MustCompile(`^(Local|Cluster)Queue \S* (doesn't exist|not found|is )|^AdmissionGatedBy cleared`)
-	lackOfQuota   = regexp.MustCompile(`insufficient (unused )?quota for \S+ in flavor ([^\s,]+)`)
+	namesNoAttempt = regexp.MustCompile(`^(Local|Cluster)Queue \S* (doesn't exist|not found|is )|^AdmissionGatedBy cleared|no longer on hold`)
+	lackOfQuota    = regexp.MustCompile(`insufficient (unused )?quota for \S+ in flavor ([^\s,]+)`)
 )
 
 // quotaReason tells quota that is in use from quota that can never suffice. One
@@ -65,8 +92,8 @@ func quotaReason(message string) string {
 	}
 	for _, ok := range suffices {
 		if ok {
-			return "quota_in_use"
+			return quotaInUse
 		}
 	}
-	return "exceeds_quota"
+	return exceedsQuota
 }

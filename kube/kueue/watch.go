@@ -1,9 +1,9 @@
 package kueue
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -11,48 +11,65 @@ import (
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/kube/internal/feed"
+	"github.com/clustermeter/clustermeter/kube/internal/link"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 // Informers hold the objects of kueue.x-k8s.io/v1beta2, typed or unstructured.
 type Informers struct {
-	Workloads, LocalQueues, ClusterQueues kube.Informer
+	Workloads, LocalQueues kube.Informer
+
+	// ClusterQueues may be nil, for a host that may read only one namespace. There are then no quotas.
+	ClusterQueues kube.Informer
 
 	// Cohorts may be nil. A cohort then has no parent, and no quota but its queues'.
 	Cohorts kube.Informer
+
+	// ResourceFlavors may be nil. There are then no metrics of flavors, and a pending
+	// workload has a pool only where its ClusterQueue has a single flavor of a resource.
+	ResourceFlavors kube.Informer
 }
 
 // An Option configures [Watch].
 type Option func(*config)
 
 type config struct {
-	userLabel string
-	scheduler []scheduler.Option
-	err       error
+	userLabel, projectLabel string
+	scheduler               []scheduler.Option
+	err                     error
 }
 
 // WithUserLabel takes a workload's user from one of its labels, which Kueue copies
-// from the job if it is among integrations.labelKeysToCopy. The user of a workload
-// without the label is its namespace.
+// from the job if it is among integrations.labelKeysToCopy, or else from that label of
+// a pod template. The user of a workload without the label is its namespace.
 func WithUserLabel(key string) Option {
-	return func(c *config) {
-		c.userLabel = key
-		if err := api.CheckLabelKey(key); err != nil {
-			c.err = errors.Join(c.err, fmt.Errorf("WithUserLabel: %w", err))
-		}
+	return func(c *config) { c.userLabel = c.checkLabel("WithUserLabel", key) }
+}
+
+// WithProjectLabel takes a workload's project from a label, which is found as that of
+// [WithUserLabel] is. The series of workloads without the label lack the attribute.
+func WithProjectLabel(key string) Option {
+	return func(c *config) { c.projectLabel = c.checkLabel("WithProjectLabel", key) }
+}
+
+func (c *config) checkLabel(option, key string) string {
+	if err := api.CheckLabelKey(key); err != nil {
+		c.err = errors.Join(c.err, fmt.Errorf("%s: %w", option, err))
 	}
+	return key
 }
 
 // WithSchedulerOptions passes options on to [scheduler.New], after those for accounts,
-// for run outcomes, and to let an empty queue without a quota expire after ten minutes.
+// for run outcomes and for transient queues.
 func WithSchedulerOptions(options ...scheduler.Option) Option {
 	return func(c *config) { c.scheduler = append(c.scheduler, options...) }
 }
 
 // A Watcher records the workloads and queues that informers tell it of.
 type Watcher struct {
-	jobs  *scheduler.Scheduler[string]
-	feeds *feed.Feeds
+	cluster *cluster
+	feeds   *feed.Feeds
+	flavors *instrument.Handle
 }
 
 // Watch opens a [scheduler] set on reg, with the attribute scheduler="kueue", and keeps
@@ -62,9 +79,9 @@ type Watcher struct {
 // leader counts nothing twice. An object that cannot be read is left out, and the
 // first with each cause goes to OpenTelemetry's error handler.
 func Watch(reg *instrument.Registry, informers Informers, options ...Option) (*Watcher, error) {
-	c := config{scheduler: []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithIdleQueueExpiry(10 * time.Minute)}}
-	if informers.Workloads == nil || informers.LocalQueues == nil || informers.ClusterQueues == nil {
-		c.err = errors.New("Watch: only the informer of cohorts may be nil")
+	c := config{scheduler: []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithTransientQueues()}}
+	if informers.Workloads == nil || informers.LocalQueues == nil {
+		c.err = errors.New("Watch: the informer of workloads or of local queues is nil")
 	}
 	for _, option := range options {
 		option(&c)
@@ -72,13 +89,19 @@ func Watch(reg *instrument.Registry, informers Informers, options ...Option) (*W
 	if c.err != nil {
 		return nil, fmt.Errorf("kueue: %w", c.err)
 	}
-	jobs, err := scheduler.New(reg.With(attribute.String("scheduler", "kueue")), states, c.scheduler...)
+	reg = reg.With(attribute.String("scheduler", "kueue"))
+	jobs, err := scheduler.New(reg, states, c.scheduler...)
 	if err != nil {
 		return nil, fmt.Errorf("kueue: %w", err)
 	}
 
-	w, all := &Watcher{jobs, feed.New("kueue")}, newCluster(jobs, c.userLabel)
-	err = errors.Join(
+	all := newCluster(c, jobs, informers.ClusterQueues != nil)
+	w := &Watcher{cluster: all, feeds: feed.New("kueue")}
+	if informers.ResourceFlavors != nil {
+		w.flavors, err = flavorSet.Open(reg, func(context.Context) (flavorSnapshot, error) { return w.flavorSnapshot(), nil })
+	}
+	err = errors.Join(err,
+		feed.Subscribe(w.feeds, "flavors", informers.ResourceFlavors, all.flavorChanged),
 		feed.Subscribe(w.feeds, "cohorts", informers.Cohorts, all.cohortChanged),
 		feed.Subscribe(w.feeds, "cluster queues", informers.ClusterQueues, all.clusterQueueChanged),
 		feed.Subscribe(w.feeds, "local queues", informers.LocalQueues, all.localQueueChanged),
@@ -95,19 +118,39 @@ func Watch(reg *instrument.Registry, informers Informers, options ...Option) (*W
 // recorded. Until then the metrics show only a part of the cluster.
 func (w *Watcher) HasSynced() bool { return w.isOpened() && w.feeds.HasSynced() }
 
-// Scheduler returns the set, for its snapshot and its oldest jobs. A job's id is its
-// workload's UID.
+// Scheduler returns the set, for its snapshot and its jobs. A job's id is its workload's
+// UID, and its name is "NAMESPACE/NAME".
 func (w *Watcher) Scheduler() *scheduler.Scheduler[string] {
 	if !w.isOpened() {
 		return nil
 	}
-	return w.jobs
+	return w.cluster.jobs
 }
 
-// Close ends the set and removes its handlers. The informers go on running.
+// Link is for [kube.WithKueue], which a host calls with the Watcher itself.
+func (w *Watcher) Link() link.Listener {
+	if !w.isOpened() {
+		return nil
+	}
+	w.feeds.Do(func() { w.cluster.pods.linked = true })
+	return listener{w.feeds, w.cluster}
+}
+
+// Flavors returns each resource of each ResourceFlavor that has a quota, ordered by their names.
+func (w *Watcher) Flavors() []Flavor { return w.flavorSnapshot().flavors }
+
+func (w *Watcher) flavorSnapshot() (s flavorSnapshot) {
+	if w.isOpened() {
+		w.feeds.Do(func() { s = flavorSnapshot{w.cluster.flavors.snapshot(), w.cluster.pods.linked} })
+	}
+	return s
+}
+
+// Close ends the sets and removes its handlers. The informers go on running.
 func (w *Watcher) Close() {
 	if w.isOpened() {
-		w.jobs.Close()
+		w.cluster.jobs.Close()
+		w.flavors.Close()
 		w.feeds.Close()
 	}
 }

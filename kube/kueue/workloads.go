@@ -1,8 +1,8 @@
 package kueue
 
 import (
-	"strings"
-	"time"
+	"cmp"
+	"slices"
 
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
@@ -11,6 +11,7 @@ import (
 
 const (
 	inactive  = "inactive"
+	onHold    = "on_hold"
 	backoff   = "backoff"
 	pending   = "pending"
 	reserved  = "reserved"
@@ -22,7 +23,7 @@ const (
 )
 
 var states = scheduler.States[string]{
-	Held:     []string{inactive, backoff},
+	Held:     []string{inactive, onHold, backoff},
 	Waiting:  []string{pending},
 	Reserved: []string{reserved},
 	Active:   []string{admitted},
@@ -39,14 +40,16 @@ const (
 	isFinished    = "Finished"
 )
 
-// readJob returns all of a job that the workload alone says.
-func readJob(w *api.Workload, userLabel string) scheduler.Job[string] {
-	job := scheduler.Job[string]{Queue: w.ClusterQueue, User: w.Namespace, Priority: w.Priority, Submitted: w.Created}
-	job.State, job.Reason = stateOf(w)
-	for _, label := range w.Labels {
-		if label.Key == userLabel && label.Value != "" {
-			job.User = label.Value
-		}
+// readJob returns all of a job that the workload alone says, but for its resources.
+func (c *config) readJob(w *workload) scheduler.Job[string] {
+	job := scheduler.Job[string]{
+		Name: w.key, Queue: w.ClusterQueue, Submitted: w.Created,
+		User: cmp.Or(w.Label(c.userLabel), w.Namespace), Project: w.Label(c.projectLabel), Priority: w.PriorityClass,
+	}
+	job.State, job.Reason = stateOf(w.Workload)
+	job.Message = messageOf(w.Workload, job.State)
+	if h := w.history; h != nil {
+		job.WaitingSince, job.Requeued, job.RequeueReason = h.waitingSince, h.requeued, h.requeueReason
 	}
 	if c := w.Condition(isAdmitted); c.True {
 		job.Placed = c.Since
@@ -54,99 +57,80 @@ func readJob(w *api.Workload, userLabel string) scheduler.Job[string] {
 	if c := w.Condition(isFinished); c.True {
 		job.Ended = c.Since
 	}
-	if w.ClusterQueue != "" {
-		job.Placements = placements(w.Amounts)
-		return job
-	}
-	for _, a := range w.Amounts {
-		amounts.AddNamed(&job.Resources, a.Resource, a.N)
-	}
 	return job
 }
 
-// placements returns one for each flavor, of amounts that are sorted by flavor.
-func placements(held []api.Amount) (all []scheduler.Placement) {
-	for i, a := range held {
-		if i == 0 || a.Flavor != held[i-1].Flavor {
-			all = append(all, scheduler.Placement{Pool: a.Flavor})
+// placements returns one for each flavor.
+func placements(sets []api.PodSet) (byFlavor []scheduler.Placement) {
+	for _, set := range sets {
+		for _, a := range set.Amounts {
+			i := slices.IndexFunc(byFlavor, func(p scheduler.Placement) bool { return p.Pool == a.Flavor })
+			if i < 0 {
+				i, byFlavor = len(byFlavor), append(byFlavor, scheduler.Placement{Pool: a.Flavor})
+			}
+			amounts.AddNamed(&byFlavor[i].Resources, a.Resource, a.N)
 		}
-		amounts.AddNamed(&all[len(all)-1].Resources, a.Resource, a.N)
 	}
-	return all
+	return byFlavor
+}
+
+// messageOf returns Kueue's words on why a workload in this state waits or was stopped.
+func messageOf(w *api.Workload, state string) string {
+	switch state {
+	case pending, onHold:
+		return w.Condition(quotaReserved).Message
+	case evicting, backoff, inactive:
+		if eviction := w.Condition(isEvicted); eviction.True {
+			return eviction.Message
+		}
+	}
+	return ""
 }
 
 func stateOf(w *api.Workload) (state, reason string) {
-	evicted := w.Condition(isEvicted).True
+	evicted, requeued := w.Condition(isEvicted).True, w.Condition(isRequeued)
 	switch {
 	case w.Condition(isFinished).True:
-		return ending(w.Condition(isFinished).Reason)
+		return ending(w)
 	case holdsQuota(w) && evicted:
 		return evicting, ""
 	case holdsQuota(w) && w.Condition(isAdmitted).True:
 		return admitted, ""
 	case holdsQuota(w):
-		return reserved, "admission_check"
+		return reserved, admissionCheck
 	case w.Inactive:
-		return inactive, ""
-	case evicted && (w.Delayed || w.Condition(isRequeued).False):
-		return backoff, ""
+		return inactive, deactivated
+	case isOnHold(w):
+		return onHold, onHold
+	case evicted && (w.Delayed || requeued.False && requeued.Reason != "Inadmissible"):
+		return backoff, evictionReason(w)
 	}
 	return pending, waitingReason(w)
 }
 
 func holdsQuota(w *api.Workload) bool { return w.Condition(quotaReserved).True }
 
+func isOnHold(w *api.Workload) bool { return w.Condition(quotaReserved).Reason == "OnHold" }
+
 func isHeld(w *api.Workload) bool {
 	state, _ := stateOf(w)
-	return state == inactive || state == backoff
+	return slices.Contains(states.Held, state)
 }
 
-func ending(kueueReason string) (state, reason string) {
-	switch kueueReason {
-	case "Succeeded":
+func ending(w *api.Workload) (state, reason string) {
+	switch kueueReason := w.Condition(isFinished).Reason; {
+	case kueueReason == "Succeeded":
 		return succeeded, ""
-	case "Failed":
+	case kueueReason == "Failed":
 		return failed, ""
-	case "WorkloadSliceReplaced": // its job goes on in a workload of another size
-		return deleted, "replaced"
-	case "OutOfSync":
+	case kueueReason == "OwnerNotFound":
+		return deleted, ""
+	case kueueReason == "WorkloadSliceReplaced", kueueReason == "OutOfSync" && w.Family().FirstSlice != "":
+		return deleted, "replaced" // its job goes on in a workload of another size
+	case kueueReason == "OutOfSync":
 		return failed, "out_of_sync"
+	case kueueReason == "FailedToStart":
+		return failed, "failed_to_start"
 	}
 	return failed, "other"
-}
-
-// evictions holds the reasons of the condition Evicted.
-var evictions = map[string]string{
-	"Preempted": "preempted", "PodsReadyTimeout": "pods_ready_timeout", "AdmissionCheck": "admission_check",
-	"ClusterQueueStopped": "cluster_queue_stopped", "LocalQueueStopped": "local_queue_stopped",
-	"NodeFailures": "node_failures", "Deactivated": "deactivated", "EvictedOnManagerCluster": "evicted_on_manager_cluster",
-}
-
-// evictionReason says why a workload has lost its quota.
-func evictionReason(w *api.Workload) string {
-	c := w.Condition(isEvicted)
-	kind, _, _ := strings.Cut(c.Reason, "DueTo")
-	if reason, ok := evictions[kind]; ok && c.True {
-		return reason
-	}
-	return "other"
-}
-
-// requeuedAt is when the workload last came back after an eviction, as far as it
-// says, or zero. A second preemption leaves the time of the condition Requeued as it is.
-func requeuedAt(w *api.Workload) (at time.Time) {
-	if c := w.Condition(isRequeued); c.True {
-		at = c.Since
-	}
-	if eviction, quota := w.Condition(isEvicted), w.Condition(quotaReserved); eviction.True && quota.False && !quota.Since.Before(eviction.Since) {
-		at = later(at, quota.Since)
-	}
-	return at
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

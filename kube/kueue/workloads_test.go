@@ -1,14 +1,19 @@
 package kueue_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube/kueue"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-const inUse = "couldn't assign flavors to pod set main: insufficient unused quota for nvidia.com/gpu in flavor a100, 4 more needed"
+const (
+	inUse = "couldn't assign flavors to pod set main: insufficient unused quota for nvidia.com/gpu in flavor a100, 4 more needed"
+	never = "insufficient quota for nvidia.com/gpu in flavor t4, previously considered podsets requests (0) + current podset request (8) > maximum capacity (4)"
+)
 
 func TestLifeOfAWorkload(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
@@ -38,7 +43,7 @@ func TestLifeOfAWorkload(t *testing.T) {
 		r.workloads.Remove(w.object())
 		r.WantAll(figures{
 			"job.requeues": 2, "job.requeues reason=preempted": 2, "job.ended": 1, "job.ended state=succeeded": 1, "job.active": 0,
-			"run.resource.consumed state=pending": 8 * 250, "run.resource.consumed state=succeeded": 8 * 50, "account.resource.consumed pool=a100": 8 * 310,
+			"run.resource.consumed state=pending": 8 * 260, "run.resource.consumed state=succeeded": 8 * 50, "account.resource.consumed pool=a100": 8 * 310,
 		})
 	})
 }
@@ -82,6 +87,7 @@ func TestEndings(t *testing.T) {
 	for reason, want := range map[string]string{
 		"Succeeded": "state=succeeded", "Failed": "state=failed", "OutOfSync": "state=failed reason=out_of_sync",
 		"WorkloadSliceReplaced": "state=deleted reason=replaced", "Whatever-1234": "state=failed reason=other", "": "state=deleted",
+		"OwnerNotFound": "state=deleted", "FailedToStart": "state=failed reason=failed_to_start",
 	} {
 		run(t, func(_ *testing.T, r *rig) {
 			w := newWorkload("a").refuse(inUse)
@@ -96,10 +102,7 @@ func TestEndings(t *testing.T) {
 }
 
 func TestWaitingReasons(t *testing.T) {
-	const (
-		first = "couldn't assign flavors to pod set main: "
-		never = "insufficient quota for nvidia.com/gpu in flavor t4, previously considered podsets requests (0) + current podset request (8) > maximum capacity (4)"
-	)
+	const first = "couldn't assign flavors to pod set main: "
 	for message, want := range map[string]string{
 		inUse:                "quota_in_use",
 		first + never:        "exceeds_quota",
@@ -120,16 +123,75 @@ func TestWaitingReasons(t *testing.T) {
 		"Admission is gated by: example.com/budget":                                          "gated",
 		"LocalQueue main doesn't exist":                                                      "unspecified",
 		"ClusterQueue research is inactive":                                                  "unspecified",
-		"something new":                                                                      "other",
+		inUse + ". Pending the migration of 1 workload(s)":                                   "preempting",
+		"Workload no longer on hold; waiting for quota reservation":                          "unspecified",
+		"something new": "other",
 	} {
 		t.Run(want, func(t *testing.T) {
 			run(t, func(_ *testing.T, r *rig) {
-				r.withQueues().see(newWorkload("a").refuse(message), newWorkload("b").refuse(inUse))
+				r.withQueues().see(newWorkload("b").refuse(inUse))
 				r.workloads.Remove(newWorkload("b").object())
+				r.see(newWorkload("a").refuse(message))
 				r.WantAll(figures{"job.waiting": 1, "job.waiting reason=" + want: 1})
 			})
 		})
 	}
+}
+
+func TestWaitingReasonsThatOnlyTheConditionsReasonNames(t *testing.T) {
+	const bypassed = "Bypassed scheduling evaluation because an equivalent workload recently failed"
+	for _, c := range [][3]string{
+		{"WaitingForQuota", bypassed, "quota_in_use"},
+		{"WaitingForQuota", "", "quota_in_use"},
+		{"ExceedsMaxQuota", bypassed, "exceeds_quota"},
+		{"NoMatchingFlavor", bypassed, "flavor_mismatch"},
+		{"TopologyPlacementFailed", bypassed, "topology"},
+		{"WaitingForPreemptedWorkloads", "new words", "preempting"},
+		{"WaitingForPodsReady", "new words", "pods_not_ready"},
+		{"AdmissionGated", "new words", "gated"},
+		{"PendingEvaluation", "Workload is pending evaluation in the scheduling queue", "unspecified"},
+		{"PendingEvaluation", "The workload has failed admission checks", "admission_check"},
+		{"Deactivated", "The workload is deactivated", "unspecified"},
+		{"Misconfigured", "LocalQueue main doesn't exist", "unspecified"},
+		{"Misconfigured", "workload namespace doesn't match ClusterQueue selector", "namespace_mismatch"},
+		{"Misconfigured", "invalid namespace selector: no such operator", "namespace_mismatch"},
+		{"Misconfigured", "KueueDRAIntegration feature does not support use of resource claims", "invalid_request"},
+		{"Inadmissible", "DynamicResourceAllocation feature does not support use of resource claims", "invalid_request"},
+		{"Inadmissible", "Workload uses DRA resources but the KueueDRAIntegration feature gate is not enabled", "invalid_request"},
+		{"Inadmissible", `spec.podSets[0].template.spec.resourceClaims[0].resourceClaimTemplateName: Not found: "gpus"`, "invalid_request"},
+	} {
+		t.Run(c[0], func(t *testing.T) {
+			run(t, func(_ *testing.T, r *rig) {
+				r.see(newWorkload("a").set("QuotaReserved", "False", c[0], c[1]))
+				r.withQueues().WantAll(figures{"job.waiting": 1, "job.waiting reason=" + c[2]: 1})
+			})
+		})
+	}
+}
+
+func TestAClaimThatIsRefusedAfterAnEvictionIsNoBackoff(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").admit().evict("Preempted").release("True")
+		r.withQueues().see(w.set("QuotaReserved", "False", "Inadmissible", "no such template").set("Requeued", "False", "Inadmissible", ""))
+		r.WantAll(figures{"job.waiting reason=invalid_request": 1})
+	})
+}
+
+func TestAStatefulSetThatIsScaledToZero(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").admit()
+		r.withQueues().see(w)
+		w.admission, w.status = "", "accumulatedPastExecutionTimeSeconds: 10,"
+		r.see(w.after(10).set("QuotaReserved", "False", "OnHold", "StatefulSet scaled to zero; workload on hold").set("Admitted", "False", "NoReservation", ""))
+		w.after(3600)
+		r.WantAll(figures{
+			"job.active state=on_hold": 1, "job.waiting": 0, "job.oldest_wait": 0, "resource.pending": 0, "resource.allocated": 0,
+			"job.requeues reason=on_hold": 1, "run.resource.consumed state=on_hold": 80,
+		})
+		r.see(w.refuse("Workload no longer on hold; waiting for quota reservation"))
+		w.after(5)
+		r.WantAll(figures{"job.active state=pending": 1, "job.oldest_wait": 5, "resource.pending": 8})
+	})
 }
 
 func TestDemandAndUse(t *testing.T) {
@@ -158,9 +220,68 @@ func TestUsers(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		w := newWorkload("a")
 		w.metadata += "labels: {user: u-1, team: x}"
-		r.see(w, newWorkload("b"))
-		r.WantAll(figures{"account.job.active user=u-1": 1, "account.job.active user=ml": 1})
+		templated := newWorkload("c")
+		templated.podSets = "{name: a, template: {}}, {name: b, template: {metadata: {labels: {user: u-2}}}}"
+		w.podSets = templated.podSets
+		r.see(w, newWorkload("b"), templated)
+		r.WantAll(figures{"account.job.active user=u-1": 1, "account.job.active user=u-2": 1, "account.job.active user=ml": 1})
 	}, kueue.WithUserLabel("user"))
+}
+
+func TestProjects(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").admit()
+		w.metadata += "labels: {team: vision}"
+		r.withQueues().see(w, newWorkload("b").admit())
+		r.WantAll(figures{"account.resource.allocated project=vision user=ml": 8, "account.resource.allocated project=": 8})
+	}, kueue.WithProjectLabel("team"))
+}
+
+func TestJobsHaveNamesAndKueuesWords(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.withQueues().see(
+			newWorkload("a").refuse(inUse), newWorkload("b"), newWorkload("c").admit(), newWorkload("d").admit().evict("PodsReadyTimeout").release("False"),
+		)
+		var got []string
+		for _, j := range r.Scheduler().Jobs(scheduler.Query{}) {
+			got = append(got, fmt.Sprint(j.Name, "|", j.Reason, "|", j.Message, "|", j.Pending.Custom[gpu]))
+		}
+		testutil.WantEqual(t, got, []string{"ml/a|quota_in_use|" + inUse + "|8", "ml/b|quota_in_use|" + inUse + "|8", "ml/c|||0", "ml/d|pods_ready_timeout|evicted|8"})
+	})
+}
+
+func TestARequeueCountsOnceHoweverLateItIsSeen(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").admit()
+		r.withQueues().see(w)
+		preempt := func() *workload {
+			return w.after(10).evict("Preempted").release("True").set("Requeued", "True", "Preempted", "")
+		}
+		r.see(preempt().after(5).refuse(inUse).after(5))
+		r.WantAll(figures{"job.requeues": 1, "job.requeues reason=preempted": 1, "job.waiting reason=quota_in_use": 1, "job.oldest_wait": 10, "run.resource.consumed state=pending": 80})
+		r.see(w.admit())
+		r.see(preempt().after(5).admit()) // the wait in between is never seen
+		r.WantAll(figures{"job.requeues": 2, "job.requeues reason=preempted": 2, "job.active state=admitted": 1})
+
+		once, never := newWorkload("once").admit(), newWorkload("never").refuse(inUse)
+		r.see(once)
+		never.spec = "active: false,"
+		r.see(never.evict("Deactivated"))
+		r.see(once.after(10).evict("Preempted").release("True").set("Requeued", "True", "Preempted", "").after(20).admit())
+		r.WantAll(figures{"job.requeues": 3, "job.requeues reason=preempted": 3, "run.resource.consumed state=pending": 80 + 120 + 80})
+	})
+}
+
+func TestAnEndedQueueKeepsItsHours(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").admit()
+		r.see(w)
+		r.workloads.Remove(w.after(10).object())
+		for range 5 {
+			w.after(3600)
+			r.WantAll(figures{"resource.consumed queue=research": 80})
+		}
+	})
 }
 
 func TestARestartCountsNothingTwice(t *testing.T) {
@@ -207,7 +328,7 @@ func TestWatchRefuses(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		all := kueue.Informers{Workloads: r.workloads, LocalQueues: r.localQueues, ClusterQueues: r.clusterQueues}
 		w, err := kueue.Watch(r.Registry, kueue.Informers{Workloads: r.workloads})
-		testutil.WantError(t, err, "only the informer of cohorts may be nil")
+		testutil.WantError(t, err, "the informer of workloads or of local queues is nil")
 		testutil.CallAll(w)
 		_, err = kueue.Watch(r.Registry, all, kueue.WithUserLabel("a b"))
 		testutil.WantError(t, err, `WithUserLabel: "a b" is not a label's key`)

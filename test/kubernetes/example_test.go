@@ -73,12 +73,21 @@ func Example_kueue() {
 		return factory.ForResource(schema.GroupVersionResource{Group: "kueue.x-k8s.io", Version: "v1beta2", Resource: resource}).Informer()
 	}
 	w, err := kueue.Watch(reg, kueue.Informers{
-		Workloads: of("workloads"), LocalQueues: of("localqueues"), ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"),
+		Workloads: of("workloads"), LocalQueues: of("localqueues"),
+		ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"), ResourceFlavors: of("resourceflavors"),
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer w.Close()
+
+	core := informers.NewSharedInformerFactory(nil, 0).Core().V1()
+	pods, err := kube.Watch(reg, core.Pods().Informer(), core.Nodes().Informer(), kube.WithKueue(w))
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	defer pods.Close()
 	fmt.Println(w.HasSynced())
 	// Output: false
 }

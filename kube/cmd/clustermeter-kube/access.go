@@ -133,18 +133,30 @@ func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error
 	}
 	workloads := c.newSource(workloadKind(version, c.userLabel), own)
 	localQueues := c.newSource(apiKind[api.LocalQueue](version, nil), scope{namespace: c.namespace})
-	clusterQueues := c.newSource(apiKind[api.ClusterQueue](version, nil), scope{})
-	if ok, err := c.readable(ctx, !c.kueue, "what waits in Kueue is left out", workloads, localQueues, clusterQueues); !ok {
+	if ok, err := c.readable(ctx, !c.kueue, "what waits in Kueue is left out", workloads, localQueues); !ok {
 		return err
 	}
-	c.workloads, c.localQueues, c.clusterQueues = workloads, localQueues, clusterQueues
+	c.workloads, c.localQueues = workloads, localQueues
 
-	cohorts := c.newSource(apiKind[api.Cohort](version, nil), scope{})
-	ok, err := c.readable(ctx, true, "their parents and their own quotas are left out", cohorts)
-	if ok {
-		c.cohorts = cohorts
+	var err error
+	c.clusterQueues, err = c.ifReadable(ctx, !c.kueue || c.namespace != "", "Kueue's quotas are left out", apiKind[api.ClusterQueue](version, nil))
+	if c.clusterQueues == nil {
+		return err
 	}
+	if c.cohorts, err = c.ifReadable(ctx, true, "their parents and their own quotas are left out", apiKind[api.Cohort](version, nil)); err != nil {
+		return err
+	}
+	c.flavors, err = c.ifReadable(ctx, true, "quotas are not compared with their nodes", apiKind[api.Flavor](version, nil))
 	return err
+}
+
+// ifReadable returns the source of all objects of a kind, or nil. See readable.
+func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string, k kind) (*source, error) {
+	s := c.newSource(k, scope{})
+	if ok, err := c.readable(ctx, tolerated, leftOut, s); !ok {
+		return nil, err
+	}
+	return s, nil
 }
 
 // versionOf returns the version in which to read a kind, or "", and all that the

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -34,14 +33,14 @@ func (c *cluster) oldest(jobs *scheduler.Scheduler[string], objects iter.Seq[*ap
 }
 
 // stalled returns those that hold the most.
-func (c *cluster) stalled(w *kube.Watcher) (all []job) {
-	for _, s := range w.Stalled() {
+func (c *cluster) stalled(jobs *scheduler.Scheduler[string], objects iter.Seq[*api.Meta]) (all []job) {
+	for _, s := range jobs.Jobs(scheduler.Query{Stalled: true}) {
 		if c.shows(s.Queue) {
-			all = append(all, job{id: s.ID, Queue: s.Queue, Reason: s.Reason, Resources: newQuantities(s.Allocated)})
+			all = append(all, job{id: s.ID, Queue: s.Queue, Reason: s.Stall, Resources: newQuantities(s.Holds)})
 		}
 	}
 	slices.SortFunc(all, func(a, b job) int { return cmp.Or(compareSizes(a.Resources, b.Resources), cmp.Compare(a.id, b.id)) })
-	return withNames(all[:min(len(all), c.top)], c.podNames)
+	return withNames(all[:min(len(all), c.top)], objects)
 }
 
 // withNames leaves out a job whose object has gone in the meantime.

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -14,18 +18,24 @@ const kueuePath = "kueue.x-k8s.io/v1beta2/"
 func withKueue(moreWorkloads ...string) objects {
 	workload := func(name string, minutes time.Duration, gpus int, status string) string {
 		return fmt.Sprintf(`metadata: {namespace: ml, name: %s, creationTimestamp: %q, labels: {user: u-17}}, status: {%s},
-			spec: {queueName: main, podSets: [{count: %d, template: {spec: {containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}}}]}`,
+			spec: {queueName: main, podSets: [{name: main, count: %d, template: {spec: {containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]}}}]}`,
 			name, time.Now().Add(-minutes*time.Minute).Format(time.RFC3339), status, gpus)
 	}
 	refused := func(quota string) string {
 		return `conditions: [{type: QuotaReserved, status: "False", message: "insufficient ` + quota + ` for nvidia.com/gpu in flavor a100, and so on"}]`
 	}
 	const admitted = `conditions: [{type: QuotaReserved, status: "True"}, {type: Admitted, status: "True"}],
-		admission: {clusterQueue: research, podSetAssignments: [{flavors: {nvidia.com/gpu: a100}, resourceUsage: {nvidia.com/gpu: 12}}]}`
+		admission: {clusterQueue: research, podSetAssignments: [{name: main, flavors: {nvidia.com/gpu: a100}, resourceUsage: {nvidia.com/gpu: 12}}]}`
 	quota := func(name, quota string) string {
 		return "metadata: {name: " + name + "}, spec: {cohortName: labs, resourceGroups: [{flavors: [{name: a100, resources: [{name: nvidia.com/gpu, " + quota + "}]}]}]}"
 	}
-	return objects{others: map[string]items[string]{
+	unplaced := newPod("ml", "base-0", "", "nvidia.com/gpu=1")
+	unplaced.Labels, unplaced.Annotations = map[string]string{"kueue.x-k8s.io/podset": "main", "user": "u-17"}, map[string]string{"kueue.x-k8s.io/workload": "job-base"}
+	unplaced.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable"}}
+	pods := these(unplaced, newPod("serving", "chat", "a100-0", "nvidia.com/gpu=2"))
+	nodes := these(newNode("a100-0", "a100", "nvidia.com/gpu=8"), newNode("a100-1", "a100", "nvidia.com/gpu=5"), newNode("t4-0", "t4", "nvidia.com/gpu=4"))
+	return objects{pods: pods, nodes: nodes, others: map[string]items[string]{
+		kueuePath + "resourceflavors": inJSON("metadata: {name: a100}, spec: {nodeLabels: {node.kubernetes.io/instance-type: a100}}"),
 		kueuePath + "workloads": inJSON(append(moreWorkloads,
 			workload("job-sweep", 95, 8, refused("unused quota")), workload("job-huge", 40, 44, refused("quota")), workload("job-base", 200, 12, admitted))...),
 		kueuePath + "localqueues":   inJSON("metadata: {namespace: ml, name: main}, spec: {clusterQueue: research}"),
@@ -36,17 +46,26 @@ func withKueue(moreWorkloads ...string) objects {
 func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	o := withKueue()
 	s := serve(t, o)
-	testutil.WantShown(t, manual, output(t))
+	tables := output(t)
+	testutil.WantShown(t, manual, tables[strings.Index(tables, "CLUSTERQUEUE"):strings.Index(tables, "\nPOOL")])
 	k := readJSON(t, "-accounts").Kueue
 	testutil.WantEqual(t, k.Queues[0].Pending, quantities{"nvidia.com/gpu": 52})
-	testutil.WantEqual(t, k.Accounts[0], account{"research", "ml", "", "a100", quantities{"nvidia.com/gpu": 12}, quantities{}})
+	testutil.WantEqual(t, k.Accounts[0], account{"research", "ml", "", "a100", gpus(12), gpus(52)})
 	testutil.WantEqual(t, readJSON(t, "-user-label", "user").Kueue.Accounts[0].User, "u-17")
-	testutil.WantEqual(t, len(readJSON(t, "-n", "ml").Kueue.Quotas), 0)
+	testutil.WantEqual(t, k.Flavors, []flavor{{"a100", gpus(16), gpus(12), gpus(1), gpus(13), gpus(0), gpus(2)}})
+	own := readJSON(t, "-n", "ml").Kueue
+	testutil.WantEqual(t, []int{len(own.Quotas), len(own.Flavors), len(own.Stalled)}, []int{0, 0, 1})
 
-	o.forbidden = []string{"clusterqueues"}
+	for resource, leftOut := range map[string]string{"workloads": "what waits in Kueue is left out", "clusterqueues": "Kueue's quotas are left out"} {
+		o.forbidden = []string{resource}
+		s.set(o)
+		wantNote(t, "you may not list "+resource+", so "+leftOut)
+		wantFailure(t, command.ExitFailed, resource+" is forbidden", "-kueue")
+	}
+	o.forbidden = []string{"resourceflavors"}
 	s.set(o)
-	wantNote(t, "you may not list clusterqueues, so what waits in Kueue is left out")
-	wantFailure(t, command.ExitFailed, "clusterqueues is forbidden", "-kueue")
+	_, without, _ := strings.Cut(wantNote(t, "you may not list resourceflavors, so quotas are not compared", "-kueue"), "STALLED WORKLOAD")
+	testutil.WantEqual(t, []bool{strings.Contains(without, "QUOTA OF"), strings.Contains(without, "OUTSIDE KUEUE")}, []bool{true, false})
 	s.set(withKueue("metadata: {namespace: ml, name: spoiled}, spec: {podSets: 3}"))
 	wantNote(t, `"ml/spoiled" among the workloads cannot be read`)
 	s.set(objects{others: map[string]items[string]{"kueue.x-k8s.io/v1beta1/workloads": {}}})
@@ -57,11 +76,41 @@ func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	wantFailure(t, command.ExitFailed, "Kueue is not installed", "-kueue", "-watch", "1s")
 }
 
+func gpus(n float64) quantities { return quantities{"nvidia.com/gpu": n} }
+
+func TestARoleForOneNamespaceShowsItsWorkloads(t *testing.T) {
+	o := withKueue()
+	o.forbidden = []string{"pods", "nodes", "resourcequotas", "workloads", "localqueues", "clusterqueues", "cohorts", "resourceflavors"}
+	serve(t, o)
+	for _, args := range [][]string{{"-json", "-n", "ml"}, {"-json", "-n", "ml", "-kueue"}} {
+		status, stdout, stderr := execute(t.Context(), args...)
+		var r report
+		if status != command.ExitOK || json.Unmarshal([]byte(stdout), &r) != nil || r.Kueue == nil {
+			t.Fatalf("%q: status %d: %s%s", args, status, stderr, stdout)
+		}
+		testutil.WantEqual(t, r.Kueue.Queues[0].Waiting, map[string]int64{"exceeds_quota": 1, "quota_in_use": 1})
+		testutil.WantEqual(t, r.Kueue.Stalled[0].Name, "job-base")
+	}
+}
+
+func TestALabelThatKueueDoesNotCopy(t *testing.T) {
+	o := withKueue()
+	o.pods = items[corev1.Pod]{}
+	s := serve(t, o)
+	wantNote(t, "add it to integrations.labelKeysToCopy", "-user-label", "owner")
+
+	o.others = withKueue("metadata: {namespace: ml, name: a}, spec: {podSets: [{count: 1, template: {metadata: {labels: {owner: u-3}}, spec: {overhead: {cpu: 1}}}}]}").others
+	s.set(o)
+	accounts := readJSON(t, "-user-label", "owner").Kueue.Accounts
+	testutil.WantEqual(t, accounts[len(accounts)-1].User, "u-3")
+}
+
 func TestKueueIsExportedOnlyOnRequest(t *testing.T) {
 	serve(t, withKueue())
 	testutil.ClearEnv(t)
 	without, with := startExport(t), startExport(t, "-kueue")
 	with.await(`cluster_scheduler_resource_pending\{.*queue="research",.*scheduler="kueue"\} 52`)
+	with.await(`cluster_kueue_flavor_resource_usable\{.*pool="a100",resource="nvidia.com/gpu",scheduler="kueue"\} 13`)
 	without.await(`cluster_kube_watch_up\{.*resource="pods"\} 1`)
 	without.wantNone(`scheduler="kueue"`)
 	testutil.WantEqual(t, []int{without.stderr.count("add -kueue"), with.stderr.count("\n")}, []int{1, 0})

@@ -70,7 +70,7 @@ func (c *cluster) report(ctx context.Context) (*report, error) {
 	snapshot := w.pods.Scheduler().Snapshot()
 	r := &report{
 		Queues: c.queuesOf(snapshot), Pools: poolsOf(snapshot), Accounts: c.accountsOf(snapshot),
-		Oldest: c.oldest(w.pods.Scheduler(), c.podNames), Stalled: c.stalled(w.pods), Kueue: c.kueueReport(w.kueue),
+		Oldest: c.oldest(w.pods.Scheduler(), c.podNames), Stalled: c.stalled(w.pods.Scheduler(), c.podNames), Kueue: c.kueueReport(w.kueue),
 	}
 	if c.queue != "" && len(r.Queues) == 0 && (r.Kueue == nil || len(r.Kueue.Queues) == 0) {
 		c.note("no queue named %s has a job or a quota", c.queue)

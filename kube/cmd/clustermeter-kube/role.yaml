@@ -12,5 +12,5 @@ rules:
     resources: [resourceslices, resourceclaims]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [workloads, localqueues, clusterqueues, cohorts]
+    resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors]
     verbs: [list, watch]

@@ -164,7 +164,7 @@ func (o objects) serveGroup(w http.ResponseWriter, r *http.Request, version int)
 }
 
 var kinds = map[string]string{
-	"workloads": "Workload", "localqueues": "LocalQueue", "clusterqueues": "ClusterQueue", "cohorts": "Cohort",
+	"workloads": "Workload", "localqueues": "LocalQueue", "clusterqueues": "ClusterQueue", "cohorts": "Cohort", "resourceflavors": "ResourceFlavor",
 	"resourceslices": "ResourceSlice", "resourceclaims": "ResourceClaim",
 }
 

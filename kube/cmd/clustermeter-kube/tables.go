@@ -16,9 +16,10 @@ import (
 // tables writes those that have an entry. An entry takes as many lines as it has
 // reasons or resources, so that a table is seldom wider than a terminal.
 func (r *report) tables() string {
-	all := []*command.Table{queueTable(r.Queues), jobTable("WAITING POD", r.Oldest), stallTable(r.Stalled), accountTable("QUEUE", "POOL", r.Accounts)}
+	all := []*command.Table{queueTable(r.Queues), jobTable("WAITING POD", r.Oldest), stallTable("STALLED POD", r.Stalled), accountTable("QUEUE", "POOL", r.Accounts)}
 	if k := r.Kueue; k != nil {
-		all = append(all, clusterQueueTable(k.Queues), jobTable("WAITING WORKLOAD", k.Oldest), quotaTable(k.Quotas), accountTable("CLUSTERQUEUE", "FLAVOR", k.Accounts))
+		all = append(all, clusterQueueTable(k.Queues), jobTable("WAITING WORKLOAD", k.Oldest), stallTable("STALLED WORKLOAD", k.Stalled),
+			quotaTable(k.Quotas), flavorTable(k.Flavors), accountTable("CLUSTERQUEUE", "FLAVOR", k.Accounts))
 	}
 	var texts []string
 	for _, table := range append(all, poolTable(r.Pools), fitTable(r.Fits)) {
@@ -79,8 +80,8 @@ func jobTable(heading string, jobs []job) *command.Table {
 	return t
 }
 
-func stallTable(jobs []job) *command.Table {
-	t := command.NewTable("STALLED POD", "QUEUE", "WHY", "HOLDS")
+func stallTable(heading string, jobs []job) *command.Table {
+	t := command.NewTable(heading, "QUEUE", "WHY", "HOLDS")
 	for _, j := range jobs {
 		t.Add(j.Namespace+"/"+j.Name, j.Queue, j.Reason, j.Resources)
 	}
@@ -99,7 +100,7 @@ func clusterQueueTable(queues []clusterQueue) *command.Table {
 	t := command.NewTable("CLUSTERQUEUE", "WAITING", "WHY", "OLDEST WAIT", "HELD", "ADMITTED", "PENDING")
 	for _, q := range slices.SortedStableFunc(slices.Values(queues), func(a, b clusterQueue) int { return a.compare(b.backlog) }) {
 		n := q.Workloads
-		t.Add(cmp.Or(q.Name, none), sum(q.Waiting), q.reasons(), q.oldestWait(), n["inactive"]+n["backoff"], n["admitted"]+n["evicting"], q.Pending.lines())
+		t.Add(cmp.Or(q.Name, none), sum(q.Waiting), q.reasons(), q.oldestWait(), n["inactive"]+n["on_hold"]+n["backoff"], n["admitted"]+n["evicting"], q.Pending.lines())
 	}
 	return t
 }
@@ -110,15 +111,30 @@ func quotaTable(quotas []flavorQuota) *command.Table {
 	t := command.NewTable("QUOTA OF", "FLAVOR", "RESOURCE", "RESERVED", "GUARANTEED", "LIMIT")
 	for _, q := range quotas {
 		names := resourceNames(q.Allocated, q.Guaranteed, q.Limit)
-		limit := q.Limit.column(names)
-		for i, name := range names {
-			if _, limited := q.Limit[name]; !limited {
-				limit[i] = "-"
-			}
-		}
-		t.Add(q.Queue, cmp.Or(q.Flavor, "(all)"), names, q.Allocated.column(names), q.Guaranteed.column(names), limit)
+		t.Add(q.Queue, cmp.Or(q.Flavor, "(all)"), names, q.Allocated.column(names), q.Guaranteed.column(names), q.Limit.sparseColumn(names))
 	}
 	return t
+}
+
+func flavorTable(flavors []flavor) *command.Table {
+	t := command.NewTable("FLAVOR", "RESOURCE", "QUOTA", "USABLE", "OUTSIDE KUEUE", "RESERVED", "UNPLACED", "UNUSABLE")
+	for _, f := range flavors {
+		names := resourceNames(f.Quota)
+		t.Add(f.Name, names, f.Quota.column(names), f.Usable.sparseColumn(names), f.Outside.sparseColumn(names),
+			f.Reserved.column(names), f.Unplaced.column(names), f.Unusable.sparseColumn(names))
+	}
+	return t
+}
+
+// sparseColumn tells a missing resource from one at 0.
+func (a quantities) sparseColumn(names []string) []string {
+	cells := a.column(names)
+	for i, name := range names {
+		if _, has := a[name]; !has {
+			cells[i] = "-"
+		}
+	}
+	return cells
 }
 
 func poolTable(pools []pool) *command.Table {

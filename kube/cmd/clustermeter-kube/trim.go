@@ -1,13 +1,12 @@
 package main
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+	"github.com/clustermeter/clustermeter/kube/internal/link"
 )
 
 // The functions here copy only the fields that the figures need.
@@ -31,6 +30,7 @@ func podKind(labels ...string) kind {
 		if isDaemonSets(pod) {
 			trimmed.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet"}}
 		}
+		link.CopyMarks(trimmed, pod)
 		if spec.NodeName == "" {
 			trimmed.Spec.NodeSelector, trimmed.Spec.Affinity, trimmed.Spec.Tolerations = spec.NodeSelector, spec.Affinity, spec.Tolerations
 		}
@@ -61,13 +61,15 @@ func quotaKind() kind {
 	})
 }
 
-func workloadKind(version, userLabel string) kind {
+func workloadKind(version string, labels ...string) kind {
 	return apiKind(version, func(w *api.Workload) {
-		labels := w.Labels
-		w.Labels = nil
-		if i := slices.IndexFunc(labels, func(l api.Label) bool { return l.Key == userLabel }); i >= 0 {
-			w.Labels = []api.Label{labels[i]}
+		var kept []api.Label
+		for _, key := range labels {
+			if value := w.Label(key); value != "" {
+				kept = append(kept, api.Label{Key: key, Value: value})
+			}
 		}
+		w.Labels = kept
 	})
 }
 

@@ -20,17 +20,14 @@ type watchers struct {
 
 // record opens the sets on reg, and returns once they have all that has been listed.
 func (c *cluster) record(ctx context.Context, reg *instrument.Registry) (w watchers, err error) {
-	w.pods, err = c.watchPods(ctx, reg)
-	if err != nil || c.workloads == nil {
+	if c.workloads == nil {
+		w.pods, err = c.watchPods(ctx, reg)
 		return w, err
 	}
-	var options []kueue.Option
-	if c.userLabel != "" {
-		options = append(options, kueue.WithUserLabel(c.userLabel))
+	if w.kueue, err = c.watchKueue(reg); err != nil {
+		return w, err
 	}
-	informers := kueue.Informers{Workloads: c.workloads, LocalQueues: c.localQueues, ClusterQueues: c.clusterQueues, Cohorts: informerOf(c.cohorts)}
-	w.kueue, err = kueue.Watch(reg, informers, options...)
-	if err != nil {
+	if w.pods, err = c.watchPods(ctx, reg, kube.WithKueue(w.kueue)); err != nil {
 		return w, err
 	}
 	return w, until(ctx, func() (bool, error) { return w.kueue.HasSynced(), nil })

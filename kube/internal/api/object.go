@@ -90,7 +90,7 @@ type metadata struct {
 	Meta
 	CreationTimestamp   metav1.Time
 	Labels, Annotations map[string]string
-	OwnerReferences     []struct{ Kind, UID string }
+	OwnerReferences     []struct{ APIVersion, Kind, Name, UID string }
 }
 
 func (m *metadata) meta() Meta { return Meta{intern(m.Namespace), m.Name, m.UID} }

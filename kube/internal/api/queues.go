@@ -17,6 +17,7 @@ type LocalQueue struct {
 	Meta
 	ClusterQueue string
 	Stopped      bool
+	Trouble      string // Kueue's reason why it is not active, if it is not
 }
 
 // A ClusterQueue is one of Kueue's.
@@ -26,6 +27,8 @@ type ClusterQueue struct {
 	Quotas   []Quota
 	Stopped  bool
 	Inactive bool // by Kueue's own account, such as for want of a flavor
+	Strict   bool // only the head of the queue is tried
+	Checked  bool // it has admission checks
 }
 
 // A Cohort is one of Kueue's.
@@ -33,6 +36,19 @@ type Cohort struct {
 	Meta
 	Parent string
 	Quotas []Quota
+}
+
+// A Flavor is one of Kueue's ResourceFlavors.
+type Flavor struct {
+	Meta
+	FlavorSpec
+}
+
+// A FlavorSpec says which nodes a flavor stands for, and which pods it takes.
+type FlavorSpec struct {
+	NodeLabels  map[string]string
+	NodeTaints  []corev1.Taint
+	Tolerations []corev1.Toleration
 }
 
 // A Quota is that for one resource of one flavor.
@@ -50,12 +66,16 @@ func (*ClusterQueue) Kind() Kind { return kueueKind("ClusterQueue", "clusterqueu
 // Kind implements [Object].
 func (*Cohort) Kind() Kind { return kueueKind("Cohort", "cohorts") }
 
-// queueJSON has the fields of all three kinds.
+// Kind implements [Object].
+func (*Flavor) Kind() Kind { return kueueKind("ResourceFlavor", "resourceflavors") }
+
+// queueJSON has the fields of both kinds of queue, and of a cohort.
 type queueJSON struct {
 	Metadata metadata
 	Spec     struct {
-		ClusterQueue, CohortName, ParentName, StopPolicy string
-		ResourceGroups                                   []struct{ Flavors []flavorQuotas }
+		ClusterQueue, CohortName, ParentName, StopPolicy, QueueingStrategy string
+		AdmissionChecksStrategy                                            struct{ AdmissionChecks []struct{} }
+		ResourceGroups                                                     []struct{ Flavors []flavorQuotas }
 	}
 	Status struct{ Conditions []metav1.Condition }
 	quotas []Quota
@@ -101,14 +121,21 @@ func (o *queueJSON) stopped() bool { return o.Spec.StopPolicy != "" && o.Spec.St
 // UnmarshalJSON implements [Object].
 func (q *LocalQueue) UnmarshalJSON(data []byte) error {
 	o, err := readQueue(data)
-	*q = LocalQueue{o.Metadata.meta(), o.Spec.ClusterQueue, o.stopped()}
+	*q = LocalQueue{o.Metadata.meta(), o.Spec.ClusterQueue, o.stopped(), ""}
+	if c := meta.FindStatusCondition(o.Status.Conditions, "Active"); c != nil && c.Status == metav1.ConditionFalse {
+		q.Trouble = c.Reason
+	}
 	return err
 }
 
 // UnmarshalJSON implements [Object].
 func (q *ClusterQueue) UnmarshalJSON(data []byte) error {
 	o, err := readQueue(data)
-	*q = ClusterQueue{o.Metadata.meta(), o.Spec.CohortName, o.quotas, o.stopped(), meta.IsStatusConditionFalse(o.Status.Conditions, "Active")}
+	*q = ClusterQueue{
+		Meta: o.Metadata.meta(), Cohort: o.Spec.CohortName, Quotas: o.quotas,
+		Stopped: o.stopped(), Inactive: meta.IsStatusConditionFalse(o.Status.Conditions, "Active"),
+		Strict: o.Spec.QueueingStrategy == "StrictFIFO", Checked: len(o.Spec.AdmissionChecksStrategy.AdmissionChecks) > 0,
+	}
 	return err
 }
 
@@ -116,5 +143,16 @@ func (q *ClusterQueue) UnmarshalJSON(data []byte) error {
 func (c *Cohort) UnmarshalJSON(data []byte) error {
 	o, err := readQueue(data)
 	*c = Cohort{o.Metadata.meta(), o.Spec.ParentName, o.quotas}
+	return err
+}
+
+// UnmarshalJSON implements [Object].
+func (f *Flavor) UnmarshalJSON(data []byte) error {
+	var o struct {
+		Metadata metadata
+		Spec     FlavorSpec
+	}
+	err := json.Unmarshal(data, &o)
+	*f = Flavor{o.Metadata.meta(), o.Spec}
 	return err
 }

@@ -4,36 +4,45 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
+const kueueGroup = "kueue.x-k8s.io"
+
 func kueueKind(name, resource string) Kind {
-	return Kind{"kueue.x-k8s.io", name, resource, []string{"v1beta2"}}
+	return Kind{kueueGroup, name, resource, []string{"v1beta2"}}
 }
+
+// SliceAnnotation is on the workloads and the pods of an elastic job, and names its first workload.
+const SliceAnnotation = kueueGroup + "/workload-slice-name"
 
 // A Workload is one of Kueue's. A backlog has very many, so it holds no map.
 type Workload struct {
 	Meta
-	Created    time.Time
-	Labels     []Label
-	LocalQueue string
-	Priority   string // the name of its class
-	Conditions []Condition
+	Created       time.Time
+	Labels        []Label // its own, and then those of its pod templates
+	LocalQueue    string
+	ClusterQueue  string // empty without a reservation
+	PriorityClass string
+	Conditions    []Condition
+	PodSets       []PodSet
+	Owner         string  // the UID of its job
+	family        *Family // nil for most
 
-	// With a reservation, ClusterQueue is where that is, and Amounts is what it holds.
-	// Else Amounts is what it asks for. Neither has the pods that it has given back.
-	ClusterQueue string
-	Amounts      []Amount
-
+	Priority int32
 	Inactive bool
 	Delayed  bool // a time is set for its return to the queue
+	HasRun   bool // an earlier admission is over
+}
+
+// A Family relates the workloads that stand for one job. Each field is a workload's key, or empty.
+type Family struct {
+	Parent     string // of a variant, which tries one flavor under concurrent admission
+	FirstSlice string // of an elastic job, which gets a new workload whenever it grows
+	Replaces   string // the slice before this one
 }
 
 // A Label is one of an object's.
@@ -44,12 +53,6 @@ type Condition struct {
 	Type, Reason, Message string
 	Since                 time.Time
 	True, False           bool
-}
-
-// An Amount is some of one resource. CPU is in millicores.
-type Amount struct {
-	Flavor, Resource string
-	N                int64
 }
 
 // Kind implements [Object].
@@ -63,10 +66,27 @@ func (w *Workload) Condition(kind string) Condition {
 	return Condition{}
 }
 
+// Family returns the workload's relatives.
+func (w *Workload) Family() Family {
+	if w.family == nil {
+		return Family{}
+	}
+	return *w.family
+}
+
+// Label returns the first value that the workload or one of its pod templates has for a key.
+func (w *Workload) Label(key string) string {
+	if i := slices.IndexFunc(w.Labels, func(l Label) bool { return l.Key == key && l.Value != "" }); i >= 0 {
+		return w.Labels[i].Value
+	}
+	return ""
+}
+
 type workloadJSON struct {
 	Metadata metadata
 	Spec     struct {
 		QueueName        string
+		Priority         int32
 		PriorityClassRef struct{ Name string }
 		Active           *bool
 		PodSets          []podSet
@@ -77,42 +97,11 @@ type workloadJSON struct {
 			ClusterQueue      string
 			PodSetAssignments []assignment
 		}
-		RequeueState     struct{ RequeueAt *metav1.Time }
-		ReclaimablePods  []podCount
-		ResourceRequests []podSetRequest
+		RequeueState                        struct{ RequeueAt *metav1.Time }
+		ReclaimablePods                     []podCount
+		ResourceRequests                    []podSetRequest
+		AccumulatedPastExecutionTimeSeconds *int32
 	}
-}
-
-type podCount struct {
-	Name  string
-	Count int64
-}
-
-type podSet struct {
-	podCount
-	Template struct {
-		Spec struct {
-			Containers, InitContainers []container
-			Overhead                   corev1.ResourceList
-			Resources                  *corev1.ResourceRequirements
-		}
-	}
-}
-
-type container struct {
-	Resources     corev1.ResourceRequirements
-	RestartPolicy *corev1.ContainerRestartPolicy
-}
-
-type podSetRequest struct {
-	Name      string
-	Resources corev1.ResourceList
-}
-
-type assignment struct {
-	podCount
-	Flavors       map[corev1.ResourceName]string
-	ResourceUsage corev1.ResourceList
 }
 
 // UnmarshalJSON implements [Object].
@@ -123,11 +112,14 @@ func (w *Workload) UnmarshalJSON(data []byte) error {
 	}
 	spec, status := &o.Spec, &o.Status
 	*w = Workload{
-		Meta: o.Metadata.meta(), Created: o.Metadata.CreationTimestamp.Time, LocalQueue: intern(spec.QueueName), Priority: intern(spec.PriorityClassRef.Name),
-		ClusterQueue: intern(status.Admission.ClusterQueue), Inactive: spec.Active != nil && !*spec.Active, Delayed: status.RequeueState.RequeueAt != nil,
+		Meta: o.Metadata.meta(), Created: o.Metadata.CreationTimestamp.Time, LocalQueue: intern(spec.QueueName), ClusterQueue: intern(status.Admission.ClusterQueue),
+		PriorityClass: intern(spec.PriorityClassRef.Name), Priority: spec.Priority, Inactive: spec.Active != nil && !*spec.Active,
+		Delayed: status.RequeueState.RequeueAt != nil, HasRun: status.AccumulatedPastExecutionTimeSeconds != nil,
 	}
-	for key, value := range o.Metadata.Labels {
-		w.Labels = append(w.Labels, Label{intern(key), value})
+	w.readRelatives(&o.Metadata)
+	w.addLabels(o.Metadata.Labels)
+	for i := range spec.PodSets {
+		w.addLabels(spec.PodSets[i].Template.Metadata.Labels)
 	}
 	for _, c := range status.Conditions {
 		w.Conditions = append(w.Conditions, Condition{
@@ -135,99 +127,38 @@ func (w *Workload) UnmarshalJSON(data []byte) error {
 		})
 	}
 	if w.ClusterQueue != "" {
-		w.Amounts = o.usage().sorted()
+		w.PodSets = o.usage()
 	} else {
-		w.Amounts = o.demand().sorted()
+		w.PodSets = o.demand()
 	}
-	if slices.ContainsFunc(w.Amounts, func(a Amount) bool { return a.N < 0 }) {
-		return errNegative
+	for _, set := range w.PodSets {
+		if slices.ContainsFunc(set.Amounts, func(a Amount) bool { return a.N < 0 }) {
+			return errNegative
+		}
 	}
 	return nil
 }
 
 var errNegative = errors.New("a quantity is negative")
 
-// sums adds up amounts. Its keys have no N.
-type sums map[Amount]int64
-
-func (s sums) add(flavor string, resource corev1.ResourceName, n int64) {
-	s[Amount{Flavor: intern(flavor), Resource: intern(string(resource))}] += n
-}
-
-func (s sums) sorted() []Amount {
-	all := make([]Amount, 0, len(s))
-	for a, n := range s {
-		all = append(all, Amount{a.Flavor, a.Resource, n})
+func (w *Workload) addLabels(labels map[string]string) {
+	for key, value := range labels {
+		w.Labels = append(w.Labels, Label{intern(key), value})
 	}
-	slices.SortFunc(all, func(a, b Amount) int {
-		return cmp.Or(cmp.Compare(a.Flavor, b.Flavor), cmp.Compare(a.Resource, b.Resource))
-	})
-	return all
 }
 
-// demand is what Kueue has reported at its last attempt, and until then the sum of the templates.
-func (o *workloadJSON) demand() sums {
-	s := sums{}
-	for _, reported := range o.Status.ResourceRequests {
-		for resource, quantity := range reported.Resources {
-			s.add("", resource, amounts.Value(resource, quantity))
+func (w *Workload) readRelatives(m *metadata) {
+	f := Family{Replaces: m.Annotations[kueueGroup+"/workload-slice-replacement-for"]}
+	if name := m.Annotations[SliceAnnotation]; name != "" {
+		f.FirstSlice = w.Namespace + "/" + name
+	}
+	for _, owner := range m.OwnerReferences {
+		if owner.Kind == w.Kind().Name && owner.APIVersion == kueueGroup+"/v1beta2" {
+			f.Parent = w.Namespace + "/" + owner.Name
 		}
+		w.Owner = cmp.Or(w.Owner, owner.UID)
 	}
-	if len(o.Status.ResourceRequests) > 0 {
-		return s
+	if f != (Family{}) {
+		w.family = &f
 	}
-	for _, set := range o.Spec.PodSets {
-		for resource, quantity := range set.requests() {
-			s.add("", resource, amounts.Times(amounts.Value(resource, quantity), o.remaining(set.podCount)))
-		}
-	}
-	return s
-}
-
-func (o *workloadJSON) usage() sums {
-	s := sums{}
-	for _, a := range o.Status.Admission.PodSetAssignments {
-		asked := a.podCount
-		if i := slices.IndexFunc(o.Spec.PodSets, func(set podSet) bool { return set.Name == a.Name }); i >= 0 {
-			asked = o.Spec.PodSets[i].podCount
-		}
-		admitted, remaining := cmp.Or(a.Count, asked.Count), o.remaining(asked) // it may be admitted with fewer pods
-		for resource, quantity := range a.ResourceUsage {
-			n := amounts.Value(resource, quantity)
-			if remaining < admitted {
-				n = n / admitted * remaining
-			}
-			s.add(a.Flavors[resource], resource, n)
-		}
-	}
-	return s
-}
-
-// remaining returns how many pods of a set have not been given back.
-func (o *workloadJSON) remaining(set podCount) int64 {
-	for _, reclaimable := range o.Status.ReclaimablePods {
-		if reclaimable.Name == set.Name {
-			set.Count -= reclaimable.Count
-		}
-	}
-	return max(set.Count, 0)
-}
-
-// requests returns those of one pod.
-func (set *podSet) requests() corev1.ResourceList {
-	spec := &set.Template.Spec
-	return amounts.PodRequests(&corev1.Pod{Spec: corev1.PodSpec{
-		Containers: withDefaults(spec.Containers), InitContainers: withDefaults(spec.InitContainers), Overhead: spec.Overhead, Resources: spec.Resources,
-	}})
-}
-
-// withDefaults lets a limit stand for a missing request, as it will once the pod is created.
-func withDefaults(containers []container) (all []corev1.Container) {
-	for _, c := range containers {
-		requests := corev1.ResourceList{}
-		maps.Copy(requests, c.Resources.Limits)
-		maps.Copy(requests, c.Resources.Requests)
-		all = append(all, corev1.Container{RestartPolicy: c.RestartPolicy, Resources: corev1.ResourceRequirements{Requests: requests}})
-	}
-	return all
 }
