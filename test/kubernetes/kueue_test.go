@@ -2,17 +2,19 @@ package kubernetes_test
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"math"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -27,31 +29,36 @@ import (
 type kueueScenario struct {
 	*controlPlane
 	command, meter string // the path of clustermeter-kube, and its token
-	metrics        func() model.Vector
+	kueue          *kueueServer
 	hosts          []host
 	before         model.Vector // Kueue's metrics when the hosts started
+
+	admissions, gap float64 // so far, and how many seconds more Kueue has counted for their waits
 }
 
 func (s *kueueScenario) startHosts() {
 	for _, h := range s.hosts {
 		h.stop()
 	}
-	s.before = s.metrics()
+	s.before, s.admissions, s.gap = s.kueue.metrics(), 0, 0
 	config := s.config(s.address, s.token)
 	factory, rig := dynamicinformer.NewDynamicSharedInformerFactory(dynamic.NewForConfigOrDie(config), resync), testutil.NewRig(s.t)
 	of := func(resource string) kube.Informer {
-		return factory.ForResource(kueueapi.GroupVersion.WithResource(resource)).Informer()
+		return factory.ForResource(kueueapi.SchemeGroupVersion.WithResource(resource)).Informer()
 	}
 	w := testutil.Must(kueue.Watch(rig.Registry, kueue.Informers{
-		Workloads: of("workloads"), LocalQueues: of("localqueues"), ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"),
+		Workloads: of("workloads"), LocalQueues: of("localqueues"), ClusterQueues: of("clusterqueues"), Cohorts: of("cohorts"), ResourceFlavors: of("resourceflavors"),
 	}))
+	core := informers.NewSharedInformerFactory(kubernetes.NewForConfigOrDie(config), 0)
+	pods := testutil.Must(kube.Watch(rig.Registry, core.Core().V1().Pods().Informer(), core.Core().V1().Nodes().Informer(), kube.WithKueue(w)))
+	s.t.Cleanup(pods.Close)
 	s.hosts = []host{
-		runWatcher(s.t, "unstructured", rig, w, factory),
+		runWatcher(s.t, "unstructured", rig, w, factory, core),
 		startManager(s.t, config, ctrl.Options{}, watchTypedKueue),
 		startCommand(s.t, s.command, s.kubeconfig(s.address, s.meter), "-kueue"),
 	}
 	s.settle(nil)
-	s.hosts[2].want(s.t, figures{"kube.watch.up": 9})
+	s.hosts[2].want(s.t, figures{"kube.watch.up resource=resourceflavors": 1})
 }
 
 func watchTypedKueue(mgr ctrl.Manager, rig *testutil.Rig) error {
@@ -61,11 +68,17 @@ func watchTypedKueue(mgr ctrl.Manager, rig *testutil.Rig) error {
 		}
 		w, err := kueue.Watch(rig.Registry, kueue.Informers{
 			Workloads: of(&kueueapi.Workload{}), LocalQueues: of(&kueueapi.LocalQueue{}), ClusterQueues: of(&kueueapi.ClusterQueue{}), Cohorts: of(&kueueapi.Cohort{}),
+			ResourceFlavors: of(&kueueapi.ResourceFlavor{}),
 		})
 		if err != nil {
 			return err
 		}
 		defer w.Close()
+		pods, err := kube.Watch(rig.Registry, of(&corev1.Pod{}), of(&corev1.Node{}), kube.WithKueue(w))
+		if err != nil {
+			return err
+		}
+		defer pods.Close()
 		<-ctx.Done()
 		return nil
 	}))
@@ -119,42 +132,73 @@ func (s *kueueScenario) byKueue(m model.Vector) (status, metrics figures) {
 	return status, metrics
 }
 
+// inFull completes the queries that are for Kueue's scheduler set, and requires that nothing is ignored.
+func inFull(own figures) figures {
+	all := figures{"instrumentation.ignored": 0}
+	for query, n := range own {
+		if !strings.HasPrefix(query, "scheduler.") && !strings.HasPrefix(query, "kueue.") {
+			query = "scheduler." + query + " scheduler=kueue"
+		}
+		all[query] = n
+	}
+	return all
+}
+
+// expect waits until every host has the step's own figures.
+func (s *kueueScenario) expect(own figures) {
+	s.t.Helper()
+	allWant(s.t, s.hosts, func() figures { return inFull(own) })
+}
+
 // settle waits until every host has the step's own figures, and agrees with Kueue.
 func (s *kueueScenario) settle(own figures) {
 	s.t.Helper()
 	var m model.Vector
 	want := func(source int) figures {
-		m = s.metrics()
+		m = s.kueue.metrics()
 		status, metrics := s.byKueue(m)
-		all := figures{"instrumentation.ignored": 0}
-		maps.Copy(all, []figures{status, metrics}[source])
-		for query, n := range own {
-			all["scheduler."+query+" scheduler=kueue"] = n
-		}
+		all := []figures{status, metrics}[source]
+		maps.Copy(all, inFull(own))
 		return all
 	}
 	allWant(s.t, s.hosts, func() figures { return want(0) })
 	allWant(s.t, s.hosts, func() figures { return want(1) })
 
-	// Kueue reads its clock at an admission, and the API keeps only the second.
+	s.compareWaits(m)
+}
+
+// lateness bounds how much longer a wait is in Kueue's metrics. The API keeps only the
+// second of an admission, and Kueue reads its clock again once it has written that.
+const lateness = 4 * time.Second
+
+// compareWaits compares the waits that have ended since its last call.
+func (s *kueueScenario) compareWaits(m model.Vector) {
+	s.t.Helper()
 	admissions, seconds := s.counted(m, "kueue_admitted_workloads_total"), s.counted(m, "kueue_admission_wait_time_seconds_sum")
+	var gap float64
 	for _, h := range s.hosts {
-		if got := waited(h.collect(), "scheduler=kueue"); math.Abs(got-seconds) > admissions+1e-6 {
-			s.t.Errorf("%s: %v waits sum to %v s, and to %.1f s in Kueue", h.name, admissions, got, seconds)
+		got := waited(h.collect(), "scheduler=kueue")
+		if gap = seconds - got; gap < s.gap-1e-6 || gap > s.gap+(admissions-s.admissions)*lateness.Seconds()+1e-6 {
+			s.t.Errorf("%s: %v waits sum to %v s, and to %.1f s in Kueue; the first %v differed by %.1f s", h.name, admissions, got, seconds, s.admissions, s.gap)
 		}
 	}
-	s.t.Logf("  %v admissions after %v s, by Kueue %.1f s; %v evictions",
-		admissions, waited(s.hosts[0].collect(), "scheduler=kueue"), seconds, s.counted(m, "kueue_evicted_workloads_total"))
+	s.admissions, s.gap = admissions, gap
 }
 
 func (s *kueueScenario) show() {
-	p := start(s.t, s.command, []string{"KUBECONFIG=" + s.kubeconfig(s.address, s.meter)}, "-accounts")
-	testutil.WantEqual(s.t, p.wait(), 0)
-	s.t.Logf("clustermeter-kube printed:\n%s", p.output())
-	for _, line := range []string{
+	s.wantLines(s.meter, []string{"-accounts"},
 		`research +2 +1 exceeds_quota .* nvidia.com/gpu 68|research +2 +1 exceeds_quota .*\n.*nvidia.com/gpu 68`, `ml/job-huge-\w+ +research +exceeds_quota .*`,
 		`research +a100 +nvidia.com/gpu +12 +8 +12`, `research +ml +low +t4 +nvidia.com/gpu 4 .*`,
-	} {
+	)
+}
+
+// wantLines runs the command with a token, and takes patterns for lines that it must print.
+func (s *kueueScenario) wantLines(token string, args []string, lines ...string) {
+	s.t.Helper()
+	p := start(s.t, s.command, []string{"KUBECONFIG=" + s.kubeconfig(s.address, token)}, args...)
+	testutil.WantEqual(s.t, p.wait(), 0)
+	s.t.Logf("clustermeter-kube %s printed:\n%s", args, p.output())
+	for _, line := range lines {
 		if !regexp.MustCompile("(?m)^(" + line + ")$").MatchString(p.output()) {
 			s.t.Errorf("the tables lack the line %s", line)
 		}
@@ -167,8 +211,9 @@ func TestRealKueue(t *testing.T) {
 	if err != nil {
 		t.Skipf("this test needs Kueue, which .ci/kueue builds: %v", err)
 	}
+	began := time.Now()
 	s := &kueueScenario{controlPlane: startControlPlane(t), command: installCommand(t)}
-	s.metrics, s.meter = s.startKueue(program), s.account(shippedRole(t))
+	s.kueue, s.meter = s.startKueue(program), s.account(shippedRole(t))
 	s.startHosts()
 	for i, step := range []struct {
 		name string
@@ -187,8 +232,11 @@ func TestRealKueue(t *testing.T) {
 		{"a quota changes", s.raiseQuota},
 		{"a queue is drained", s.drain},
 		{"all jobs go", s.empty},
+		{"parked, elastic, refused, orphaned and scaled to zero", s.createOddCases},
+		{"pods and nodes", s.placePods},
+		{"features that are off by default", s.turnOnFeatures},
 	} {
-		t.Log(fmt.Sprint(i+1, ": ", step.name))
+		t.Logf("%d, after %.0f s: %s", i+1, time.Since(began).Seconds(), step.name)
 		step.run()
 	}
 	for _, h := range s.hosts {

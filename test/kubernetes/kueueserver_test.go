@@ -41,40 +41,64 @@ func (c *controlPlane) kueueFile(name string) string {
 	return filepath.Join(string(bytes.TrimSpace(dir)), "config", "components", name)
 }
 
-// startKueue runs Kueue and the job controller, and returns a function that reads Kueue's metrics.
-func (c *controlPlane) startKueue(kueue string) func() model.Vector {
-	webhooks, metrics, certificates := testutil.FreeAddress(), testutil.FreeAddress(), c.t.TempDir()
-	authority := []byte(testutil.ReadFile(c.t, c.certificate))
-	check(c.t, os.WriteFile(filepath.Join(certificates, "tls.crt"), authority, 0o600))
-	check(c.t, os.WriteFile(filepath.Join(certificates, "tls.key"), []byte(testutil.ReadFile(c.t, c.key)), 0o600))
-	c.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "kueue-system", Name: "kueue-webhook-server-cert"}})
-	c.installCRDs("https://" + webhooks)
-	c.installWebhooks("https://"+webhooks, authority)
-	c.startControllers("job,garbagecollector")
+// A kueueServer is Kueue's controller manager.
+type kueueServer struct {
+	*controlPlane
+	program, certificates    string
+	webhooks, metricsAddress string
+	process                  *process
+	scraper                  *http.Client
+}
 
-	host, port, _ := net.SplitHostPort(webhooks)
-	start(c.t, kueue, []string{"KUBECONFIG=" + c.kubeconfig(c.address, c.token), "NAMESPACE=kueue-system"}, "--config", writeFile(c.t, fmt.Sprintf(`
+// startKueue runs Kueue with its default features, and the controllers that make pods of its jobs.
+func (c *controlPlane) startKueue(program string) *kueueServer {
+	// Kueue makes up a certificate for its metrics.
+	trusting := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // on loopback
+	k := &kueueServer{
+		controlPlane: c, program: program, certificates: c.t.TempDir(), webhooks: testutil.FreeAddress(), metricsAddress: testutil.FreeAddress(),
+		scraper: &http.Client{Transport: transport.NewBearerAuthRoundTripper(c.token, trusting), Timeout: c.web.Timeout},
+	}
+	authority := []byte(testutil.ReadFile(c.t, c.certificate))
+	check(c.t, os.WriteFile(filepath.Join(k.certificates, "tls.crt"), authority, 0o600))
+	check(c.t, os.WriteFile(filepath.Join(k.certificates, "tls.key"), []byte(testutil.ReadFile(c.t, c.key)), 0o600))
+	c.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "kueue-system", Name: "kueue-webhook-server-cert"}})
+	c.installCRDs("https://" + k.webhooks)
+	c.installWebhooks("https://"+k.webhooks, authority)
+	c.startControllers("job,statefulset,garbagecollector")
+	c.startScheduler("")
+	k.start("")
+	return k
+}
+
+// start takes feature gates such as "A: true".
+func (k *kueueServer) start(gates string) {
+	host, port, _ := net.SplitHostPort(k.webhooks)
+	k.process = start(k.t, k.program, []string{"KUBECONFIG=" + k.kubeconfig(k.address, k.token), "NAMESPACE=kueue-system"}, "--config", writeFile(k.t, fmt.Sprintf(`
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 health: {healthProbeBindAddress: %q}
 metrics: {bindAddress: %q, enableClusterQueueResources: true}
 webhook: {host: %s, port: %s, certDir: %q}
 leaderElection: {leaderElect: false}
-integrations: {frameworks: [batch/job]}
-featureGates: {VisibilityOnDemand: false}
-`, testutil.FreeAddress(), metrics, host, port, certificates)))
-
-	// Kueue makes up a certificate for its metrics.
-	trusting := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // on loopback
-	web := &http.Client{Transport: transport.NewBearerAuthRoundTripper(c.token, trusting), Timeout: c.web.Timeout}
-	eventually(c.t, func() error {
-		_, err := get(web, "https://"+metrics+"/metrics")
+integrations: {frameworks: [batch/job, pod, statefulset]}
+featureGates: {VisibilityOnDemand: false, %s}
+`, testutil.FreeAddress(), k.metricsAddress, host, port, k.certificates, gates)))
+	eventually(k.t, func() error {
+		_, err := get(k.scraper, "https://"+k.metricsAddress+"/metrics")
 		return err
 	})
-	eventually(c.t, func() error { // this needs its webhook
-		return c.admin.Create(c.t.Context(), &kueueapi.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}, client.DryRunAll)
+	eventually(k.t, func() error { // this needs its webhook
+		return k.admin.Create(k.t.Context(), &kueueapi.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}, client.DryRunAll)
 	})
-	return func() model.Vector { return samplesAt(web, "https://"+metrics+"/metrics") }
+}
+
+func (k *kueueServer) restart(gates string) {
+	k.process.stop(os.Kill)
+	k.start(gates)
+}
+
+func (k *kueueServer) metrics() model.Vector {
+	return samplesAt(k.scraper, "https://"+k.metricsAddress+"/metrics")
 }
 
 func (c *controlPlane) installCRDs(url string) {
@@ -92,7 +116,7 @@ func (c *controlPlane) installCRDs(url string) {
 	}
 }
 
-var neededWebhook = regexp.MustCompile(`^[mv](job|workload|clusterqueue|cohort|resourceflavor)\.`)
+var neededWebhook = regexp.MustCompile(`^[mv](job|pod|statefulset|workload|clusterqueue|cohort|resourceflavor)\.`)
 
 func (c *controlPlane) installWebhooks(url string, authority []byte) {
 	var mutating admissionv1.MutatingWebhookConfiguration

@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -70,24 +71,44 @@ func (s *kueueScenario) createQueues() {
 
 // submit creates a job whose pods have a core and two GPUs each.
 func (s *kueueScenario) submit(name, queue, priority string, gpus int32) {
-	s.create(&batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ml", Name: name, Labels: map[string]string{"kueue.x-k8s.io/queue-name": queue, "kueue.x-k8s.io/priority-class": priority}},
-		Spec: batchv1.JobSpec{
-			Parallelism: new(gpus / 2), Completions: new(gpus / 2), Template: corev1.PodTemplateSpec{Spec: newPod("", "", "cpu=1 "+gpu+"=2").Spec},
-		},
-	})
+	s.create(newKueueJob(name, queue, priority, gpus/2, newPod("", "", "cpu=1 "+gpu+"=2")))
+}
+
+const queueLabel = "kueue.x-k8s.io/queue-name"
+
+func newKueueJob(name, queue, priority string, pods int32, template *corev1.Pod) *batchv1.Job {
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ml", Name: name, Labels: map[string]string{queueLabel: queue, "kueue.x-k8s.io/priority-class": priority}},
+		Spec:       batchv1.JobSpec{Parallelism: &pods, Completions: &pods, Template: corev1.PodTemplateSpec{Spec: template.Spec}},
+	}
 }
 
 func (s *kueueScenario) workloadOf(job string) *unstructured.Unstructured {
 	var all kueueapi.WorkloadList
 	check(s.t, s.admin.List(s.t.Context(), &all))
 	for _, w := range all.Items {
-		if w.OwnerReferences[0].Name == job {
+		if len(w.OwnerReferences) > 0 && w.OwnerReferences[0].Name == job {
 			return s.object("Workload", w.Name, "")
 		}
 	}
 	s.t.Fatalf("the job %s has no workload", job)
 	return nil
+}
+
+// wantKueueToHaveWritten waits until some workload has a condition with a reason, or lacks
+// the condition if the reason is empty. So a case is known to be the one that it is meant to be.
+func (s *kueueScenario) wantKueueToHaveWritten(kind, reason string) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		var all kueueapi.WorkloadList
+		check(s.t, s.admin.List(s.t.Context(), &all))
+		for _, w := range all.Items {
+			if c := meta.FindStatusCondition(w.Status.Conditions, kind); c == nil && reason == "" || c != nil && c.Reason == reason {
+				return nil
+			}
+		}
+		return fmt.Errorf("no workload has the condition %s with the reason %q", kind, reason)
+	})
 }
 
 // linger makes a wait long enough to tell a right sum from a wrong one.
