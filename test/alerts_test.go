@@ -46,6 +46,9 @@ func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
 	testutil.WantEqual(t, distinct("`(Cluster\\w+)`", testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "monitoring.md"))), alerts)
 
 	known := append(documentedNames(t), "cluster_kube_watch_up") // of the command clustermeter-kube
+	for _, figure := range []string{"quota", "reserved", "usable", "unusable", "outside"} {
+		known = append(known, "cluster_kueue_flavor_resource_"+figure) // of package kueue
+	}
 	for _, name := range distinct(`\b(cluster_\w+)`, cases.String()) {
 		if !slices.Contains(known, name) {
 			t.Errorf("a case has %s, which is no metric", name)

@@ -233,6 +233,20 @@ spec:
               {{- end }}
             description: *jobs
 
+        - alert: ClusterFlavorOvercommitted
+          # Only "info", since it is also true of a flavor that an autoscaler has yet to fill. A flavor
+          # without nodes and without work is left out. ClusterGPUsStalled tells when it does harm.
+          expr: |
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+              cluster_kueue_flavor_resource_quota{resource!~"hugepages-.*"} - (cluster_kueue_flavor_resource_usable - cluster_kueue_flavor_resource_outside)
+              and cluster_kueue_flavor_resource_usable + cluster_kueue_flavor_resource_unusable + cluster_kueue_flavor_resource_reserved > 0
+            ) > 0
+          for: 30m
+          labels: {severity: info}
+          annotations:
+            summary: The quotas of the flavor {{ $labels.pool }} promise {{ $value }} more {{ $labels.resource }} than its nodes can offer to Kueue.
+            description: "To see the flavor beside its nodes, run: clustermeter-kube -kueue"
+
         - alert: ClusterGPUsStalled
           # A crash loop runs for moments, and would reset a "for". So this counts stalled minutes.
           expr: |
