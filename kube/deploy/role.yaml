@@ -9,7 +9,7 @@ rules:
     resources: [pods, nodes, resourcequotas]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceslices, resourceclaims]
+    resources: [resourceslices, resourceclaims, deviceclasses, devicetaintrules]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors]

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,6 +80,7 @@ func startControlPlane(t testing.TB, gates ...string) *controlPlane {
 		"--etcd-servers", etcd, "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=192.0.2.0/24",
 		"--token-auth-file", writeFile(t, c.token+",admin,admin,system:masters\n"), "--authorization-mode=RBAC",
 		"--service-account-key-file", c.key, "--service-account-signing-key-file", c.key, "--service-account-issuer=https://"+c.address,
+		fmt.Sprint("--runtime-config=resource.k8s.io/v1alpha3=", slices.Contains(gates, "DRADeviceTaints=true")),
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition", // they wait for controllers that do not run here
 	))
 	return c

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/informers"
@@ -52,12 +53,12 @@ func (c *controlPlane) deviceLevels() figures {
 	want, taken, latest := figures{"scheduler.resource.pending": 0, "scheduler.resource.allocated": 0, "scheduler.resource.free": 0}, map[string]bool{}, map[string]int64{}
 	for _, claim := range claims.Items {
 		if claim.Status.Allocation == nil {
-			want.add(float64(claim.Spec.Devices.Requests[0].Exactly.Count), "scheduler.resource.pending", "queue="+claim.Namespace, "resource="+deviceClass)
+			want.add(float64(claim.Spec.Devices.Requests[0].Exactly.Count), "scheduler.resource.pending", "queue="+claim.Namespace, "resource="+extendedGPU)
 			continue
 		}
 		for _, result := range claim.Status.Allocation.Devices.Results {
 			taken[result.Pool+result.Device] = true
-			want.add(1, "scheduler.resource.allocated", "queue="+claim.Namespace, "resource="+driver)
+			want.add(1, "scheduler.resource.allocated", "queue="+claim.Namespace, "resource="+extendedGPU)
 		}
 	}
 	for _, s := range slices.Items {
@@ -66,22 +67,25 @@ func (c *controlPlane) deviceLevels() figures {
 	for _, s := range slices.Items {
 		for i := 0; s.Spec.Pool.Generation == latest[s.Spec.Pool.Name] && i < len(s.Spec.Devices); i++ {
 			pool := "pool=" + (*s.Spec.NodeName)[:1]
-			want.add(1, "scheduler.resource.capacity", pool, "resource="+driver)
+			want.add(1, "scheduler.resource.capacity", pool, "resource="+extendedGPU)
 			if !taken[s.Spec.Pool.Name+s.Spec.Devices[i].Name] {
-				want.add(1, "scheduler.resource.free", pool, "resource="+driver)
+				want.add(1, "scheduler.resource.free", pool, "resource="+extendedGPU)
 			}
 		}
 	}
 	return want
 }
 
-func (c *controlPlane) startDeviceHosts() []host {
+func (c *controlPlane) startDeviceHosts(token string) []host {
 	config := c.config(c.address, c.token)
-	watch := func(name string, devices informerFactory, slices, claims kube.Informer) host {
+	watch := func(name string, devices informerFactory, slices, claims, classes kube.Informer) host {
 		rig, factory := testutil.NewRig(c.t), informers.NewSharedInformerFactory(kubernetes.NewForConfigOrDie(config), resync)
 		core := factory.Core().V1()
-		w := testutil.Must(kube.Watch(rig.Registry, core.Pods().Informer(), core.Nodes().Informer(), kube.WithPoolLabel(poolLabel), kube.WithDevices(slices, claims)))
-		return runWatcher(c.t, name, rig, w, factory, devices)
+		others := dynamicinformer.NewDynamicSharedInformerFactory(dynamic.NewForConfigOrDie(config), resync)
+		rules := others.ForResource(schema.GroupVersionResource{Group: resourcev1.GroupName, Version: "v1alpha3", Resource: "devicetaintrules"}).Informer()
+		w := testutil.Must(kube.Watch(rig.Registry, core.Pods().Informer(), core.Nodes().Informer(), kube.WithPoolLabel(poolLabel),
+			kube.WithQuotas(core.ResourceQuotas().Informer()), kube.WithDevices(slices, claims), kube.WithDeviceClasses(classes), kube.WithDeviceTaintRules(rules)))
+		return runWatcher(c.t, name, rig, w, factory, devices, others)
 	}
 	typed := informers.NewSharedInformerFactory(kubernetes.NewForConfigOrDie(config), resync)
 	untyped := dynamicinformer.NewDynamicSharedInformerFactory(dynamic.NewForConfigOrDie(config), resync)
@@ -89,18 +93,19 @@ func (c *controlPlane) startDeviceHosts() []host {
 		return untyped.ForResource(resourcev1.SchemeGroupVersion.WithResource(resource)).Informer()
 	}
 	return []host{
-		startCommand(c.t, installCommand(c.t), c.kubeconfig(c.address, c.token)),
-		watch("typed", typed, typed.Resource().V1().ResourceSlices().Informer(), typed.Resource().V1().ResourceClaims().Informer()),
-		watch("unstructured", untyped, of("resourceslices"), of("resourceclaims")),
+		startCommand(c.t, installCommand(c.t), c.kubeconfig(c.address, token)),
+		watch("typed", typed, typed.Resource().V1().ResourceSlices().Informer(), typed.Resource().V1().ResourceClaims().Informer(), typed.Resource().V1().DeviceClasses().Informer()),
+		watch("unstructured", untyped, of("resourceslices"), of("resourceclaims"), of("deviceclasses")),
 	}
 }
 
 func TestDevices(t *testing.T) {
 	t.Parallel()
-	c := startControlPlane(t, "DRAExtendedResource=true")
+	c := startControlPlane(t, "DRAExtendedResource=true", "DRAPartitionableDevices=true", "DRADeviceTaints=true")
 	c.startScheduler("")
 	c.startControllers("resourceclaim-controller,garbagecollector")
-	hosts := c.startDeviceHosts()
+	token := c.account(shippedRole(t))
+	hosts := c.startDeviceHosts(token)
 	settle := func(step string, capacity, allocated, pending, free float64) {
 		t.Helper()
 		t.Log(step)
@@ -116,7 +121,7 @@ func TestDevices(t *testing.T) {
 	first := newSlice("a-0", 1, "d0", "d1", "d2", "d3")
 	c.create(
 		newNode("a", 0, "cpu=8"), newNode("b", 0, "cpu=8"), first, newSlice("b-0", 1, "d0", "d1", "d2", "d3"),
-		&resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: deviceClass}, Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new(extendedGPU)}},
+		newClass(deviceClass, extendedGPU, "device.driver == '"+driver+"'"),
 		&resourcev1.ResourceClaimTemplate{ObjectMeta: metav1.ObjectMeta{Namespace: "made", Name: "two"}, Spec: resourcev1.ResourceClaimTemplateSpec{Spec: asksFor(2)}},
 	)
 	settle("slices", 8, 0, 0, 8)
@@ -152,8 +157,9 @@ func TestDevices(t *testing.T) {
 	check(t, c.admin.Delete(t.Context(), second))
 	settle("a slice is withdrawn", 4, 7, 0, 1)
 
-	hosts = append(hosts, c.startDeviceHosts()...)
+	hosts = append(hosts, c.startDeviceHosts(token)...)
 	settle("a restart", 4, 7, 0, 1)
+	c.useNVIDIA(hosts)
 	for _, h := range hosts {
 		h.stop()
 	}

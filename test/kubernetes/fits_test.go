@@ -16,7 +16,7 @@ var breakages = []func(*corev1.Node){
 	func(n *corev1.Node) { n.Spec.Unschedulable = true },
 	func(n *corev1.Node) { n.Status.Allocatable[gpu] = list("n=0")["n"] },
 	taint(corev1.TaintNodeDiskPressure), taint(corev1.TaintNodeNotReady), taint("ToBeDeletedByClusterAutoscaler"),
-	taint("node-role.kubernetes.io/control-plane"),
+	taint("node-role.kubernetes.io/control-plane"), taint("node.cilium.io/agent-not-ready"),
 }
 
 func taint(key string) func(*corev1.Node) {

@@ -61,6 +61,7 @@ func (s *scenario) arrive() {
 	}
 	s.create(cordoned, lost)
 	s.await("", "starting", 272)
+	s.hosts[0].want(s.t, figures{"scheduler.account.resource.pending": 88, "scheduler.account.resource.pending pool=a100": 88})
 	s.settle(figures{"scheduler.job.waiting": 11, "scheduler.job.waiting queue=large reason=insufficient_resources": 11})
 	s.run("", 272)
 }
@@ -228,7 +229,7 @@ func (s *scenario) breakWatch() {
 	}
 	s.network.mend()
 	s.settle(nil)
-	command.want(s.t, figures{"kube.watch.up": 5})
+	command.want(s.t, figures{"kube.watch.up": 6})
 }
 
 // finishLarge ends a large pod, so that one that waits takes its place.

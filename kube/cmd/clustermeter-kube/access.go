@@ -87,23 +87,6 @@ func (c *cluster) chooseQuotas(ctx context.Context) error {
 	return err
 }
 
-func (c *cluster) chooseDevices(ctx context.Context) error {
-	k := new(api.Slice).Kind()
-	version, served, err := c.versionOf(ctx, k)
-	if version == "" {
-		if len(served) > 0 {
-			c.note("%s is served only as %v, so devices from resource claims are left out", k.Group, served)
-		}
-		return err
-	}
-	slices, claims := c.newSource(apiKind[api.Slice](version, nil), scope{}), c.newSource(apiKind[api.Claim](version, nil), scope{namespace: c.pods.namespace})
-	ok, err := c.readable(ctx, true, "any devices from resource claims are left out", slices, claims)
-	if ok {
-		c.slices, c.claims = slices, claims
-	}
-	return err
-}
-
 func (c *cluster) chooseKueue(ctx context.Context) error {
 	k := new(api.Workload).Kind()
 	version, served, err := c.versionOf(ctx, k)
@@ -131,7 +114,7 @@ func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error
 	if c.selector != nil {
 		own.selector = c.selector.String()
 	}
-	workloads := c.newSource(workloadKind(version, c.userLabel), own)
+	workloads := c.newSource(workloadKind(version, c.userLabel, c.projectLabel), own)
 	localQueues := c.newSource(apiKind[api.LocalQueue](version, nil), scope{namespace: c.namespace})
 	if ok, err := c.readable(ctx, !c.kueue, "what waits in Kueue is left out", workloads, localQueues); !ok {
 		return err

@@ -73,7 +73,10 @@ func (c *client) connect() error {
 // newScheme decodes the core group, and leaves the objects of package api as JSON.
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	for _, object := range []api.Object{new(api.Slice), new(api.Claim), new(api.Workload), new(api.LocalQueue), new(api.ClusterQueue), new(api.Cohort), new(api.Flavor)} {
+	for _, object := range []api.Object{
+		new(api.Slice), new(api.Claim), new(api.Class), new(api.TaintRule),
+		new(api.Workload), new(api.LocalQueue), new(api.ClusterQueue), new(api.Cohort), new(api.Flavor),
+	} {
 		k := object.Kind()
 		for _, version := range k.Versions {
 			group := schema.GroupVersion{Group: k.Group, Version: version}

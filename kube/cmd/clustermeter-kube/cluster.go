@@ -21,10 +21,10 @@ type cluster struct {
 	client  *client
 
 	// A source is nil if it is not read.
-	pods, nodes, quotas, slices, claims                     *source
-	workloads, localQueues, clusterQueues, cohorts, flavors *source
-	sources                                                 []*source // the others
-	notes                                                   []string  // what a reader of the figures must know
+	pods, nodes, quotas, slices, claims, classes, taintRules *source
+	workloads, localQueues, clusterQueues, cohorts, flavors  *source
+	sources                                                  []*source // the others
+	notes                                                    []string  // what a reader of the figures must know
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -89,7 +89,11 @@ func (c *cluster) noteUnusedLabels() {
 	if noneHas(cached[*corev1.Pod](c.pods), c.userLabel) {
 		c.note("no pod has the label %s, so none has a user; see -user-label", c.userLabel)
 	}
+	if noneHas(cached[*corev1.Pod](c.pods), c.projectLabel) {
+		c.note("no pod has the label %s, so none has a project; see -project-label", c.projectLabel)
+	}
 	c.noteUncopiedLabel(c.userLabel, "the user of each is its namespace")
+	c.noteUncopiedLabel(c.projectLabel, "none has a project")
 	if noneHas(cached[*corev1.Node](c.nodes), c.poolLabel) {
 		c.note("no node has the label %s, so all are in one pool; see -pool-label", c.poolLabel)
 	}

@@ -42,11 +42,12 @@ type flags struct {
 	version    bool
 
 	// Which pods count, and under what names.
-	namespace                        string
-	selector, nodeSelector           labels.Selector // nil for all
-	skipDaemonSets, accounts, kueue  bool
-	queueLabel, poolLabel, userLabel string
-	shapes                           []shape
+	namespace                       string
+	selector, nodeSelector          labels.Selector // nil for all
+	skipDaemonSets, accounts, kueue bool
+	queueLabel, poolLabel           string
+	userLabel, projectLabel         string
+	shapes                          []shape
 
 	// For one reading.
 	json  bool
@@ -76,7 +77,8 @@ func (f *flags) set() *flag.FlagSet {
 	set.StringVar(&f.queueLabel, "queue-label", "", "the `label` that names a pod's queue; without one, its namespace")
 	set.StringVar(&f.poolLabel, "pool-label", corev1.LabelInstanceTypeStable, "the `label` that names a node's pool; empty for a single pool")
 	set.StringVar(&f.userLabel, "user-label", "", "the `label` that names the user of a pod or a workload; implies -accounts")
-	set.BoolVar(&f.accounts, "accounts", false, "divide each queue by user, priority and pool")
+	set.StringVar(&f.projectLabel, "project-label", "", "the `label` that names the project that pays for a pod or a workload; implies -accounts")
+	set.BoolVar(&f.accounts, "accounts", false, "divide each queue by user, project, priority and pool")
 	set.BoolVar(&f.kueue, "kueue", false, "fail without Kueue; with -watch, export its queues too")
 	set.Func("fit", "say how many more pods of this `shape` fit, such as "+exampleShape+"; with -watch, put a NAME: before it; may be repeated", f.addShape)
 
@@ -142,7 +144,7 @@ func parseFlags(args []string) (*flags, error) {
 	}
 	given := map[string]bool{}
 	set.Visit(func(one *flag.Flag) { given[one.Name] = true })
-	f.accounts = f.accounts || f.userLabel != ""
+	f.accounts = f.accounts || f.userLabel != "" || f.projectLabel != ""
 	requestTimeout, err := clientcmd.ParseTimeout(f.overrides.Timeout)
 	if err != nil {
 		return nil, fmt.Errorf("--request-timeout: %w", err)
@@ -185,7 +187,8 @@ func (f *flags) checkValues() error {
 	case f.listen != "" && addressErr != nil:
 		return errors.New("-listen takes a host and a port, such as 127.0.0.1:9464, or :9464 for every interface")
 	}
-	return cmp.Or(checkLabel("-queue-label", f.queueLabel), checkLabel("-pool-label", f.poolLabel), checkLabel("-user-label", f.userLabel))
+	return cmp.Or(checkLabel("-queue-label", f.queueLabel), checkLabel("-pool-label", f.poolLabel),
+		checkLabel("-user-label", f.userLabel), checkLabel("-project-label", f.projectLabel))
 }
 
 func checkLabel(flag, key string) error {
@@ -197,7 +200,7 @@ func checkLabel(flag, key string) error {
 
 // podLabels returns the keys of the labels that the flags speak of.
 func (f *flags) podLabels() []string {
-	keys := []string{f.queueLabel, f.userLabel}
+	keys := []string{f.queueLabel, f.userLabel, f.projectLabel}
 	if f.selector != nil {
 		requirements, _ := f.selector.Requirements()
 		for _, r := range requirements {

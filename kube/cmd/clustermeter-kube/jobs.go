@@ -76,10 +76,11 @@ func (c *cluster) workloadNames(yield func(*api.Meta) bool) {
 	}
 }
 
-// An account is what one user asks for and holds in a queue, at one priority and in one pool.
+// An account is what one user asks for and holds in a queue, for one project, at one priority and in one pool.
 type account struct {
 	Queue     string     `json:"queue"`
 	User      string     `json:"user"`
+	Project   string     `json:"project,omitempty"`
 	Priority  string     `json:"priority"`
 	Pool      string     `json:"pool"`
 	Allocated quantities `json:"allocated"`
@@ -89,14 +90,14 @@ type account struct {
 // accountsOf puts those first that hold the most.
 func (c *cluster) accountsOf(s scheduler.Snapshot) (all []account) {
 	for key, a := range s.Accounts {
-		entry := account{key.Queue, key.User, key.Priority, key.Pool, newQuantities(a.Allocated), newQuantities(a.Pending)}
+		entry := account{key.Queue, key.User, key.Project, key.Priority, key.Pool, newQuantities(a.Allocated), newQuantities(a.Pending)}
 		if c.accounts && c.shows(key.Queue) && len(entry.Allocated)+len(entry.Pending) > 0 {
 			all = append(all, entry)
 		}
 	}
 	slices.SortFunc(all, func(a, b account) int {
 		return cmp.Or(compareSizes(a.Allocated, b.Allocated), compareSizes(a.Pending, b.Pending),
-			slices.Compare([]string{a.Queue, a.User, a.Priority, a.Pool}, []string{b.Queue, b.User, b.Priority, b.Pool}))
+			slices.Compare([]string{a.Queue, a.User, a.Project, a.Priority, a.Pool}, []string{b.Queue, b.User, b.Project, b.Priority, b.Pool}))
 	})
 	return all
 }

@@ -55,6 +55,9 @@ func (c *cluster) watchKueue(reg *instrument.Registry) (*kueue.Watcher, error) {
 	if c.userLabel != "" {
 		options = append(options, kueue.WithUserLabel(c.userLabel))
 	}
+	if c.projectLabel != "" {
+		options = append(options, kueue.WithProjectLabel(c.projectLabel))
+	}
 	return kueue.Watch(reg, kueue.Informers{
 		Workloads: c.workloads, LocalQueues: c.localQueues,
 		ClusterQueues: informerOf(c.clusterQueues), Cohorts: informerOf(c.cohorts), ResourceFlavors: informerOf(c.flavors),

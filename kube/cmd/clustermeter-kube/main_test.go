@@ -137,6 +137,18 @@ func TestLabels(t *testing.T) {
 	testutil.WantEqual(t, []int64{int64(len(r.Pools)), r.Pools[0].Nodes}, []int64{1, 3})
 }
 
+func TestProjectLabel(t *testing.T) {
+	pod := newPod("ml", "a", "n", "cpu=1")
+	pod.Labels = map[string]string{"team": "vision"}
+	serve(t, objects{pods: these(pod), others: map[string]items[string]{
+		kueuePath + "workloads": inJSON(`metadata: {namespace: ml, name: w, labels: {team: speech}},
+			spec: {queueName: main, podSets: [{name: main, count: 1, template: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}}]}`),
+	}})
+	r := readJSON(t, "-project-label", "team")
+	testutil.WantEqual(t, []string{r.Accounts[0].Project, r.Kueue.Accounts[0].Project}, []string{"vision", "speech"})
+	testutil.WantEqual(t, strings.Contains(output(t, "-project-label", "team"), "- (vision)"), true)
+}
+
 func TestNodeSelector(t *testing.T) {
 	serve(t, objects{nodes: these(newNode("a", "real", "cpu=8"), newNode("b", "virtual", "cpu=10000"))})
 	pools := readJSON(t, "-node-selector", corev1.LabelInstanceTypeStable+"!=virtual").Pools
@@ -180,6 +192,7 @@ func TestUsage(t *testing.T) {
 		"-series-limit 0":           "-series-limit must be",
 		"-queue-label team=a":       "-queue-label takes a label's key",
 		"-user-label a=b":           "-user-label takes a label's key",
+		"-project-label a=b":        "-project-label takes a label's key",
 		"-n a,b":                    "-namespace takes the name of one namespace",
 		"-l a=(":                    "invalid value",
 		"-o yaml":                   "the only format is json",

@@ -152,6 +152,12 @@ func (o objects) serveGroup(w http.ResponseWriter, r *http.Request, version int)
 			continue
 		case len(parts) == 1:
 			_, _ = fmt.Fprintf(w, `{"versions": [{"version": %q}]}`, served) // the client reports a failure
+		case len(parts) == 2:
+			var list metav1.APIResourceList
+			for key := range o.others {
+				list.APIResources = append(list.APIResources, metav1.APIResource{Name: path.Base(key)})
+			}
+			_ = json.NewEncoder(w).Encode(list)
 		default:
 			resource := parts[len(parts)-1]
 			position, page := o.others[path.Join(group, served, resource)].page(r, version)
@@ -165,7 +171,7 @@ func (o objects) serveGroup(w http.ResponseWriter, r *http.Request, version int)
 
 var kinds = map[string]string{
 	"workloads": "Workload", "localqueues": "LocalQueue", "clusterqueues": "ClusterQueue", "cohorts": "Cohort", "resourceflavors": "ResourceFlavor",
-	"resourceslices": "ResourceSlice", "resourceclaims": "ResourceClaim",
+	"resourceslices": "ResourceSlice", "resourceclaims": "ResourceClaim", "deviceclasses": "DeviceClass", "devicetaintrules": "DeviceTaintRule",
 }
 
 // inJSON converts objects from YAML.

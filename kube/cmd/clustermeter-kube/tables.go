@@ -89,8 +89,15 @@ func stallTable(heading string, jobs []job) *command.Table {
 }
 
 func accountTable(queue, pool string, accounts []account) *command.Table {
-	t := command.NewTable(queue, "USER", "PRIORITY", pool, "ALLOCATED", "PENDING")
+	who := "USER"
+	if slices.ContainsFunc(accounts, func(a account) bool { return a.Project != "" }) {
+		who = "USER (PROJECT)"
+	}
+	t := command.NewTable(queue, who, "PRIORITY", pool, "ALLOCATED", "PENDING")
 	for _, a := range accounts {
+		if a.Project != "" {
+			a.User = cmp.Or(a.User, "-") + " (" + a.Project + ")"
+		}
 		t.Add(a.Queue, a.User, a.Priority, a.Pool, a.Allocated.lines(), a.Pending.lines())
 	}
 	return t

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,7 +21,6 @@ func podKind(labels ...string) kind {
 			Spec: corev1.PodSpec{
 				NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates, PriorityClassName: spec.PriorityClassName,
 				RestartPolicy: spec.RestartPolicy, ResourceClaims: spec.ResourceClaims,
-				Overhead: amounts.PodRequests(pod), // the sum, in the one place where it is taken as it is
 			},
 			Status: corev1.PodStatus{
 				Phase: status.Phase, Reason: status.Reason, Message: status.Message, Conditions: each(status.Conditions, trimCondition),
@@ -27,6 +28,7 @@ func podKind(labels ...string) kind {
 				ResourceClaimStatuses: status.ResourceClaimStatuses,
 			},
 		}
+		trimRequests(trimmed, pod)
 		if isDaemonSets(pod) {
 			trimmed.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet"}}
 		}
@@ -36,6 +38,24 @@ func podKind(labels ...string) kind {
 		}
 		return trimmed
 	})
+}
+
+// trimRequests puts a pod's requests into Overhead, which PodRequests adds unchanged. Its
+// containers are kept only once one has exited, to tell whether that did the pod's work.
+func trimRequests(trimmed, pod *corev1.Pod) {
+	hasExited := func(s corev1.ContainerStatus) bool { return s.State.Terminated != nil }
+	if pod.Status.Phase == corev1.PodRunning && slices.ContainsFunc(pod.Status.ContainerStatuses, hasExited) {
+		trimmed.Spec.Containers = each(pod.Spec.Containers, func(c *corev1.Container) corev1.Container {
+			return corev1.Container{Name: c.Name, Resources: c.Resources}
+		})
+	}
+	rest := amounts.PodRequests(pod)
+	for name, kept := range amounts.PodRequests(trimmed) {
+		quantity := rest[name].DeepCopy()
+		quantity.Sub(kept)
+		rest[name] = quantity
+	}
+	trimmed.Spec.Overhead = rest
 }
 
 func nodeKind() kind {
@@ -89,8 +109,8 @@ func trimMeta(m *metav1.ObjectMeta, labels ...string) metav1.ObjectMeta {
 
 func trimStatus(s *corev1.ContainerStatus) corev1.ContainerStatus {
 	trimmed := corev1.ContainerStatus{RestartCount: s.RestartCount, State: corev1.ContainerState{Running: s.State.Running}}
-	if s.State.Waiting != nil {
-		trimmed.State.Waiting = &corev1.ContainerStateWaiting{Reason: s.State.Waiting.Reason}
+	if s.State.Running == nil {
+		trimmed.Name, trimmed.State.Waiting = s.Name, s.State.Waiting
 	}
 	trimmed.State.Terminated, trimmed.LastTerminationState.Terminated = trimExit(s.State.Terminated), trimExit(s.LastTerminationState.Terminated)
 	return trimmed
@@ -105,7 +125,7 @@ func trimExit(e *corev1.ContainerStateTerminated) *corev1.ContainerStateTerminat
 
 func trimCondition(c *corev1.PodCondition) corev1.PodCondition {
 	trimmed := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
-	if c.Type == corev1.PodScheduled {
+	if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget || c.Type == "TerminationTarget" {
 		trimmed.Message = c.Message
 	}
 	return trimmed

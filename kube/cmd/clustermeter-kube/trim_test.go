@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -83,7 +84,14 @@ func TestTrimmingChangesNoFigure(t *testing.T) {
 		},
 		func(p *corev1.Pod) {
 			p.Spec.PriorityClassName = "high"
-			p.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+			p.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "not found"}}
+		},
+		func(p *corev1.Pod) {
+			p.Spec.InitContainers, p.Spec.Containers[0].Resources.Requests["nvidia.com/gpu"] = []corev1.Container{sidecar}, list("n=8")["n"]
+			p.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: now(-600)}}
+		},
+		func(p *corev1.Pod) {
+			p.Status.Conditions[0] = corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Message: "the node is drained"}
 		},
 		func(p *corev1.Pod) { waitsBesideATaint(p) },
 		func(p *corev1.Pod) { waitsBesideATaint(p).NodeSelector = map[string]string{"zone": "a"} },
@@ -113,6 +121,8 @@ func TestTrimmingChangesNoFigure(t *testing.T) {
 		}
 		testutil.WantEqual(t, len(want.Snapshot().Queues), len(changes))
 		testutil.WantEqual(t, got.Snapshot(), want.Snapshot())
+		testutil.WantEqual(t, got.Jobs(scheduler.Query{}), want.Jobs(scheduler.Query{}))
+		testutil.WantEqual(t, slices.ContainsFunc(got.Jobs(scheduler.Query{}), func(j scheduler.JobInfo) bool { return j.Stall == "container_exited" }), true)
 	})
 }
 

@@ -64,11 +64,20 @@ func (c *cluster) options() []kube.Option {
 	if c.accounts {
 		options = append(options, kube.WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[c.userLabel] }))
 	}
+	if c.projectLabel != "" {
+		options = append(options, kube.WithProjectLabel(c.projectLabel))
+	}
 	if c.quotas != nil {
 		options = append(options, kube.WithQuotas(c.quotas))
 	}
 	if c.slices != nil {
 		options = append(options, kube.WithDevices(c.slices, c.claims))
+	}
+	if c.classes != nil {
+		options = append(options, kube.WithDeviceClasses(c.classes))
+	}
+	if c.taintRules != nil {
+		options = append(options, kube.WithDeviceTaintRules(c.taintRules))
 	}
 	for _, s := range c.shapes {
 		if c.watching() {
