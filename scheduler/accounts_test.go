@@ -214,3 +214,34 @@ func TestTheFirstSumOfARecoveredJobIsItsBaseline(t *testing.T) {
 		r.WantAll(figures{"cpu.consumed": 30})
 	})
 }
+
+func TestAQuotaAcrossQueuesHasItsUseBesideIt(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		for _, queue := range []string{"a", "b", "outside"} {
+			s.JobObserved(queue, job{Queue: queue, User: "u", Project: "x", Pool: queue, State: "running", Resources: oneCore})
+			s.JobObserved("other "+queue, job{Queue: queue, User: "v", Project: "x", State: "running", Resources: oneCore})
+		}
+		s.SetQueueParent("a", "root")
+		s.SetQueueParent("b", "root")
+		s.SetAccountQuota(scheduler.Account{Queue: "root", User: "u"}, scheduler.Quota{Limit: testutil.Cores(2, 0)})
+		s.SetAccountQuota(scheduler.Account{Project: "x"}, scheduler.Quota{Limit: testutil.Cores(9, 0)})
+		s.QueueRemoved("")
+		r.WantAll(figures{
+			"account.cpu.quota_used queue=root user=u pool= project=": 2, "account.cpu.limit queue=root user=u": 2,
+			"account.cpu.quota_used queue= user= project=x": 6, "account.cpu.limit queue= project=x": 9, "account.cpu.allocated": 6,
+		})
+		r.Collect().WantAbsent(r.Prefix + "job.active queue=")
+	}, scheduler.WithAccounts())
+}
+
+func TestAnUnknownGuaranteeIsLeftOut(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		s.SetQueueParent("child", "parent")
+		for _, queue := range []string{"child", "parent"} {
+			s.SetQueueQuota(queue, scheduler.Quota{GuaranteedUnknown: true, Limit: oneCore})
+		}
+		r.WantAll(figures{"cpu.limit": 1, "parent.cpu.limit": 1})
+		r.Collect().WantAbsent(r.Prefix + "cpu.guaranteed queue=child")
+		r.Collect().WantAbsent(r.Prefix + "parent.cpu.guaranteed")
+	})
+}

@@ -1,0 +1,140 @@
+package scheduler_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+func ids(jobs []scheduler.JobInfo) (all []string) {
+	for _, j := range jobs {
+		all = append(all, j.ID)
+	}
+	return all
+}
+
+func TestAQueryFindsTheFirstOfManyJobs(t *testing.T) {
+	const jobs = 20_000 // enough to be read in turns
+	observing(t, func(_ *testutil.Rig, s *set) {
+		s.SetQueueParent("q1", "above")
+		for i := range jobs {
+			s.JobObserved(fmt.Sprint(i), job{Queue: fmt.Sprint("q", i%2), State: []string{"queued", "running"}[i/2%2], Resources: gpus(int64(i)), Submitted: after(time.Second)})
+		}
+		testutil.WantEqual(t, len(s.Jobs(scheduler.Query{})), jobs)
+		testutil.WantEqual(t, ids(s.Jobs(scheduler.Query{Limit: 3})), []string{"0", "1", "10"})
+		testutil.WantEqual(t, ids(s.Jobs(scheduler.Query{Queue: "above", OrderBy: scheduler.ByWait, Limit: 3})), []string{"1", "5", "9"})
+		testutil.WantEqual(t, ids(s.Jobs(scheduler.Query{Queue: "q0", OrderBy: scheduler.ByHeld("gpu"), Limit: 2})), []string{"19998", "19994"})
+		testutil.WantEqual(t, s.Oldest("q0", 2)[1].ID, "4")
+		testutil.WantEqual(t, len(s.Oldest("above", 2)), 0)
+		testutil.WantEqual(t, len(s.Jobs(scheduler.Query{Queue: "unknown"})), 0)
+	})
+}
+
+func TestAQueryHasEachJobThatStaysOnce(t *testing.T) {
+	s := testutil.Must(scheduler.New(testutil.NewRig(t).Registry, states))
+	for i := range 5000 {
+		s.JobObserved(fmt.Sprint("stays-", i), job{})
+	}
+	var recording sync.WaitGroup
+	recording.Go(func() {
+		for i := range 20_000 { // the ledger grows, splits and shrinks
+			s.JobObserved(fmt.Sprint(i), job{})
+			s.JobForgotten(fmt.Sprint(i-5000), "done")
+		}
+	})
+	for range 5 {
+		testutil.WantEqual(t, len(s.Jobs(scheduler.Query{Search: "STAYS"})), 5000)
+	}
+	recording.Wait()
+}
+
+func TestAQueryGoesByRealNames(t *testing.T) {
+	testutil.Errors(t) // of folding
+	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
+		s := testutil.Must(scheduler.New(r.Registry, states, scheduler.WithAccounts()))
+		for i := range 10 {
+			name := fmt.Sprint(i)
+			s.JobObserved(name, job{Queue: name, User: name, Priority: name, Pool: name, State: "running", Resources: testutil.Custom(name, 1)})
+		}
+		s.PlacementObserved("0", "part", scheduler.Placement{Pool: "9"})
+		found := s.Jobs(scheduler.Query{Queue: "9", User: "9", Priority: "9"})
+		testutil.WantEqual(t, found[0].Holds, testutil.Custom("9", 1))
+		testutil.WantEqual(t, ids(s.Jobs(scheduler.Query{Pool: "9"})), []string{"0", "9"})
+	}, instrument.WithSeriesLimit(3))
+}
+
+func TestNamesAndMessagesAreBounded(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		s.JobObserved("j", job{Name: "\xff" + strings.Repeat("é", 1000), Message: strings.Repeat("€", 1000)})
+		j := s.Jobs(scheduler.Query{})[0]
+		testutil.WantEqual(t, [2]int{len(j.Name), len(j.Message)}, [2]int{255, 1023})
+		testutil.WantEqual(t, utf8.ValidString(j.Name+j.Message), true)
+	})
+}
+
+func TestAHeldJobSaysWhyAndSinceWhen(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		s.JobObserved("j", job{Resources: oneCore})
+		held := after(time.Minute)
+		for _, reason := range []string{"by_user", "dependency"} {
+			s.JobObserved("j", job{State: "suspended", Reason: reason, Resources: oneCore})
+			time.Sleep(time.Minute)
+		}
+		j := s.Jobs(scheduler.Query{Classes: []scheduler.Class{scheduler.ClassHeld}})[0]
+		testutil.WantEqual(t, fmt.Sprint(j.Reason, j.Since.Unix(), j.Pending), fmt.Sprint("dependency", held.Unix(), oneCore))
+		r.WantAll(figures{"job.waiting": 0, "cpu.pending": 0})
+	})
+}
+
+func TestNodesSayWhatIsFreeAndWhatIsWrong(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		for i := range 600 { // enough to be read in turns
+			s.NodeObserved(fmt.Sprint("gpu-", i), scheduler.Node{Capacity: gpus(int64(i))})
+		}
+		s.NodeObserved("GPU-599", scheduler.Node{Capacity: gpus(1000), Unschedulable: true, Reason: "draining"})
+		s.JobObserved("j", job{State: "running", Node: "gpu-599", Resources: gpus(500)})
+		s.JobObserved("k", job{State: "running", Node: "never observed"})
+		testutil.WantEqual(t, len(s.Nodes(scheduler.NodeQuery{})), 601)
+		testutil.WantEqual(t, s.Nodes(scheduler.NodeQuery{MostFree: "gpu", Limit: 1})[0].Name, "gpu-598")
+		found := s.Nodes(scheduler.NodeQuery{Search: "gpu-599"})
+		testutil.WantEqual(t, fmt.Sprint(len(found), found[0].Reason, found[0].Free, found[1].Free), fmt.Sprint(2, "draining", gpus(0), gpus(99)))
+	})
+}
+
+func TestJobsNodesAndSnapshotsMarshalToJSON(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		j := gang()
+		j.Name, j.User, j.Project, j.Message = "train", "a&b=c", "x", "fine"
+		s.JobObserved("j", j)
+		s.NodeObserved("n-1", scheduler.Node{Pool: "h100", Capacity: gpus(8)})
+		s.SetAccountQuota(scheduler.Account{Project: "x"}, scheduler.Quota{Limit: gpus(16)})
+		s.RecordAttempt(t.Context(), time.Second, scheduler.ResultPlaced)
+
+		wantRoundTrip(t, s.Snapshot(), `"project=x":{`, `"placed":{`)
+		wantRoundTrip(t, s.Nodes(scheduler.NodeQuery{}), `"name":"n-1","pool":"h100"`)
+		wantRoundTrip(t, s.Jobs(scheduler.Query{}), `"id":"j","name":"train","queue":"ml"`, `"state":"running","class":"active","reason":"","message":"fine"`)
+	}, scheduler.WithAccounts(), scheduler.WithRunOutcomes())
+}
+
+func wantRoundTrip[T any](t *testing.T, value T, parts ...string) {
+	t.Helper()
+	text := testutil.Must(json.Marshal(value))
+	var back T
+	if err := json.Unmarshal(text, &back); err != nil {
+		t.Error(err)
+	}
+	testutil.WantEqual(t, string(testutil.Must(json.Marshal(back))), string(text))
+	for _, part := range parts {
+		if !strings.Contains(string(text), part) {
+			t.Errorf("%s lacks %s", text, part)
+		}
+	}
+}
