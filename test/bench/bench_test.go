@@ -32,6 +32,7 @@ func BenchmarkSyncTasks(b *testing.B)       { benchmark(b, syncTasks) }
 func BenchmarkUnchangedJob(b *testing.B)    { benchmark(b, unchangedJob) }
 func BenchmarkAccountedLife(b *testing.B)   { benchmark(b, accountedLife) }
 func BenchmarkJobLife(b *testing.B)         { benchmark(b, jobLife) }
+func BenchmarkPartLife(b *testing.B)        { benchmark(b, accountedPart) }
 func BenchmarkDispatchedEvent(b *testing.B) { benchmark(b, dispatchedEvent) }
 func BenchmarkOpenSet(b *testing.B)         { benchmark(b, openSet) }
 func BenchmarkCollectTasks(b *testing.B)    { benchmark(b, collectTasks) }

@@ -23,7 +23,10 @@ var jobStates = scheduler.States[string]{Waiting: []string{"queued"}, Active: []
 // A cluster has jobs that are half waiting and half running. Its users are in each of its queues.
 type cluster struct{ jobs, nodes, queues, users int }
 
-var smallCluster = cluster{jobs: 10_000, nodes: 100, queues: 10, users: 10}
+var (
+	smallCluster = cluster{jobs: 10_000, nodes: 100, queues: 10, users: 10}
+	largeCluster = cluster{jobs: 150_000, nodes: 5000, queues: 100, users: 50}
+)
 
 func (c cluster) open(options ...scheduler.Option) (*scheduler.Scheduler[string], *sdkmetric.ManualReader) {
 	reg, reader := newRegistry()
@@ -168,6 +171,37 @@ var accountedLife = work{name: "A job's life with accounts and run outcomes", co
 	{promLabels, withDurations(promByHand(accountUpdates(), false), durationsByLabel)},
 }}
 
+// partLives adds a part to a job that has some, and ends its oldest.
+func partLives(parts int, options ...scheduler.Option) func() loop {
+	return func() loop {
+		s, _ := smallCluster.open(options...)
+		s.JobObserved("app", job{Queue: "queue-1", User: "user-1", State: "running"})
+		ids, next := newIDs(0, 2*parts), 0
+		placement := scheduler.Placement{Node: "node-1", Pool: "pool-1", Resources: demand}
+		for ; next < parts; next++ {
+			s.PlacementObserved("app", ids[next], placement)
+		}
+		return repeat(func() {
+			s.PlacementObserved("app", ids[next%len(ids)], placement)
+			s.PlacementEnded("app", ids[(next-parts)%len(ids)], "done")
+			next++
+		})
+	}
+}
+
+func partLife(name string, options ...scheduler.Option) work {
+	return work{name: name, serialOnly: true, contenders: []contender{
+		{"A job's life", func() loop { return jobLives(options...) }},
+		{"Among 10 parts", partLives(10, options...)},
+		{"Among 100,000 parts", partLives(100_000, options...)},
+	}}
+}
+
+var (
+	plainPart     = partLife("Adding and ending a part")
+	accountedPart = partLife("Adding and ending a part, with accounts and run outcomes", scheduler.WithAccounts(), scheduler.WithRunOutcomes())
+)
+
 func withJobs(jobs int) func() loop {
 	return func() loop {
 		_, reader := cluster{jobs: jobs, nodes: 5000, queues: 1000, users: 1}.open()
@@ -180,14 +214,18 @@ var collectJobs = work{name: "Collection of 1,000 queues and 5,000 nodes, by job
 	{ours + ", 150,000", withJobs(150_000)},
 }}
 
-func withAccounts(c cluster) func() loop {
+func everyOption() []scheduler.Option {
 	options := []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes()}
 	for gpus := range int64(5) {
 		shape := instrument.Resources{MilliCPU: 4000 << gpus, Memory: 32 << 30, Custom: map[string]int64{"gpu": 1 << gpus}}
 		options = append(options, scheduler.WithShape(fmt.Sprint("shape-", gpus), shape))
 	}
+	return options
+}
+
+func withAccounts(c cluster) func() loop {
 	return func() loop {
-		_, reader := c.open(options...)
+		_, reader := c.open(everyOption()...)
 		return collections(reader)
 	}
 }
@@ -195,5 +233,5 @@ func withAccounts(c cluster) func() loop {
 var collectAccounts = work{name: "Collection with accounts and 5 shapes", serialOnly: true, contenders: []contender{
 	{"15,000 jobs, 500 accounts, 500 nodes", withAccounts(cluster{jobs: 15_000, nodes: 500, queues: 10, users: 50})},
 	{"15,000 jobs, 5,000 accounts, 5,000 nodes", withAccounts(cluster{jobs: 15_000, nodes: 5000, queues: 100, users: 50})},
-	{"150,000 jobs, 5,000 accounts, 5,000 nodes", withAccounts(cluster{jobs: 150_000, nodes: 5000, queues: 100, users: 50})},
+	{"150,000 jobs, 5,000 accounts, 5,000 nodes", withAccounts(largeCluster)},
 }}

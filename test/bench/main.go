@@ -49,12 +49,15 @@ func main() {
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), *repeats)
 	fmt.Println("| Work | With | Serial | Ratio | Parallel | Ratio | Allocated |\n|---|---|--:|--:|--:|--:|--:|")
 	for _, w := range []work{
-		unchangedJob, jobLife, accountedLife, message, countTerminal, taskLife, manyTasks, dispatchedEvent, syncTasks, openSet, openQueue,
+		unchangedJob, jobLife, accountedLife, plainPart, accountedPart, message, countTerminal, taskLife, manyTasks, dispatchedEvent, syncTasks, openSet, openQueue,
 		collectJobs, collectAccounts, collectTasks, collectSeries(10_000), collectSeries(100_000),
 	} {
 		if strings.Contains(w.name, *only) {
 			w.report()
 		}
+	}
+	if strings.Contains(waits, *only) {
+		reportWaits()
 	}
 	if strings.Contains(pauses, *only) {
 		reportPauses()

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+const waits = "Recording's longest wait, with 150,000 jobs, 5,000 accounts and 5,000 nodes"
+
+// reportWaits gives the longest call of a goroutine that records, while another reads.
+// Its ratios are to the time of a collection.
+func reportWaits() {
+	s, reader := largeCluster.open(everyOption()...)
+	collect := collections(reader)
+	collect(0, 2)
+	var collection []float64
+	for range *repeats {
+		ns, _ := measure(collect, 1, 1)
+		collection = append(collection, ns)
+	}
+	fmt.Printf("| %s | A whole collection | %s | | | |\n", waits, cells(collection, collection))
+	row := func(name string, read func()) {
+		fmt.Printf("| | %s | %s | | | |\n", name, cells(longestWaits(s, read), collection))
+	}
+	row("During a collection", func() { collect(0, 1) })
+	row("During `Jobs`, all of them", func() { s.Jobs(scheduler.Query{}) })
+	row("During `Jobs`, the 50 that hold the most", func() { s.Jobs(scheduler.Query{OrderBy: scheduler.ByHeld("gpu"), Limit: 50}) })
+	row("During `Jobs`, one queue's", func() { s.Jobs(scheduler.Query{Queue: "queue-1"}) })
+	row("During `Nodes`, all of them", func() { s.Nodes(scheduler.NodeQuery{}) })
+
+	for user := range largeCluster.users {
+		s.SetAccountQuota(scheduler.Account{User: fmt.Sprint("user-", user)}, scheduler.Quota{Limit: instrument.Resources{Custom: demand.Custom}})
+	}
+	row("During a collection, with a quota across queues for each user", func() { collect(0, 1) })
+}
+
+// longestWaits returns the longest call in each of some runs of read, with the garbage collector off.
+func longestWaits(s *scheduler.Scheduler[string], read func()) (all []float64) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	j := job{Queue: "queue-1", User: "user-1", State: "running", Resources: demand}
+	for range *repeats {
+		runtime.GC()
+		var done atomic.Bool
+		go func() {
+			read()
+			done.Store(true)
+		}()
+		var longest time.Duration
+		for !done.Load() {
+			start := time.Now()
+			s.JobObserved("recorded", j)
+			longest = max(longest, time.Since(start))
+		}
+		all = append(all, float64(longest))
+	}
+	return all
+}
