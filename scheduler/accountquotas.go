@@ -82,9 +82,9 @@ func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	return nil
 }
 
-// settleQuotaUse adds up what the accounts hold under each quota. That is worked out only
+// sumQuotaUse adds up what the accounts hold under each quota. That is worked out only
 // for a snapshot, so quotas cost a job nothing.
-func (s *state) settleQuotaUse() {
+func (s *state) sumQuotaUse() {
 	used := map[*subtally]*instrument.Resources{}
 	for _, q := range s.queues {
 		if len(q.quotas) == 0 {

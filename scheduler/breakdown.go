@@ -19,6 +19,9 @@ const (
 	breakdownKinds
 )
 
+func (k breakdownKind) hasJobs() bool      { return k != byAccount }
+func (k breakdownKind) hasResources() bool { return k != byOwner }
+
 var breakdownTables = [breakdownKinds]struct {
 	attribute, purpose string
 	other              []string // the values of the folded ones
@@ -135,8 +138,10 @@ func (s *state) renameBreakdowns(q *queue) {
 			t.inventory.ExportAs(t.counts().resources) // at once, since its resources take room from the next
 			t.counts().hadJobs = t.counts().hadJobs || t.hasJobs()
 		})
-		for t := range b.all {
-			t.inventory.Unfold()
+		if kind.hasResources() {
+			for t := range b.all {
+				t.inventory.Unfold()
+			}
 		}
 	}
 }

@@ -197,11 +197,11 @@ func (s *state) setQueue(e *job, q *queue, now moment) {
 		for h := range e.amounts {
 			from.inventory.Replace(h, q.inventory.Copy(h))
 		}
-		from.jobs.remove(e)
+		from.jobs.Remove(e)
 		s.tidy(from, now)
 	}
 	e.queue = q
-	q.jobs.pushBack(e)
+	q.jobs.PushBack(e)
 	q.counts().hadJobs = true
 	e.setReason(reason)
 }
@@ -222,7 +222,7 @@ func (s *state) clearContents(e *job, now moment) {
 	e.setReason("")
 	q.inventory.Free(&e.resources)
 	q.inventory.Free(&e.pending)
-	q.jobs.remove(e)
+	q.jobs.Remove(e)
 	e.queue = nil
 	s.tidy(q, now)
 }
@@ -240,7 +240,7 @@ func (e *job) amounts(yield func(*ledger.Amounts) bool) {
 	if !e.hasParts() || !yield(&e.extras.parts.sum) {
 		return
 	}
-	for p := e.extras.parts.all.first; p != nil && yield(&p.resources); {
-		p = p.next
+	for p := e.extras.parts.all.First(); p != nil && yield(&p.resources); {
+		p = p.Next()
 	}
 }

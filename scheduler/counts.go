@@ -23,7 +23,7 @@ type queueCounts struct {
 }
 
 func (s *state) newCounts(owner *core.Owner, purpose string) counts {
-	return counts{make([]int64, len(s.names[s.terminal:])), ledger.NewResourceNames(owner, s.Kind.Table("resource", purpose), 1)}
+	return counts{ended: make([]int64, len(s.names[s.terminal:])), resources: ledger.NewResourceNames(owner, s.Kind.Table("resource", purpose), 1)}
 }
 
 func (s *state) initQueueCounts(name *core.Name[queueCounts]) {

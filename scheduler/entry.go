@@ -3,6 +3,7 @@ package scheduler
 import (
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/list"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
@@ -12,7 +13,7 @@ type job struct {
 	id       string
 	timeline timeline.Timeline
 
-	links[job]         // in its queue, or among the departed
+	list.Links[job]    // in its queue, or among the departed
 	queue              *queue
 	resources, pending ledger.Amounts         // in the Inventory of its queue
 	node               *node                  // nil without one

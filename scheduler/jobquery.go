@@ -126,7 +126,7 @@ func (f *jobSearch) takeTurn(s *state, turn int) (more bool) {
 	if turn > 0 || q == nil || q.liveJobs() > smallQueue || len(q.children) > 0 && !f.ownQueue {
 		return s.jobs.Visit(turn, look)
 	}
-	for e := q.jobs.first; e != nil; e = e.next {
+	for e := q.jobs.First(); e != nil; e = e.Next() {
 		look(e)
 	}
 	return false

@@ -24,7 +24,7 @@ func (s *state) recall(id string, e *job, key ledger.Key, now moment) *job {
 			e.timeline, e.observed = timeline.Ended(at), true
 		}
 	case s.hasDeparted(e):
-		s.departed.remove(e)
+		s.departed.Remove(e)
 		if s.isOverdue(e, now) {
 			s.renew(e)
 		}
@@ -67,11 +67,11 @@ func (s *state) depart(e *job, now moment) {
 	}
 	s.clearContents(e, now)
 	e.state, e.observed = absent, false
-	s.departed.pushBack(e)
+	s.departed.PushBack(e)
 	s.forgetDeparted(now, 2) // more than one, so that a backlog shrinks
 }
 
-func (s *state) hasDeparted(e *job) bool { return !e.live() && s.departed.has(e) }
+func (s *state) hasDeparted(e *job) bool { return !e.live() && s.departed.Has(e) }
 
 func (s *state) isOverdue(e *job, now moment) bool {
 	return now-e.timeline.LeftAt() >= s.Kind.Retention()
@@ -81,15 +81,15 @@ const everyOne = math.MaxInt
 
 // forgetDeparted forgets up to limit ids whose retention is over.
 func (s *state) forgetDeparted(now moment, limit int) {
-	for ; limit > 0 && s.departed.first != nil && s.isOverdue(s.departed.first, now); limit-- {
-		s.forget(s.jobs.Find(s.departed.first.id))
+	for ; limit > 0 && s.departed.First() != nil && s.isOverdue(s.departed.First(), now); limit-- {
+		s.forget(s.jobs.Find(s.departed.First().id))
 	}
 }
 
 // forget deletes an entry that is not live.
 func (s *state) forget(e *job, key ledger.Key) {
 	if s.hasDeparted(e) {
-		s.departed.remove(e)
+		s.departed.Remove(e)
 	}
 	s.freeExtras(e)
 	s.jobs.Delete(key)

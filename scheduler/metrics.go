@@ -5,6 +5,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // ScopeName is the instrumentation scope of the set's metrics.
@@ -19,7 +20,7 @@ var set = instrument.Set[reading]{
 
 var definition = core.Definition[reading, state]{
 	Spec: core.Spec{Set: &set, DeclaredKeys: []string{"state", "shape"}},
-	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty,
+	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty, SettlesAhead: true,
 }
 
 type (
@@ -47,7 +48,10 @@ func queues(s *reading, yield func(*tallyReading)) {
 
 func parents(s *reading, yield func(*tallyReading)) {
 	for name, p := range s.Parents {
-		yield(&tallyReading{Values: [5]string{name}, Pending: p.Pending, Allocated: p.Allocated, Quota: p.Quota, HasDisk: p.HasDisk})
+		t := tallyReading{Queue: name, Quota: &quotaReading{Quota: p.Quota}}
+		t.Sheet = ledger.SheetOf(&p.Pending, &p.Allocated)
+		t.HasDisk = p.HasDisk
+		yield(&t)
 	}
 }
 
@@ -55,7 +59,7 @@ var (
 	owners        = subtallies(byOwner, func(*tallyReading) bool { return true })
 	stalls        = subtallies(byStall, func(*tallyReading) bool { return true })
 	accounts      = subtallies(byAccount, func(t *tallyReading) bool { return !t.QuotaOnly })
-	accountQuotas = subtallies(byAccount, func(t *tallyReading) bool { return t.HasQuota })
+	accountQuotas = subtallies(byAccount, func(t *tallyReading) bool { return t.Quota != nil })
 )
 
 func subtallies(kind breakdownKind, keep func(*tallyReading) bool) tallies {

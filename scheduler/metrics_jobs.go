@@ -41,7 +41,7 @@ var jobMetrics = metrics{{
 	Observe: func(s *reading, o *observer) {
 		stalls(s, func(t *tallyReading) {
 			if !t.CountersOnly {
-				o.Int(s.liveJobs(t), t.Values[:2]...)
+				o.Int(s.liveJobs(t), t.Queue, t.values[0])
 			}
 		})
 	},
@@ -59,7 +59,7 @@ var jobMetrics = metrics{{
 			q := &s.ByQueue[i]
 			for state, byReason := range q.Terminations {
 				for reason, n := range byReason {
-					o.Int(n, q.Values[0], state, reason)
+					o.Int(n, q.Queue, state, reason)
 				}
 			}
 		}
@@ -72,7 +72,7 @@ var jobMetrics = metrics{{
 	Observe: func(s *reading, o *observer) {
 		for i := range s.ByQueue {
 			for _, n := range s.ByQueue[i].Requeues {
-				o.Int(n, s.ByQueue[i].Values[0])
+				o.Int(n, s.ByQueue[i].Queue)
 			}
 		}
 	},
@@ -127,7 +127,7 @@ func observeLive(each tallies, n int) func(*reading, *observer) {
 	return func(s *reading, o *observer) {
 		each(s, func(t *tallyReading) {
 			if !t.CountersOnly {
-				observeStates(o, t.Values, n, s.names[:s.terminal], t.Counts)
+				observeStates(o, t.attributes(), n, s.names[:s.terminal], t.Counts)
 			}
 		})
 	}
@@ -135,7 +135,9 @@ func observeLive(each tallies, n int) func(*reading, *observer) {
 
 func observeEnded(each tallies, n int) func(*reading, *observer) {
 	return func(s *reading, o *observer) {
-		each(s, func(t *tallyReading) { observeStates(o, t.Values, n, s.names[s.terminal:], t.Counts[s.terminal:]) })
+		each(s, func(t *tallyReading) {
+			observeStates(o, t.attributes(), n, s.names[s.terminal:], t.Counts[s.terminal:])
+		})
 	}
 }
 
@@ -150,7 +152,8 @@ func observeOldest(each tallies, n int) func(*reading, *observer) {
 	return func(s *reading, o *observer) {
 		each(s, func(t *tallyReading) {
 			if !t.Closed {
-				o.Float(t.OldestWait.Seconds(), t.Values[:n]...)
+				values := t.attributes()
+				o.Float(t.OldestWait.Seconds(), values[:n]...)
 			}
 		})
 	}
@@ -160,7 +163,7 @@ func observeReasons(of func(*queueReading) map[string]int64) func(*reading, *obs
 	return func(s *reading, o *observer) {
 		for i := range s.ByQueue {
 			for reason, n := range of(&s.ByQueue[i]) {
-				o.Int(n, s.ByQueue[i].Values[0], reason)
+				o.Int(n, s.ByQueue[i].Queue, reason)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/rows"
 )
 
@@ -56,33 +57,33 @@ type level struct {
 }
 
 func pending(_ *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.Pending
+	t.Level(&a.Resources, pendingOf)
 	return true
 }
 
 func allocated(_ *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.Allocated
+	t.Level(&a.Resources, allocatedOf)
 	return true
 }
 
 func guaranteed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.Guaranteed
-	return !t.GuaranteedUnknown
+	a.Resources = t.Quota.Guaranteed
+	return !t.Quota.GuaranteedUnknown
 }
 
 func quotaUsed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.QuotaUsed
+	a.Resources = t.Quota.Used
 	return true
 }
 
 func fairShare(s *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.FairShare
+	a.Resources = t.Quota.FairShare
 	return s.HasFairShare
 }
 
 func limit(_ *reading, t *tallyReading, a *rows.Amounts) bool {
-	a.Resources = t.Limit
-	a.NoCPU, a.NoMemory, a.NoDisk = t.unlimited()
+	a.Resources = t.Quota.Limit
+	a.NoCPU, a.NoMemory, a.NoDisk = t.Quota.unlimited()
 	return !a.NoCPU || !a.NoMemory || !a.NoDisk || len(a.Custom) > 0
 }
 
@@ -95,7 +96,7 @@ func levelRows(row rows.Resource[reading], each tallies, levels ...level) (all m
 			each(s, func(t *tallyReading) {
 				amounts.NoDisk = !t.HasDisk
 				if !t.CountersOnly && level.of(s, t, &amounts) {
-					amounts.Values = t.Values
+					amounts.Values = t.attributes()
 					yield(amounts)
 				}
 			})
@@ -114,7 +115,13 @@ func consumedRows(prefix string, attrs attributes, each byResourceRows[float64],
 // consumedBy yields the consumption of each tally, under its first n values.
 func consumedBy(each tallies, n int) byResourceRows[float64] {
 	return func(s *reading, yield func([]string, ByResource[float64], bool)) {
-		each(s, func(t *tallyReading) { yield(t.Values[:n], t.Consumed, t.HasDisk) })
+		var values [5]string
+		var seconds ledger.Seconds
+		each(s, func(t *tallyReading) {
+			values = t.attributes()
+			t.Consumed(&seconds)
+			yield(values[:n], ByResource[float64](seconds), t.HasDisk)
+		})
 	}
 }
 
@@ -126,7 +133,7 @@ func consumedByRuns(s *reading, yield func([]string, ByResource[float64], bool))
 			continue
 		}
 		for _, state := range s.outcomes {
-			values[0], values[1] = q.Values[0], s.names[state]
+			values[0], values[1] = q.Queue, s.names[state]
 			yield(values, q.RunsConsumed[s.names[state]], q.HasDisk)
 		}
 	}

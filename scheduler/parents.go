@@ -92,9 +92,9 @@ func (s *state) leaveFamily(q *queue, now moment) {
 	s.setParent(q, nil, now)
 }
 
-// settleSubtree brings the sums of a whole tree up to date if q is its root. They are
+// sumTree brings the sums of a whole tree up to date if q is its root. They are
 // worked out only for a snapshot, so the depth of the tree costs a job nothing.
-func (q *queue) settleSubtree() {
+func (q *queue) sumTree() {
 	if !q.isParent() {
 		q.clearSubtree()
 	} else if q.parent == nil {

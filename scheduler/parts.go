@@ -3,6 +3,7 @@ package scheduler
 import (
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/list"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
@@ -54,8 +55,8 @@ func (sc *Scheduler[S]) PlacementEnded(jobID, partID string, outcome S) {
 // A part is in the levels and on the meters by itself, so that neither its own
 // changes nor its job's reports take time for the other parts.
 type part struct {
-	links[part] // in its job
-	id          string
+	list.Links[part] // in its job
+	id               string
 	placement
 	account stake              // with accounts
 	since   moment             // when it was last posted
@@ -69,7 +70,7 @@ type partKey struct {
 
 // parts holds the parts of one job.
 type parts struct {
-	all     list[part, *part]
+	all     list.List[part, *part]
 	totals  ledger.Totals
 	sum     ledger.Amounts // the value of totals
 	places  map[place]int  // how many parts are in each
@@ -82,7 +83,7 @@ type place struct {
 }
 
 func (e *job) hasParts() bool {
-	return e.extras != nil && e.extras.parts != nil && e.extras.parts.all.first != nil
+	return e.extras != nil && e.extras.parts != nil && e.extras.parts.all.First() != nil
 }
 
 // setPart gives a part its Placement. p is nil for a new part.
@@ -95,7 +96,7 @@ func (s *state) setPart(e *job, p *part, id string, to *Placement, now moment) {
 	if p == nil {
 		p = s.spareParts.Get()
 		p.id, s.parts[partKey{e, id}] = id, p
-		x.parts.all.pushBack(p)
+		x.parts.all.PushBack(p)
 	} else {
 		s.postPart(e, p, -1, now)
 		s.freePlacement(e.queue, &p.placement)
@@ -155,7 +156,7 @@ func (s *state) postParts(e *job, sign int64, now moment) {
 	if sign > 0 {
 		ps.metered = !e.extras.hasSum
 	}
-	for p := ps.all.first; p != nil; p = p.next {
+	for p := ps.all.First(); p != nil; p = p.Next() {
 		s.postPart(e, p, sign, now)
 	}
 }
@@ -188,7 +189,7 @@ func (e *job) copyOfHoldings(in *ledger.Inventory) ledger.Amounts {
 // dropPart forgets a part that is in no level.
 func (s *state) dropPart(e *job, p *part) {
 	s.freePlacement(e.queue, &p.placement)
-	e.extras.parts.all.remove(p)
+	e.extras.parts.all.Remove(p)
 	delete(s.parts, partKey{e, p.id})
 	p.run.Reset()
 	*p = part{run: p.run}
@@ -218,8 +219,8 @@ func (s *state) endPartsAt(e *job, at, newest moment) {
 	if !e.hasParts() {
 		return
 	}
-	for p := e.extras.parts.all.first; p != nil; {
-		next := p.next
+	for p := e.extras.parts.all.First(); p != nil; {
+		next := p.Next()
 		if p.since <= newest {
 			s.postPart(e, p, -1, max(at, p.since))
 			e.extras.run.Add(&p.run)

@@ -4,6 +4,7 @@ import (
 	"unique"
 
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/list"
 )
 
 // QueueAdded opens a queue before its first job, so that its series start at 0
@@ -40,15 +41,15 @@ type queue struct {
 	added    bool                    // by QueueAdded
 
 	tally
-	jobs       list[job, *job]
+	jobs       list.List[job, *job]
 	waiting    int64                  // jobs that have a reason, given or not
 	reasons    core.Members[struct{}] // with a reference for each that gives one
 	breakdowns [breakdownKinds]breakdown
 	quotas     map[pattern]int // how many of its accounts' quotas have each
 	family
 
-	links[queue]        // among the idle queues
-	idleSince    moment // while it is one
+	list.Links[queue]        // among the idle queues
+	idleSince         moment // while it is one
 }
 
 func (q *queue) counts() *queueCounts { return &q.exported.Counts }
@@ -83,7 +84,7 @@ func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 
 // isIdle reports whether nothing keeps q open.
 func (q *queue) isIdle() bool {
-	return q.jobs.first == nil && !q.added && !q.hasQuota() && q.parent == nil && len(q.children) == 0 &&
+	return q.jobs.First() == nil && !q.added && !q.hasQuota() && q.parent == nil && len(q.children) == 0 &&
 		q.breakdowns[byAccount].members.Len() == 0
 }
 
@@ -97,19 +98,19 @@ func (s *state) tidy(q *queue, now moment) {
 	case s.idleExpiry > 0:
 		s.wake(q)
 		q.idleSince = now
-		s.idle.pushBack(q)
+		s.idle.PushBack(q)
 	}
 }
 
 func (s *state) wake(q *queue) {
-	if s.idle.has(q) {
-		s.idle.remove(q)
+	if s.idle.Has(q) {
+		s.idle.Remove(q)
 	}
 }
 
 // expireIdle ends the queues that have been idle for long enough.
 func (s *state) expireIdle(now moment) {
-	for q := s.idle.first; q != nil && q.idleSince+s.idleExpiry <= now; q = s.idle.first {
+	for q := s.idle.First(); q != nil && q.idleSince+s.idleExpiry <= now; q = s.idle.First() {
 		s.endQueue(q, q.idleSince+s.idleExpiry)
 	}
 }
@@ -129,8 +130,8 @@ func (s *state) removeQueue(q *queue, now moment) {
 }
 
 func (s *state) removeJobs(q *queue, now moment) {
-	for q.jobs.first != nil {
-		s.depart(q.jobs.first, now)
+	for q.jobs.First() != nil {
+		s.depart(q.jobs.First(), now)
 	}
 }
 

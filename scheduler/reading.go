@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
-	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A reading is a [Snapshot] with its tallies in slices. Collecting from the maps
-// instead takes a third longer. The core copies only the fields that are exported.
+// A reading is a [Snapshot] as it is taken under the lock: its tallies are in slices,
+// since a map for each would hold recording up several times as long. The core copies
+// only the fields that are exported.
 type reading struct {
 	Snapshot // without Queues and Accounts
 	layout
@@ -21,22 +22,22 @@ type reading struct {
 
 // A tallyReading holds the values under one exported name.
 type tallyReading struct {
-	Values [5]string // of its attributes, from queue on
+	Queue  string
+	values []string // of its attributes after queue; constant
 
-	Closed       bool // it has ended and lingers
+	Closed       bool // it has ended
 	CountersOnly bool // it ended longer ago than the retention
 	QuotaOnly    bool // it has had no job
 
-	Counts             []int64 // of live and ended jobs, by state
-	OldestWait         time.Duration
-	Pending, Allocated instrument.Resources
-	Consumed           ByResource[float64]
-	HasDisk            bool
-	Quota
+	Counts     []int64 // of live and ended jobs, by state; nil where jobs are not counted
+	OldestWait time.Duration
+	ledger.Sheet
+	Quota *quotaReading // nil for an account without one
+}
 
-	// Only an account has these.
-	HasQuota  bool
-	QuotaUsed instrument.Resources
+type quotaReading struct {
+	Quota
+	Used instrument.Resources // only of an account
 }
 
 type queueReading struct {
@@ -46,8 +47,20 @@ type queueReading struct {
 	RunsConsumed      map[string]ByResource[float64]
 }
 
-// read takes a snapshot of a state that has just been settled. It changes nothing.
+// attributes returns the values of the attributes of t, from queue on.
+func (t *tallyReading) attributes() (values [5]string) {
+	values[0] = t.Queue
+	copy(values[1:], t.values)
+	return values
+}
+
+// read takes a snapshot. It first works out the sums over several queues.
 func (s *state) read() reading {
+	for _, q := range s.queues {
+		q.sumTree()
+	}
+	s.sumQuotaUse()
+
 	r := reading{layout: s.layout, Snapshot: Snapshot{
 		Waits: s.waits.Timing, Starts: s.starts.Timing, Attempts: map[Result]instrument.Timing{}, Runs: map[string]instrument.Timing{},
 		Parents: map[string]ParentSnapshot{}, Pools: s.readPools(), HasFairShare: s.hasFairShare,
@@ -60,28 +73,29 @@ func (s *state) read() reading {
 			r.Runs[s.names[state]] = s.runs[state].Timing
 		}
 	}
-	s.readQueues(&r)
+	now := s.clock.now()
+	s.readQueues(&r, now)
 	for kind := range breakdownKinds {
-		r.Subtallies[kind] = s.readSubtallies(kind)
+		r.Subtallies[kind] = s.readSubtallies(kind, now)
 	}
 	return r
 }
 
-func (s *state) readQueues(r *reading) {
-	r.ByQueue = make([]queueReading, s.queueNames.Len())
-	byName := make(map[*core.Name[queueCounts]]*queueReading, len(r.ByQueue))
-	counts := make([]int64, len(r.ByQueue)*len(s.names))
+func (s *state) readQueues(r *reading, now moment) {
+	size := s.queueNames.Len()
+	r.ByQueue = make([]queueReading, 0, size)
+	counts, lines, quotas := make([]int64, size*len(s.names)), make([]ledger.CustomLine, 0, size), make([]quotaReading, size)
 	for name := range s.queueNames.All {
-		to := &r.ByQueue[len(byName)]
-		byName[name] = to
-		to.Values[0], to.Closed, to.CountersOnly = name.Value, name.Ended(), s.queueNames.Retired(name)
-		to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
-		s.readCounts(&to.tallyReading, &name.Counts.counts)
-		s.readQueueCounts(to, &name.Counts)
-		to.QuotaOnly = name.Value == "" && !name.Counts.hadJobs
+		c, row := &name.Counts, len(r.ByQueue)
+		c.row, r.ByQueue = row, r.ByQueue[:row+1]
+		to := &r.ByQueue[row]
+		to.Queue, to.Quota = name.Value, &quotas[row]
+		to.Closed, to.CountersOnly, to.QuotaOnly = name.Ended(), s.queueNames.Retired(name), name.Value == "" && !c.hadJobs
+		counts, lines = s.openCounts(&to.tallyReading, &c.counts, counts), c.resources.OpenSheet(&to.Sheet, lines)
+		s.readQueueCounts(to, c)
 	}
 	for _, q := range s.queues {
-		s.addQueue(byName[q.exported], q)
+		s.addQueue(&r.ByQueue[q.counts().row], q, now)
 		if q.isParent() && !q.exported.Folded() {
 			r.Parents[q.exported.Value] = q.readParent()
 		}
@@ -89,16 +103,15 @@ func (s *state) readQueues(r *reading) {
 	r.ByQueue = slices.DeleteFunc(r.ByQueue, func(q queueReading) bool { return q.QuotaOnly })
 }
 
-// readCounts gives a reading the counters under a name, and its levels at 0.
-func (s *state) readCounts(to *tallyReading, c *counts) {
+// openCounts gives a reading the endings under a name, and no live jobs. It takes
+// their memory from store, and returns the rest.
+func (s *state) openCounts(to *tallyReading, c *counts, store []int64) []int64 {
+	to.Counts = store[:len(s.names)]
 	copy(to.Counts[s.terminal:], c.ended)
-	to.Consumed, to.HasDisk = ByResource[float64](c.resources.Consumed()), c.resources.HasDisk
-	if !to.CountersOnly {
-		to.Pending, to.Allocated = c.resources.Zero(), c.resources.Zero()
-	}
+	return store[len(s.names):]
 }
 
-// readQueueCounts is readCounts for what only a queue has.
+// readQueueCounts reads what only a queue has, with its levels at 0.
 func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 	if s.hasReasons {
 		to.Terminations = make(map[string]map[string]int64, len(c.ended))
@@ -117,11 +130,11 @@ func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 	}
 
 	if to.Closed {
-		to.Quota = c.endedLimit.zeroed()
+		to.Quota.Quota = c.endedLimit.zeroed()
 	}
-	to.Guaranteed = c.resources.Zero()
+	to.Quota.Guaranteed = c.resources.Zero()
 	if s.hasFairShare {
-		to.FairShare = c.resources.Zero()
+		to.Quota.FairShare = c.resources.Zero()
 	}
 	if s.hasReasons {
 		to.Waiting = map[string]int64{enum.Unspecified: 0}
@@ -132,8 +145,9 @@ func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 }
 
 // addQueue adds q, which is one of several if it is folded, to a reading.
-func (s *state) addQueue(to *queueReading, q *queue) {
-	q.addLevels(&to.tallyReading, s.settledAt)
+func (s *state) addQueue(to *queueReading, q *queue, now moment) {
+	q.addJobs(&to.tallyReading, now)
+	q.addResources(&to.tallyReading)
 	if s.hasReasons {
 		to.Waiting[enum.Unspecified] += q.waiting
 	}
@@ -144,50 +158,69 @@ func (s *state) addQueue(to *queueReading, q *queue) {
 	if !q.hasQuota() || q.isParent() {
 		return
 	}
+	quota := to.Quota
 	if !q.exported.Folded() { // a sum of limits, some of them missing, is no limit
 		limit := q.readLimit()
-		to.Limit, to.ZeroCPU, to.ZeroMemory, to.ZeroDisk = limit.Limit, limit.ZeroCPU, limit.ZeroMemory, limit.ZeroDisk
-		to.GuaranteedUnknown = q.guaranteedUnknown
+		quota.Limit, quota.ZeroCPU, quota.ZeroMemory, quota.ZeroDisk = limit.Limit, limit.ZeroCPU, limit.ZeroMemory, limit.ZeroDisk
+		quota.GuaranteedUnknown = q.guaranteedUnknown
 	}
-	q.guaranteed.AddTo(&to.Guaranteed)
-	q.fairShare.AddTo(&to.FairShare)
+	q.guaranteed.AddTo(&quota.Guaranteed)
+	q.fairShare.AddTo(&quota.FairShare)
 }
 
-func (s *state) readSubtallies(kind breakdownKind) []tallyReading {
+func (s *state) readSubtallies(kind breakdownKind, now moment) []tallyReading {
+	readings := s.openSubtallies(kind)
+	for _, q := range s.queues {
+		for t := range q.breakdowns[kind].all {
+			to := &readings[t.counts().row]
+			if kind.hasJobs() {
+				t.addJobs(to, now)
+			}
+			if kind.hasResources() {
+				t.addResources(to)
+			}
+			if len(q.quotas) > 0 && t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
+				to.Quota = &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
+				to.Quota.FairShare = instrument.Resources{}
+			}
+		}
+	}
+	return readings
+}
+
+// openSubtallies returns the counters under each name of a kind, with its levels at 0.
+func (s *state) openSubtallies(kind breakdownKind) []tallyReading {
 	size := 0
 	for queue := range s.queueNames.All {
 		if names := queue.Counts.subnames[kind]; names != nil {
 			size += names.Len()
 		}
 	}
-	if size == 0 {
-		return nil
+	readings := make([]tallyReading, 0, size)
+	var counts []int64
+	var lines []ledger.CustomLine
+	if kind.hasJobs() {
+		counts = make([]int64, size*len(s.names))
 	}
-	readings, counts := make([]tallyReading, size), make([]int64, size*len(s.names))
-	byName := make(map[*core.Name[subcounts]]*tallyReading, size)
+	if kind.hasResources() {
+		lines = make([]ledger.CustomLine, 0, size)
+	}
 	for queue := range s.queueNames.All {
 		names := queue.Counts.subnames[kind]
 		if names == nil {
 			continue
 		}
 		for name := range names.All {
-			to := &readings[len(byName)]
-			byName[name] = to
-			to.Values[0] = queue.Value
-			copy(to.Values[1:], name.Counts.values)
-			to.Closed, to.QuotaOnly = name.Ended(), !name.Counts.hadJobs
+			c, row := &name.Counts, len(readings)
+			c.row, readings = row, readings[:row+1]
+			to := &readings[row]
+			to.Queue, to.values, to.Closed, to.QuotaOnly = queue.Value, c.values, name.Ended(), !c.hadJobs
 			to.CountersOnly = (kind != byStall || name.Folded()) && names.Retired(name) || s.queueNames.Retired(queue)
-			to.Counts, counts = counts[:len(s.names)], counts[len(s.names):]
-			s.readCounts(to, &name.Counts.counts)
-		}
-	}
-	for _, q := range s.queues {
-		for t := range q.breakdowns[kind].all {
-			to := byName[t.member.Name]
-			t.addLevels(to, s.settledAt)
-			if t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
-				to.Quota, to.HasQuota = t.readQuota(), true
-				to.FairShare, to.QuotaUsed = instrument.Resources{}, t.inventory.ReadAmounts(&t.quotaUsed)
+			if kind.hasJobs() {
+				counts = s.openCounts(to, &c.counts, counts)
+			}
+			if kind.hasResources() {
+				lines = c.resources.OpenSheet(&to.Sheet, lines)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/list"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 	"github.com/clustermeter/clustermeter/internal/timing"
 )
@@ -129,15 +130,14 @@ type state struct {
 	*core.Instance
 	config
 	layout
-	clock     *clock // of the latest opening
-	settledAt moment
+	clock *clock // of the latest opening
 
 	// The features that the host has used. Their metrics are exported from then on.
 	observing, hasReasons, hasFairShare bool
 
 	jobs        ledger.Index[job]
 	ended       ledger.Index[moment] // when the observed jobs that have no entry ended
-	departed    list[job, *job]      // in the order of their leaving
+	departed    list.List[job, *job] // in the order of their leaving
 	spareExtras ledger.Spares[extras]
 	parts       map[partKey]*part
 	spareParts  ledger.Spares[part]
@@ -150,7 +150,7 @@ type state struct {
 
 	queues      map[string]*queue
 	queueNames  *core.Names[queueCounts]
-	idle        list[queue, *queue] // those that are to expire, the earliest first
+	idle        list.List[queue, *queue] // those that are to expire, the earliest first
 	spareQueues ledger.Spares[queue]
 	debts       debts
 
@@ -200,7 +200,7 @@ func (s *state) empty() {
 	for _, n := range s.nodes {
 		s.forgetNode(n)
 	}
-	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list[job, *job]{}
+	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list.List[job, *job]{}
 	s.parts, s.spareParts, s.spareExtras, s.spareQueues, s.spareNodes = map[partKey]*part{}, nil, nil, nil, nil
 }
 

@@ -1,9 +1,8 @@
 package scheduler
 
-// settle does all that has to change for a snapshot, so that taking one only reads.
+// settle brings the counters and the exported names up to date for a snapshot.
 func (s *state) settle() {
 	now := s.clock.calibrate()
-	s.settledAt = now
 	s.forgetDeparted(now, everyOne)
 	s.expireIdle(now)
 	s.expireNames()
@@ -13,9 +12,7 @@ func (s *state) settle() {
 	for _, q := range s.queues {
 		q.pay(now) // before it unfolds, so that its past stays under _OTHER
 		s.unfoldQueue(q)
-		q.settleSubtree()
 	}
-	s.settleQuotaUse()
 	if s.runOutcomes {
 		for name := range s.queueNames.All {
 			s.openRunCounts(name)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // A Snapshot holds the values of a [Scheduler] at one instant. It marshals to JSON.
@@ -74,22 +75,22 @@ func (r *reading) queues() map[string]QueueSnapshot {
 		if t.CountersOnly {
 			continue
 		}
-		queue, reason := t.Values[0], t.Values[1]
+		queue, reason := t.Queue, t.values[0]
 		if stalled[queue] == nil {
 			stalled[queue] = map[string]StallSnapshot{}
 		}
-		stalled[queue][reason] = StallSnapshot{r.liveJobs(t), t.Allocated}
+		stalled[queue][reason] = StallSnapshot{r.liveJobs(t), t.level(allocatedOf)}
 	}
 
 	queues := make(map[string]QueueSnapshot, len(r.ByQueue))
 	for i := range r.ByQueue {
 		q := &r.ByQueue[i]
 		jobs, ended := r.byState(&q.tallyReading)
-		queues[q.Values[0]] = QueueSnapshot{
+		queues[q.Queue] = QueueSnapshot{
 			Closed: q.Closed, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
-			Pending: q.Pending, Allocated: q.Allocated, Quota: q.Quota, HasDisk: q.HasDisk,
+			Pending: q.level(pendingOf), Allocated: q.level(allocatedOf), Quota: q.Quota.Quota, HasDisk: q.HasDisk,
 			Waiting: q.Waiting, Requeues: q.Requeues, Terminations: q.Terminations,
-			Consumed: q.Consumed, RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Values[0]],
+			Consumed: q.consumed(), RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Queue],
 		}
 	}
 	return queues
@@ -102,10 +103,11 @@ func (r *reading) accounts() map[Account]AccountSnapshot {
 	accounts := make(map[Account]AccountSnapshot, len(r.Subtallies[byAccount]))
 	for i := range r.Subtallies[byAccount] {
 		t := &r.Subtallies[byAccount][i]
-		accounts[t.account()] = AccountSnapshot{
-			Closed: t.Closed, Pending: t.Pending, Allocated: t.Allocated, Consumed: t.Consumed, HasDisk: t.HasDisk,
-			Quota: t.Quota, HasQuota: t.HasQuota, QuotaUsed: t.QuotaUsed,
+		a := AccountSnapshot{Closed: t.Closed, Pending: t.level(pendingOf), Allocated: t.level(allocatedOf), Consumed: t.consumed(), HasDisk: t.HasDisk}
+		if t.Quota != nil {
+			a.HasQuota, a.Quota, a.QuotaUsed = true, t.Quota.Quota, t.Quota.Used
 		}
+		accounts[t.account()] = a
 	}
 	for i := range r.Subtallies[byOwner] {
 		t := &r.Subtallies[byOwner][i]
@@ -119,7 +121,23 @@ func (r *reading) accounts() map[Account]AccountSnapshot {
 }
 
 func (t *tallyReading) account() Account {
-	return Account{Queue: t.Values[0], User: t.Values[1], Priority: t.Values[2], Project: t.Values[3], Pool: t.Values[4]}
+	values := t.attributes()
+	return Account{Queue: values[0], User: values[1], Priority: values[2], Project: values[3], Pool: values[4]}
+}
+
+func pendingOf(l ledger.Line) int64   { return l.Pending }
+func allocatedOf(l ledger.Line) int64 { return l.Allocated }
+
+func (t *tallyReading) level(of func(ledger.Line) int64) (r instrument.Resources) {
+	if !t.CountersOnly {
+		t.Level(&r, of)
+	}
+	return r
+}
+
+func (t *tallyReading) consumed() (seconds ByResource[float64]) {
+	t.Consumed((*ledger.Seconds)(&seconds))
+	return seconds
 }
 
 func (r *reading) liveJobs(t *tallyReading) (jobs int64) {

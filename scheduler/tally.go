@@ -21,6 +21,7 @@ type tally struct {
 type counts struct {
 	ended     []int64 // by terminal state
 	resources *ledger.ResourceNames
+	row       int // of the latest reading
 }
 
 // post adds a job if sign is 1, and takes it out again if sign is -1.
@@ -44,14 +45,17 @@ func (t *tally) liveJobs() (jobs int64) {
 	return jobs
 }
 
-// addLevels adds t, which is one of several if it is folded, to a reading.
-func (t *tally) addLevels(to *tallyReading, now moment) {
+// addJobs adds the jobs of t, which is one of several if it is folded, to a reading.
+func (t *tally) addJobs(to *tallyReading, now moment) {
 	for state, n := range t.byState {
 		to.Counts[state] += n
 	}
 	if oldest := t.byAge.oldest(); oldest != nil {
 		to.OldestWait = max(to.OldestWait, now-oldest.timeline.WaitingSince())
 	}
-	t.inventory.AddTo(&to.Pending, &t.pending)
-	t.inventory.AddTo(&to.Allocated, &t.allocated)
+}
+
+// addResources is addJobs for what the jobs hold and ask for.
+func (t *tally) addResources(to *tallyReading) {
+	t.inventory.AddToSheet(&to.Sheet, &t.pending, &t.allocated)
 }

@@ -2,13 +2,13 @@ package core
 
 import "reflect"
 
-// clone returns a snapshot that shares no map or slice of an exported field with s.
+// clone returns a snapshot that shares no map, slice or pointer of an exported field with s.
 func clone[S any](s S) S {
 	unshare(reflect.ValueOf(&s).Elem())
 	return s
 }
 
-// unshare replaces each map and slice within v by a copy.
+// unshare replaces each map, slice and pointer within v by a copy.
 func unshare(v reflect.Value) {
 	switch {
 	case v.Kind() == reflect.Struct:
@@ -16,6 +16,11 @@ func unshare(v reflect.Value) {
 			unshare(field)
 		}
 	case !v.CanSet() || v.IsZero():
+	case v.Kind() == reflect.Pointer:
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		unshare(copied.Elem())
+		v.Set(copied)
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {

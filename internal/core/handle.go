@@ -29,6 +29,10 @@ type Definition[S, T any] struct {
 	Settle   func(*T) // optional; before each snapshot: lets names expire and unfold
 	Snapshot func(*T) S
 	Empty    func(*T) // on closing: drops the levels and keeps the counters
+
+	// SettlesAhead lets other calls in between Settle and Snapshot, for a set that
+	// can be so large that both together would hold recording up for too long.
+	SettlesAhead bool
 }
 
 func (def *Definition[S, T]) settle(state *T) {
@@ -37,8 +41,11 @@ func (def *Definition[S, T]) settle(state *T) {
 	}
 }
 
+// read takes a snapshot, after Instance.settleAhead.
 func (def *Definition[S, T]) read(state *T) S {
-	def.settle(state)
+	if !def.SettlesAhead {
+		def.settle(state)
+	}
 	return def.Snapshot(state)
 }
 
@@ -62,7 +69,7 @@ func (h *Handle[S, T]) Open(reg Linked, def *Definition[S, T], name string, star
 	return link.open(def.Spec, name, func(at Address) (err error) {
 		at.Kind.mu.Lock()
 		defer at.Kind.mu.Unlock()
-		in := &Instance{Address: at}
+		in := &Instance{Address: at, settlesAhead: def.SettlesAhead}
 		if n := at.Kind.sets.Find(at.Key); n != nil {
 			in = n.Counts
 			if !n.Ended() {
@@ -118,6 +125,7 @@ func (h *Handle[S, T]) Snapshot() S {
 	if h.State() != nil {
 		_, fresh := runAll(context.Background(), h.in.takeCalls())
 		h.in.Kind.registry.Report(fresh...)
+		h.in.settleAhead()
 	}
 	var snapshot *S
 	h.Do(func(state *T) { snapshot = new(h.def.read(state)) })
@@ -138,7 +146,8 @@ func (h *Handle[S, T]) Close() {
 		h.state.Store(nil)
 		h.in.calls = slices.DeleteFunc(h.in.calls, func(c *call) bool { return !c.once || !c.running() })
 		h.def.Empty(state)
-		h.last = h.def.read(state)
+		h.def.settle(state)
+		h.last = h.def.Snapshot(state)
 		h.in.setPhase(lingering)
 		h.in.Kind.sets.Release(h.in.name)
 	})

@@ -1,9 +1,10 @@
 package core
 
 import (
-	"container/list"
 	"math"
 	"time"
+
+	"github.com/clustermeter/clustermeter/internal/list"
 )
 
 // A Name is an attribute value as it is exported, with the counts of type C
@@ -14,9 +15,9 @@ type Name[C any] struct {
 	Counts C
 	Owner  // of the Names that exist under this one, such as a queue's reasons
 
-	holders int
-	endedAt time.Time
-	element *list.Element
+	list.Links[Name[C]] // among the names of its phase
+	holders             int
+	endedAt             time.Time
 }
 
 // Folded reports whether the Name is [Other].
@@ -54,10 +55,9 @@ type Names[C any] struct {
 	spec    NameSpec[C]
 	byValue map[string]*Name[C]
 
-	// order holds the kept names and then the lingering ones, each oldest first, and
-	// then the others. An element without a name follows each of the first two groups.
-	order                     list.List
-	afterKept, afterLingering *list.Element
+	// byPhase holds the ended names in the order of their ending. Other, which is never
+	// dropped, stays among the names in use.
+	byPhase [phases]list.List[Name[C], *Name[C]]
 
 	series     [phases]int // taken from table
 	ownerPhase phase
@@ -80,8 +80,6 @@ func (ns *Names[C]) Acquire(value string) *Name[C] {
 	n := ns.Find(value)
 	if n == nil {
 		n = ns.add(value)
-	} else if n.Ended() {
-		ns.order.MoveToBack(n.element)
 	}
 	n.holders++
 	if n.Folded() {
@@ -102,8 +100,6 @@ func (ns *Names[C]) ReleaseAt(n *Name[C], t time.Time) {
 	n.holders--
 	if n.Folded() {
 		ns.table.folded.Add(-1)
-	} else if n.holders == 0 {
-		ns.order.MoveBefore(n.element, ns.afterLingering)
 	}
 	if n.holders == 0 {
 		ns.move(n, lingering)
@@ -111,11 +107,16 @@ func (ns *Names[C]) ReleaseAt(n *Name[C], t time.Time) {
 }
 
 func (ns *Names[C]) move(n *Name[C], to phase) {
-	if cost := ns.cost(n.Value); n.phase != to {
-		ns.charge(n.phase, -cost)
-		ns.charge(to, +cost)
-		n.setPhase(to)
+	if n.phase == to {
+		return
 	}
+	if !n.Folded() {
+		ns.byPhase[n.phase].Remove(n)
+		ns.byPhase[to].PushBack(n)
+	}
+	ns.charge(n.phase, -ns.cost(n.Value))
+	ns.charge(to, +ns.cost(n.Value))
+	n.setPhase(to)
 }
 
 // Unfold trades n for the own Name of value, if n is Other and there is room.
@@ -157,18 +158,10 @@ func (ns *Names[C]) Retired(n *Name[C]) bool {
 // Expire drops the ended names whose time is over, and the oldest kept ones for as
 // long as they have to give way.
 func (ns *Names[C]) Expire() {
-	if ns.order.Front() == ns.afterKept && (ns.afterKept == nil || ns.afterKept.Next() == ns.afterLingering) {
-		return
+	for n := ns.byPhase[lingering].First(); n != nil && ns.Retired(n); n = ns.byPhase[lingering].First() {
+		ns.move(n, kept)
 	}
-	for e := ns.afterKept.Next(); e != ns.afterLingering && ns.Retired(e.Value.(*Name[C])); e = ns.afterKept.Next() {
-		ns.order.MoveAfter(ns.afterKept, e)
-		ns.move(e.Value.(*Name[C]), kept)
-	}
-	for e := ns.order.Front(); e != ns.afterKept; e = ns.order.Front() {
-		n := e.Value.(*Name[C])
-		if time.Since(n.endedAt) < ns.spec.Keep && !ns.table.crowded() {
-			return
-		}
+	for n := ns.byPhase[kept].First(); n != nil && (time.Since(n.endedAt) >= ns.spec.Keep || ns.table.crowded()); n = ns.byPhase[kept].First() {
 		ns.drop(n)
 	}
 }
@@ -177,17 +170,17 @@ func (ns *Names[C]) Expire() {
 // It takes time for each kept name.
 func (ns *Names[C]) MakeRoom() {
 	ns.Expire()
-	for e := ns.order.Front(); e != ns.afterKept; {
-		n := e.Value.(*Name[C])
-		e = e.Next()
+	for n := ns.byPhase[kept].First(); n != nil; {
+		next := n.Next()
 		if n.crowds() {
 			ns.drop(n)
 		}
+		n = next
 	}
 }
 
 func (ns *Names[C]) drop(n *Name[C]) {
-	ns.order.Remove(n.element)
+	ns.byPhase[kept].Remove(n)
 	delete(ns.byValue, n.Value)
 	ns.giveBack(n)
 	if ns.spec.Drop != nil {
@@ -200,9 +193,11 @@ func (ns *Names[C]) Len() int { return len(ns.byValue) }
 
 // All yields each Name. The loop body must not change the Names.
 func (ns *Names[C]) All(yield func(*Name[C]) bool) {
-	for e := ns.order.Front(); e != nil; e = e.Next() {
-		if e.Value != nil && !yield(e.Value.(*Name[C])) {
-			return
+	for p := range phases {
+		for n := ns.byPhase[p].First(); n != nil; n = n.Next() {
+			if !yield(n) {
+				return
+			}
 		}
 	}
 }
@@ -224,13 +219,14 @@ func (ns *Names[C]) add(value string) *Name[C] {
 	ns.table.add(inUse, -cost) // admit has taken them too
 
 	if ns.byValue == nil {
-		ns.byValue, ns.afterKept, ns.afterLingering = map[string]*Name[C]{}, ns.order.PushBack(nil), ns.order.PushBack(nil)
+		ns.byValue = map[string]*Name[C]{}
 	}
 	if !ns.spec.Keys && !ns.spec.Shared {
 		value = Clean(value)
 	}
 	n := &Name[C]{Value: value}
-	ns.byValue[value], n.element = n, ns.order.PushBack(n)
+	ns.byValue[value] = n
+	ns.byPhase[inUse].PushBack(n)
 	if ns.spec.Init != nil {
 		ns.spec.Init(n)
 	}

@@ -43,14 +43,20 @@ type ResourceNames struct {
 	HasDisk bool // disk has been held
 
 	// What has been consumed of each, in nanoseconds of its unit.
-	custom                 *core.Names[wide]
+	custom                 *core.Names[counter]
 	milliCPU, memory, disk wide
+}
+
+// A counter is what has been consumed of one custom resource.
+type counter struct {
+	wide
+	line int // in the latest Sheet
 }
 
 // NewResourceNames returns a list in which a custom resource takes that many series
 // of table.
 func NewResourceNames(owner *core.Owner, table *core.Table, series int) *ResourceNames {
-	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[wide]{Series: series, Keep: core.Forever, Shared: true})}
+	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[counter]{Series: series, Keep: core.Forever, Shared: true})}
 }
 
 // Zero returns 0 of each listed resource.
@@ -71,7 +77,7 @@ func (x *ResourceNames) Zero() (r instrument.Resources) {
 // their real names. The Inventories of all folded queues share one [ResourceNames].
 type Inventory struct {
 	exported *ResourceNames
-	custom   core.Members[wide]
+	custom   core.Members[counter]
 	hasDisk  bool
 	spares   Spares[amount]
 }
@@ -100,7 +106,7 @@ type Amounts struct {
 }
 
 type amount struct {
-	custom *core.Member[wide] // nil for disk
+	custom *core.Member[counter] // nil for disk
 	n      int64
 	next   *amount
 }
@@ -262,15 +268,15 @@ func (h *Amounts) Of(resource string) int64 {
 
 // AddTo adds h to r, under the exported names.
 func (h *Amounts) AddTo(r *instrument.Resources) {
-	h.addTo(r, func(m *core.Member[wide]) string { return m.Name.Value })
+	h.addTo(r, func(m *core.Member[counter]) string { return m.Name.Value })
 }
 
 // AddRealTo adds h to r, under the real names.
 func (h *Amounts) AddRealTo(r *instrument.Resources) {
-	h.addTo(r, func(m *core.Member[wide]) string { return m.Value })
+	h.addTo(r, func(m *core.Member[counter]) string { return m.Value })
 }
 
-func (h *Amounts) addTo(r *instrument.Resources, name func(*core.Member[wide]) string) {
+func (h *Amounts) addTo(r *instrument.Resources, name func(*core.Member[counter]) string) {
 	r.MilliCPU, r.Memory = plus(r.MilliCPU, h.milliCPU), plus(r.Memory, h.memory)
 	for a := h.rest; a != nil; a = a.next {
 		if a.custom == nil {

@@ -101,15 +101,3 @@ func (b *Inventory) count(name string, consumed wide) {
 	m.Name.Counts.addWide(consumed)
 	b.custom.Release(m)
 }
-
-// Consumed returns what has been paid into the counters of x.
-func (x *ResourceNames) Consumed() Seconds {
-	s := Seconds{CPU: x.milliCPU.seconds(perCore), Memory: x.memory.seconds(1), Disk: x.disk.seconds(1)}
-	if x.custom.Len() > 0 {
-		s.Custom = make(map[string]float64, x.custom.Len())
-		for name := range x.custom.All {
-			s.Custom[name.Value] = name.Counts.seconds(1)
-		}
-	}
-	return s
-}

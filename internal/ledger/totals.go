@@ -27,7 +27,7 @@ func (t *Totals) Add(h *Amounts, sign int64) {
 // Read returns t, with an entry for each exported resource.
 func (b *Inventory) Read(t *Totals) instrument.Resources {
 	r := b.exported.Zero()
-	b.AddTo(&r, t)
+	b.addTo(&r, t)
 	return r
 }
 
@@ -38,8 +38,8 @@ func (b *Inventory) ReadAmounts(h *Amounts) instrument.Resources {
 	return r
 }
 
-// AddTo adds t to r, under the exported names.
-func (b *Inventory) AddTo(r *instrument.Resources, t *Totals) {
+// addTo adds t to r, under the exported names.
+func (b *Inventory) addTo(r *instrument.Resources, t *Totals) {
 	t.addStandard(r)
 	for slot, w := range t.custom {
 		if w != (wide{}) {
