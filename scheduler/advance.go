@@ -40,7 +40,10 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		if e.hasParts() {
 			s.endParts(e, r, step, isLast, now)
 		}
-		s.giveUp(e, step, state, cmp.Or(r.requeueReason, reason), out)
+		s.giveUp(e, step, state)
+		if step.Requeued {
+			s.countRequeue(e, step, state, cmp.Or(r.requeueReason, reason), out)
+		}
 		if isLast || step.Taken != timeline.None {
 			s.setContents(e, r, step.To, now)
 		}
@@ -130,7 +133,7 @@ func (s *state) post(e *job, sign int64) {
 }
 
 // giveUp books what a step takes from e, to the queue that it has been in.
-func (s *state) giveUp(e *job, step *timeline.Step, to index, reason string, out *samples) {
+func (s *state) giveUp(e *job, step *timeline.Step, to index) {
 	if step.Earlier > 0 {
 		s.backdate(e, step.Earlier)
 	}
@@ -140,10 +143,11 @@ func (s *state) giveUp(e *job, step *timeline.Step, to index, reason string, out
 	if e.extras != nil && !step.To.Holds() {
 		s.bookRun(e, to)
 	}
-	if step.Requeued {
-		e.queue.counts().requeued(reason)
-	}
-	if step.Requeued && step.Run != timeline.None && s.runOutcomes {
+}
+
+func (s *state) countRequeue(e *job, step *timeline.Step, to index, reason string, out *samples) {
+	e.queue.counts().requeued(reason)
+	if step.Run != timeline.None && s.runOutcomes {
 		out.add(s.sample(&s.runs[to], step.Run, e, s.names[to]))
 	}
 }

@@ -3,6 +3,26 @@ package timeline
 // This file works out what a job has done between two reports. Placed shows a run
 // that began, and Requeued a run that ended.
 
+// makeUp appends the steps that the times of r show before the step to its class. It
+// leaves in r a Requeued only if that last step is the requeue.
+func (t *Timeline) makeUp(steps []Step, r *Report, now Moment) []Step {
+	t.dropForecast(r, now)
+	r.placementCounted = t.isOldPlacement(r)
+
+	given := r.Requeued
+	if !t.isNewRequeue(r) {
+		r.Requeued, r.requeueImplied = t.impliedRequeue(r, now), true
+	}
+	if r.Requeued != None {
+		steps = t.makeUpRequeue(steps, r, now)
+	}
+	t.spent = max(t.spent, lastBefore(given))
+	if r.Class > Active && t.missedPlacement(r) {
+		steps = t.makeUpPlacement(steps, r, now)
+	}
+	return steps
+}
+
 // dropForecast takes a Placed that has yet to come out of r.
 func (t *Timeline) dropForecast(r *Report, now Moment) {
 	runs := r.Class == Active || t.stage.running() && r.Class > Active

@@ -75,20 +75,11 @@ func (t *Timeline) Advance(steps []Step, r *Report, now Moment) []Step {
 	if !t.Class().Live() {
 		t.enter()
 	}
-	t.dropForecast(r, now)
-	r.placementCounted = t.isOldPlacement(r)
 	r.Silent = r.Silent || t.repeatsEnding(r)
-
-	given := r.Requeued
-	if !t.isNewRequeue(r) {
-		r.Requeued, r.requeueImplied = t.impliedRequeue(r, now), true
-	}
-	if r.Requeued != None {
-		steps = t.makeUpRequeue(steps, r, now)
-	}
-	t.spent = max(t.spent, lastBefore(given))
-	if r.Class > Active && t.missedPlacement(r) {
-		steps = t.makeUpPlacement(steps, r, now)
+	if max(r.WaitingSince, r.Placed, r.Requeued) == None {
+		r.placementCounted = t.stage == interrupted
+	} else {
+		steps = t.makeUp(steps, r, now)
 	}
 	return t.move(steps, r, now)
 }
