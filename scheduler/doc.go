@@ -12,8 +12,9 @@
 // job may go from any state to any other.
 //
 // [WithAccounts] says who holds what, [WithRunOutcomes] what work was lost,
-// [Job.Stall] what makes no progress, [WithShape] what would fit, and
-// [Scheduler.Oldest] which jobs have waited the longest. Each is optional.
+// [Job.Stall] what makes no progress, and [WithShape] what would fit. Each is
+// optional. [Scheduler.Jobs] and [Scheduler.Nodes] name the jobs and nodes behind
+// the figures. [Scheduler.PlacementObserved] is for a job with many containers.
 //
 // A job is in one queue and counts there alone, so a sum over queues is a true
 // total. Open one Scheduler for each partition, with [instrument.Registry.With].

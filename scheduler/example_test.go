@@ -18,9 +18,9 @@ import (
 type State string
 
 const (
-	Suspended, Queued, Admitted, Running State = "Suspended", "Queued", "Admitted", "Running"
+	OnHold, Queued, Admitted, Running    State = "OnHold", "Queued", "Admitted", "Running"
 	Succeeded, Failed, Deleted, Rejected State = "Succeeded", "Failed", "Deleted", "Rejected"
-	Stopping                             State = "Stopping"
+	Stopping, Preempted                  State = "Stopping", "Preempted"
 )
 
 func gpus(n int64) instrument.Resources {
@@ -30,7 +30,7 @@ func gpus(n int64) instrument.Resources {
 func Example() {
 	reg, demand, limit, capacity, created := instrument.NewRegistry(), gpus(8), gpus(4), gpus(8), time.Now()
 	jobs, err := scheduler.New(reg, scheduler.States[State]{
-		Held:     []State{Suspended},
+		Held:     []State{OnHold},
 		Waiting:  []State{Queued},
 		Reserved: []State{Admitted},
 		Active:   []State{Running},
@@ -82,14 +82,75 @@ func ExampleWithAccounts() {
 	byPool := jobs.Fits(gpus(4))
 	fmt.Println(byPool)
 
-	jobs.JobObserved("train-3", scheduler.Job[State]{Queue: "ml", Reason: "no_room", Resources: gpus(16)})
-	for _, w := range jobs.Oldest("ml", 10) {
-		fmt.Println(w.ID, w.Reason, w.Pending.Custom)
+	jobs.JobObserved("train-3", scheduler.Job[State]{Queue: "ml", User: "u-17", Name: "llama", Reason: "no_room", Message: "0 of 3 nodes fit", Resources: gpus(16)})
+	for _, j := range jobs.Jobs(scheduler.Query{Queue: "ml", User: "u-17", OrderBy: scheduler.ByWait, Limit: 1}) {
+		fmt.Println(j.ID, j.State, j.Holds.Custom, j.Pending.Custom, j.Name, j.Reason, j.Message)
+	}
+	for _, n := range jobs.Nodes(scheduler.NodeQuery{Pool: "h100", MostFree: "gpu", Limit: 1}) {
+		fmt.Println(n.Name, n.Free.Custom, n.Unschedulable)
 	}
 	// Output:
 	// map[gpu:16]
 	// map[h100:2]
-	// train-3 no_room map[gpu:16]
+	// train-3 queued map[] map[gpu:16] llama no_room 0 of 3 nodes fit
+	// n-3 map[gpu:8] false
+}
+
+func ExampleScheduler_SetAccountQuota() {
+	jobs, err := scheduler.New(instrument.NewRegistry(), scheduler.States[State]{Waiting: []State{Queued}, Active: []State{Running}}, scheduler.WithAccounts())
+	if err != nil {
+		log.Fatal(err)
+	}
+	jobs.SetAccountQuota(scheduler.Account{Project: "vision"}, scheduler.Quota{Limit: gpus(64)})              // in all queues
+	jobs.SetAccountQuota(scheduler.Account{Queue: "root.ml", User: "u-17"}, scheduler.Quota{Limit: gpus(32)}) // there, and below
+
+	jobs.SetQueueParent("root.ml.train", "root.ml")
+	jobs.JobObserved("a", scheduler.Job[State]{Queue: "root.ml.train", User: "u-17", Project: "vision", State: Running, Resources: gpus(8)})
+	jobs.JobObserved("b", scheduler.Job[State]{Queue: "root.serving", User: "u-17", Project: "vision", State: Running, Resources: gpus(2)})
+	accounts := jobs.Snapshot().Accounts
+	fmt.Println(accounts[scheduler.Account{Project: "vision"}].QuotaUsed.Custom, accounts[scheduler.Account{Queue: "root.ml", User: "u-17"}].QuotaUsed.Custom)
+	// Output: map[gpu:10] map[gpu:8]
+}
+
+var appStates = scheduler.States[State]{
+	Waiting: []State{Queued}, Reserved: []State{Admitted}, Active: []State{Running}, Terminal: []State{Succeeded, Preempted},
+}
+
+// An application gets and loses its containers one by one.
+func ExampleScheduler_PlacementObserved() {
+	jobs, err := scheduler.New(instrument.NewRegistry(), appStates, scheduler.WithRunOutcomes())
+	if err != nil {
+		log.Fatal(err)
+	}
+	jobs.SetTime(time.Unix(1e9, 0))
+	jobs.JobObserved("app-1", scheduler.Job[State]{Queue: "ml", State: Queued, Pending: gpus(3)})
+
+	jobs.PlacementObserved("app-1", "container-7", scheduler.Placement{Node: "n-1", Pool: "h100", Resources: gpus(1)})
+	jobs.JobObserved("app-1", scheduler.Job[State]{Queue: "ml", State: Running, Pending: gpus(2)})
+
+	jobs.SetTime(time.Unix(1e9+100, 0))
+	jobs.PlacementEnded("app-1", "container-7", Preempted)
+	fmt.Println(jobs.Snapshot().Queues["ml"].RunsConsumed["preempted"].Custom)
+	// Output: map[gpu:100]
+}
+
+// A gang holds its first members while it waits for the others.
+func Example_gang() {
+	jobs, err := scheduler.New(instrument.NewRegistry(), appStates)
+	if err != nil {
+		log.Fatal(err)
+	}
+	first, second := scheduler.Placement{Node: "n-1", Resources: gpus(8)}, scheduler.Placement{Node: "n-2", Resources: gpus(8)}
+	gang := scheduler.Job[State]{Queue: "ml", State: Queued, Reason: "gang", Resources: gpus(16)}
+	jobs.JobObserved("gang-1", gang)
+	gang.State, gang.Placements, gang.Pending = Admitted, []scheduler.Placement{first}, gpus(8) // a reserved state
+	jobs.JobObserved("gang-1", gang)
+	gang.State, gang.Placements, gang.Pending = Running, []scheduler.Placement{first, second}, gpus(0)
+	jobs.JobObserved("gang-1", gang)
+
+	s := jobs.Snapshot()
+	fmt.Println(s.Queues["ml"].Allocated.Custom, s.Waits.Count)
+	// Output: map[gpu:16] 1
 }
 
 // A host with a hook on its state machine can report events instead.
