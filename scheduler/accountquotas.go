@@ -23,6 +23,7 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 		quota.FairShare, quota.Parent = instrument.Resources{}, false
 		t.setQuota(&quota)
 		if t.hasQuota() {
+			t.pattern = patternOf(t.values(), quota.NoPool)
 			q.countQuota(t, +1)
 		} else {
 			s.releaseSubtally(q, t)
@@ -49,13 +50,17 @@ func (t *subtally) values() (values [4]string) {
 	return values
 }
 
-func (q *queue) countQuota(account *subtally, sign int) {
-	var given pattern
-	for i, value := range account.values() {
-		if value != "" {
+func patternOf(values [4]string, noPool bool) (given pattern) {
+	for i, value := range values {
+		if isPool := i == len(values)-1; value != "" || isPool && noPool {
 			given |= 1 << i
 		}
 	}
+	return given
+}
+
+func (q *queue) countQuota(account *subtally, sign int) {
+	given := account.pattern
 	if q.quotas == nil {
 		q.quotas = map[pattern]int{}
 	}
@@ -70,16 +75,15 @@ func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	for i := range values {
 		if given&(1<<i) == 0 {
 			values[i] = ""
-		} else if values[i] == "" {
-			return nil
 		}
 	}
 	var buf [core.MaxBytes]byte
 	b := &q.breakdowns[byAccount]
-	if m := b.members.FindKey(core.AppendKey(buf[:0], values[:])); m != nil && b.subtallies[m.Slot].hasQuota() {
-		return b.subtallies[m.Slot]
+	m := b.members.FindKey(core.AppendKey(buf[:0], values[:]))
+	if m == nil || !b.subtallies[m.Slot].hasQuota() || b.subtallies[m.Slot].pattern != given {
+		return nil
 	}
-	return nil
+	return b.subtallies[m.Slot]
 }
 
 // sumQuotaUse adds up what the accounts hold under each quota. That is worked out only

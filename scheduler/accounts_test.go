@@ -225,10 +225,12 @@ func TestAQuotaAcrossQueuesHasItsUseBesideIt(t *testing.T) {
 		s.SetQueueParent("b", "root")
 		s.SetAccountQuota(scheduler.Account{Queue: "root", User: "u"}, scheduler.Quota{Limit: testutil.Cores(2, 0)})
 		s.SetAccountQuota(scheduler.Account{Project: "x"}, scheduler.Quota{Limit: testutil.Cores(9, 0)})
+		s.SetAccountQuota(scheduler.Account{Queue: "root"}, scheduler.Quota{Limit: testutil.Cores(5, 0), NoPool: true})
 		s.QueueRemoved("")
 		r.WantAll(figures{
 			"account.cpu.quota_used queue=root user=u pool= project=": 2, "account.cpu.limit queue=root user=u": 2,
 			"account.cpu.quota_used queue= user= project=x": 6, "account.cpu.limit queue= project=x": 9, "account.cpu.allocated": 6,
+			"account.cpu.quota_used queue=root user=": 2,
 		})
 		r.Collect().WantAbsent(r.Prefix + "job.active queue=")
 	}, scheduler.WithAccounts())

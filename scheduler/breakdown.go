@@ -45,7 +45,9 @@ type subtally struct {
 	kind   breakdownKind
 	member *core.Member[subcounts]
 
-	quotaUsed ledger.Amounts // of an account with a quota, at the latest snapshot
+	// These are for an account with a quota.
+	pattern   pattern
+	quotaUsed ledger.Amounts // at the latest snapshot
 }
 
 type subcounts struct {

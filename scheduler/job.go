@@ -102,6 +102,7 @@ type Placement struct {
 // Lost is a host's own sum of what some parts of a job have consumed, such as the
 // containers that were preempted while their application went on. With
 // [WithRunOutcomes], its rise is booked under State and not under the job's outcome.
+// Nothing is booked for a value that comes with a Consumed that counts nothing.
 type Lost[S comparable] struct {
 	State    S // a waiting, held or terminal state
 	Consumed ByResource[float64]

@@ -25,6 +25,10 @@ type Quota struct {
 	// Parent says that a queue is a parent even while it has no children, so that
 	// its quota is never added to those of the queues that hold jobs.
 	Parent bool
+
+	// NoPool says that the quota of an account without a Pool covers only what is in no
+	// pool, as that of YARN's default partition does, and not what is in any.
+	NoPool bool
 }
 
 // SetQueueQuota replaces the quota of a queue, which it opens if need be. A queue

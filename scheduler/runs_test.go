@@ -83,6 +83,7 @@ func TestWhatAHostHasLostOfItsSumIsBookedApart(t *testing.T) {
 		r.WantAll(figures{"run.resource.consumed state=failed": 30, "run.resource.consumed": 30})
 		report("new", "done", 0, 150, 110) // lost now, and consumed before
 		report("new", "done", 0, 150, 110)
+		report("history", "running", -100, 100, 30)
 		report("too much", "done", 0, 10, 50)
 		r.WantAll(figures{
 			"resource.consumed queue=new": 150, "run.resource.consumed queue=new state=failed": 110, "run.resource.consumed queue=new state=done": 40,

@@ -133,7 +133,9 @@ func (r *Recorder) recordQueues(now tree) {
 		r.jobs.SetQueueParent(path, q.parent)
 		for partition, b := range r.limits[path] {
 			if q.isLeaf {
-				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, b.quota(ofRoot))
+				quota = b.quota(ofRoot)
+				quota.NoPool = partition == ""
+				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, quota)
 			}
 		}
 	}

@@ -86,9 +86,14 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
-			} else if heading := "## " + strings.ReplaceAll(link[2], "-", " ") + "\n"; link[2] != "" && !strings.Contains(strings.ToLower(strings.ReplaceAll(testutil.ReadFile(t, target), "?\n", "\n")), heading) {
+			} else if heading := "## " + link[2] + "\n"; link[2] != "" && !strings.Contains(asAnchors(testutil.ReadFile(t, target)), asAnchors(heading)) {
 				t.Errorf("%s: %s has no heading %q", path, target, heading)
 			}
 		}
 	}
+}
+
+// asAnchors spells the headings of a page as links to them do.
+func asAnchors(page string) string {
+	return strings.NewReplacer("?\n", "\n", " ", "-").Replace(strings.ToLower(page))
 }
