@@ -155,7 +155,7 @@ func (c *cluster) reportPod(p *pod) {
 		c.sites.Forget(p.id)
 	}
 	if !p.counted {
-		c.tellKueue(p, p.job.Resources)
+		c.tellKueue(p, c.devices.besideDevices(p))
 		return
 	}
 	if c.isEarly(p) {

@@ -110,7 +110,7 @@ func (s *kueueScenario) placePods() {
 	const preempted = "scheduler.job.terminations scheduler= state=preempted reason=preemption_by_kueue"
 	before := s.hosts[0].collect().Sum("cluster." + preempted)
 	s.create(gpuJob("urgent-sft", "nlp", "high", 1, 4, inPool("h100")))
-	s.expect(figures{"job.requeues queue=nlp reason=preempted": 1, "job.stalled queue=nlp": 0, preempted: before + 1})
+	s.expect(figures{"job.requeues queue=nlp reason=preempted": 1, "resource.allocated queue=nlp": 9, preempted: before + 1})
 	s.remove(running)
 	s.expect(figures{preempted: before + 2})
 }
