@@ -40,8 +40,8 @@ func newRig(t testing.TB, base *testutil.Rig) *rig {
 }
 
 // withPods watches pods and nodes too, in a set with the attribute scheduler="pods".
-func (r *rig) withPods() *rig {
-	r.podWatcher = testutil.Must(kube.Watch(r.Registry.With(attribute.String("scheduler", "pods")), r.pods, r.nodes, kube.WithKueue(r.Watcher)))
+func (r *rig) withPods(options ...kube.Option) *rig {
+	r.podWatcher = testutil.Must(kube.Watch(r.Registry.With(attribute.String("scheduler", "pods")), r.pods, r.nodes, append(options, kube.WithKueue(r.Watcher))...))
 	return r
 }
 

@@ -8,9 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/kube"
+	"github.com/clustermeter/clustermeter/kube/internal/informertest"
 	"github.com/clustermeter/clustermeter/kube/kueue"
 )
 
@@ -191,5 +194,35 @@ func TestAFlavorsQuotaStandsBesideItsNodes(t *testing.T) {
 		r.clusterQueues.Set(object("ClusterQueue", "research", "spec: {resourceGroups: [{flavors: [{name: a100, resources: [{name: cpu, nominalQuota: 1500m}, {name: credits, nominalQuota: 9}]}]}]}"))
 		r.wantFlavor(t, figures{"cpu.quota pool=a100": 1.5, "cpu.usable": 4, "cpu.outside": 2, "resource.quota": 9})
 		r.Collect().WantAbsent("cluster.kueue.flavor.resource.usable") // no node has credits
+	})
+}
+
+func TestAClaimedDeviceOutsideKueueCountsOnce(t *testing.T) {
+	ofDevices := func(kind, key, text string) *unstructured.Unstructured {
+		o := object(kind, key, text)
+		o.SetAPIVersion("resource.k8s.io/v1")
+		return o
+	}
+	for _, counted := range []bool{true, false} {
+		run(t, func(t *testing.T, r *rig) {
+			slices, claims, classes := informertest.New(t), informertest.New(t), informertest.New(t)
+			classes.Set(ofDevices("DeviceClass", "gpus", `spec: {extendedResourceName: nvidia.com/gpu, selectors: [{cel: {expression: "device.driver == 'gpu.example.com'"}}]}`))
+			slices.Set(ofDevices("ResourceSlice", "s", "spec: {driver: gpu.example.com, nodeName: a100-0, pool: {name: p}, devices: [{name: a}, {name: b}, {name: c}]}"))
+			claims.Set(ofDevices("ResourceClaim", "ml/c", `metadata: {annotations: {resource.kubernetes.io/extended-resource-claim: "true"}, ownerReferences: [{kind: Pod, uid: uid-chat}]},
+				status: {allocation: {devices: {results: [{driver: gpu.example.com, pool: p, device: a}]}}}`))
+			r.withFlavors().withPods(kube.WithDevices(slices, claims), kube.WithDeviceClasses(classes), kube.WithPodFilter(func(*corev1.Pod) bool { return counted }))
+			r.nodes.Set(newNode("a100-0", 0))
+			r.seePods(newPod("chat", 1).on("a100-0"))
+			r.wantFlavor(t, figures{"resource.usable pool=a100": 3, "resource.outside pool=a100": 1})
+		})
+	}
+}
+
+func TestWithKueueRefusesANilWatcher(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		for _, option := range []kube.Option{kube.WithKueue(nil), kube.WithKueue((*kueue.Watcher)(nil))} {
+			_, err := kube.Watch(r.Registry, r.pods, nil, option)
+			testutil.WantError(t, err, "WithKueue: the watcher is nil")
+		}
 	})
 }
