@@ -13,6 +13,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/internal/informertest"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 const gpus, slice1g = " resource=nvidia.com/gpu", " resource=nvidia.com/mig-1g.10gb"
@@ -250,4 +251,25 @@ func TestATaintRuleDrainsDevices(t *testing.T) {
 		r.rules.Set(resourceObject("DeviceTaintRule", "metadata: {name: r}, spec: {deviceSelector: {deviceClassName: a}, taint: {effect: NoSchedule}}"))
 	})
 	testutil.WantEqual(t, messages(), []string{`kube: the device taint rule "r" selects by class or by CEL, and is left out: its devices count as usable`})
+}
+
+func TestAPodIsPlacedAsARuleIsLifted(t *testing.T) {
+	rule := resourceObject("DeviceTaintRule", "metadata: {name: r}, spec: {deviceSelector: {}, taint: {effect: NoSchedule}}")
+	drained := func(then func(deviceRig)) func(deviceRig) {
+		return func(r deviceRig) {
+			if len(r.Scheduler().Jobs(scheduler.Query{})) == 0 {
+				r.nodes.Set(newNode("n1", ""))
+				r.slices.Set(newSlice("s", 1, "a", "b", "c"))
+				r.rules.Set(rule)
+				r.claims.Set(newClaim("c"))
+				r.pods.Set(newPod("a", "", claims("c")))
+			}
+			then(r)
+		}
+	}
+	inAnyOrder(t, []func(deviceRig){
+		drained(func(r deviceRig) { r.rules.Remove(rule) }),
+		drained(func(r deviceRig) { r.claims.Set(newClaim("c", "a")) }),
+		drained(func(r deviceRig) { r.pods.Set(newPod("a", "", claims("c"), bind("n1"))) }),
+	}, func(_ *testing.T, r deviceRig) { r.WantAll(figures{"resource.free": 2, "resource.allocated": 1}) })
 }
