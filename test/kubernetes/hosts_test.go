@@ -36,8 +36,9 @@ func (h host) want(t testing.TB, want figures) {
 	eventually(t, func() error { return want.compare(h.collect()) })
 }
 
-// resync is short, so that every step of a test meets some.
-const resync = time.Second
+// resync is short, so that a test meets many. client-go's detector of mutations keeps a copy
+// of each object from each resync, and compares them all every second.
+const resync = 5 * time.Second
 
 // startFactory runs the module on client-go's informers.
 func startFactory(t testing.TB, config *rest.Config, options ...kube.Option) host {

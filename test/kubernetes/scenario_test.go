@@ -35,7 +35,7 @@ func (s *scenario) startHosts() {
 	s.before, s.endings = maps.Clone(s.waits), figures{"scheduler.job.ended": 0}
 	config := s.config(s.network.address, s.token)
 	manager := startManager(s.t, config, ctrl.Options{Cache: cache.Options{SyncPeriod: new(resync)}}, watchAsLeader)
-	s.hosts = []host{startCommand(s.t, s.command, s.kubeconfig(s.network.address, s.meter), "-accounts"), startFactory(s.t, config), manager}
+	s.hosts = []host{startCommand(s.t, s.command, s.kubeconfig(s.network.address, s.meter), "-accounts", "-timeout=10s"), startFactory(s.t, config), manager}
 	s.settle(nil)
 }
 

@@ -36,6 +36,7 @@ func (f *flags) withKubectlsFlags(set *flag.FlagSet) *flag.FlagSet {
 var removedFlags = []string{"leader-elect", "lease"}
 
 // splitShortForms turns an argument such as -nml into -n=ml, unless it is a flag's name.
+// It leaves -s alone, so that a misspelt -series-limit names no server.
 func splitShortForms(set *flag.FlagSet, args []string) ([]string, error) {
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {
@@ -45,7 +46,7 @@ func splitShortForms(set *flag.FlagSet, args []string) ([]string, error) {
 			return nil, fmt.Errorf("there is no -%s; run one replica without it", name)
 		case takesValue(known) && !hasValue:
 			i++ // past its value
-		case known == nil && len(args[i]) > 2 && takesValue(set.Lookup(args[i][1:2])):
+		case known == nil && len(args[i]) > 2 && strings.Contains("nlo", args[i][1:2]):
 			args[i] = args[i][:2] + "=" + args[i][2:]
 		}
 	}

@@ -35,7 +35,7 @@ func TestKubectlsConnectionFlags(t *testing.T) {
 
 	for args, want := range map[string][]string{
 		"--cluster other --user ops --as jo --as-group a --as-group=b": {"Bearer of-ops", "jo", "a,b"},
-		"-s" + secure.URL + " -token=given":                            {"Bearer given", "", ""},
+		"-s " + secure.URL + " -token=given":                           {"Bearer given", "", ""},
 	} {
 		output(t, strings.Fields("--insecure-skip-tls-verify "+args)...)
 		h := *header.Load()

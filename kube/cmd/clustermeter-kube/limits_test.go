@@ -19,8 +19,12 @@ import (
 // and one of a tenth of that. The time includes the fake server's. The memory is
 // the live heap, with the caches, the nodes and one collection.
 func BenchmarkLimits(b *testing.B) {
-	for _, pods := range []int{15_000, 150_000} {
-		b.Run(fmt.Sprint("pods=", pods), func(b *testing.B) {
+	for _, c := range []struct {
+		pods     int
+		accounts bool
+	}{{15_000, false}, {150_000, false}, {150_000, true}} {
+		pods, accounts := c.pods, fmt.Sprint("accounts=", c.accounts)
+		b.Run(fmt.Sprint("pods=", pods, ",", accounts), func(b *testing.B) {
 			nodes, typical := pods/30, typicalPod(b)
 			node := func(i int) string { return fmt.Sprintf("node-%05d.compute.example.com", i%nodes) }
 			serve(b, objects{
@@ -37,7 +41,7 @@ func BenchmarkLimits(b *testing.B) {
 			for b.Loop() {
 				rig, before := testutil.NewRig(b, instrument.WithSeriesLimit(10_000)), heap.Live()
 				began := time.Now()
-				cluster, w := read(b, rig.Registry)
+				cluster, w := read(b, rig.Registry, "-"+accounts)
 				reading += time.Since(began)
 				rig.Want("cluster.scheduler.job.active", float64(pods))
 				held += heap.Live() - before
@@ -55,8 +59,8 @@ func BenchmarkLimits(b *testing.B) {
 	}
 }
 
-func read(t testing.TB, reg *instrument.Registry) (*cluster, watchers) {
-	cluster := testutil.Must(newConsole(io.Discard, io.Discard).findCluster(testutil.Must(parseFlags(nil))))
+func read(t testing.TB, reg *instrument.Registry, args ...string) (*cluster, watchers) {
+	cluster := testutil.Must(newConsole(io.Discard, io.Discard).findCluster(testutil.Must(parseFlags(args))))
 	testutil.WantEqual(t, cluster.list(t.Context()), nil)
 	return cluster, testutil.Must(cluster.record(t.Context(), reg))
 }

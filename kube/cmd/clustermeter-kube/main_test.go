@@ -183,6 +183,7 @@ func TestUsage(t *testing.T) {
 	serve(t, objects{})
 	for args, message := range map[string]string{
 		"-verbose":                  "not defined: -verbose",
+		"-skip-daemonset":           "not defined: -skip-daemonset",
 		"pods":                      `"pods" is not a flag`,
 		"-watch 30":                 "invalid value",
 		"-watch 0":                  "at least 100ms",
