@@ -252,6 +252,9 @@ func (h *host) change(a *attempt) {
 	}
 	if p.waiting() && !a.timeless && h.oneIn(4) {
 		p.Placed = p.at.Add(time.Hour) // a forecast
+		if p.WaitingSince.Equal(p.Submitted) {
+			p.WaitingSince = time.Time{}
+		}
 	}
 	if !a.canBeLate(i) || hadPieces && !p.ended() || h.oneIn(3) {
 		h.tell(a)
