@@ -20,6 +20,16 @@ func (sc *Scheduler[S]) SetTime(now time.Time) {
 	sc.do(func(s *state) { s.Check(s.clock.set(now)) })
 }
 
+// Now returns the set's present time, which is the system's unless [Scheduler.SetTime]
+// has been called. It is zero for a closed set.
+func (sc *Scheduler[S]) Now() (now time.Time) {
+	sc.do(func(s *state) {
+		at := s.clock.calibrate()
+		now = s.clock.calendar.Load().time(at)
+	})
+	return now
+}
+
 // A moment is a time, counted from when the set was opened.
 type moment = timeline.Moment
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // A NodeQuery selects nodes. The zero NodeQuery selects all, by name.
@@ -18,6 +19,9 @@ type NodeQuery struct {
 	// custom resource, the most first.
 	MostFree string
 	Limit    int // the most to return; 0 for all
+
+	// Shape, unless it is invalid or all 0, gives each node its Fits.
+	Shape instrument.Resources
 }
 
 // A NodeInfo is what the set knows of one node.
@@ -33,8 +37,11 @@ type NodeInfo struct {
 	Jobs    int `json:"jobs"`               // with each placement and Node.Jobs
 	MaxJobs int `json:"max_jobs,omitempty"` // 0 for no limit
 
-	Unschedulable bool   `json:"unschedulable"`
-	Reason        string `json:"reason,omitempty"` // why it is unschedulable
+	Unschedulable bool     `json:"unschedulable"`
+	Reason        string   `json:"reason,omitempty"` // why it is unschedulable
+	Taints        []string `json:"taints,omitempty"`
+
+	Fits int64 `json:"fits,omitempty"` // how many more jobs of the query's Shape it could take
 }
 
 // nodesPerTurn is how many nodes are read under the lock at once.
@@ -50,13 +57,17 @@ func (sc *Scheduler[S]) Nodes(query NodeQuery) (nodes []NodeInfo) {
 			names = append(names, name)
 		}
 	})
+	var demand *ledger.Demand
+	if ledger.Valid(&query.Shape) && !none(&query.Shape) {
+		demand = new(ledger.NewDemand(&query.Shape))
+	}
 	search := newSearch(query.Search)
 	for turn := range slices.Chunk(slices.DeleteFunc(names, func(name string) bool { return !search.matches(name) }), nodesPerTurn) {
 		nodes = slices.Grow(nodes, len(turn))
 		sc.do(func(s *state) {
 			for _, name := range turn {
 				if n := s.nodes[name]; n != nil && query.selects(n) {
-					nodes = append(nodes, n.read())
+					nodes = append(nodes, n.read(demand))
 				}
 			}
 		})
@@ -72,10 +83,13 @@ func (q *NodeQuery) selects(n *node) bool {
 	return n.pool != nil && (q.Pool == "" || q.Pool == n.pool.name) && (!q.Unschedulable || n.unschedulable)
 }
 
-func (n *node) read() NodeInfo {
+func (n *node) read(demand *ledger.Demand) NodeInfo {
 	info := NodeInfo{
 		Name: n.name, Pool: n.pool.name, Used: n.used.Read(),
-		Jobs: int(plus(n.otherJobs, n.holders)), MaxJobs: int(n.maxJobs), Unschedulable: n.unschedulable,
+		Jobs: int(plus(n.otherJobs, n.holders)), MaxJobs: int(n.maxJobs), Unschedulable: n.unschedulable, Taints: slices.Clone(n.taints),
+	}
+	if demand != nil {
+		info.Fits = n.fits(demand)
 	}
 	n.capacity.AddRealTo(&info.Capacity)
 	n.unavailable.AddRealTo(&info.Unavailable)

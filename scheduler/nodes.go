@@ -3,6 +3,7 @@ package scheduler
 import (
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -22,6 +23,10 @@ type Node struct {
 
 	Unschedulable bool   // it takes no new jobs, so nothing on it counts as free
 	Reason        string // why it is unschedulable, such as "draining", for [Scheduler.Nodes]
+
+	// Taints is what a job must tolerate to be placed on the node, for [Scheduler.Nodes].
+	// It does not change what is free.
+	Taints []string
 
 	// MaxJobs is the most jobs that the node takes, or 0 for no limit. Jobs is how
 	// many are on it besides those that name it. At its limit it has nothing free.
@@ -52,6 +57,7 @@ func (sc *Scheduler[S]) NodeForgotten(name string) {
 func (sc *Scheduler[S]) SyncNodes(nodes iter.Seq2[string, Node]) {
 	batch := ledger.Gather(nodes, func(n Node) Node {
 		n.Capacity, n.Allocated, n.Unavailable = n.Capacity.Clone(), n.Allocated.Clone(), n.Unavailable.Clone()
+		n.Taints = slices.Clone(n.Taints)
 		return n
 	})
 	sc.do(func(s *state) {
@@ -83,6 +89,7 @@ type node struct {
 	maxJobs, otherJobs               int64
 	unschedulable                    bool
 	reason                           string
+	taints                           []string // constant
 }
 
 // nameOrNone returns "" for a nil node.
@@ -151,6 +158,9 @@ func (s *state) observeNode(name string, to *Node) {
 	n.pool, n.capacity, n.allocated, n.unavailable = p, capacity, allocated, unavailable
 	n.maxJobs, n.otherJobs, n.unschedulable = int64(to.MaxJobs), int64(to.Jobs), to.Unschedulable
 	intern(&n.reason, to.Reason)
+	if !slices.Equal(n.taints, to.Taints) {
+		n.taints = slices.Clone(to.Taints)
+	}
 	n.used.Add(&n.allocated, +1)
 }
 

@@ -34,6 +34,8 @@ func TestAQueryFindsTheFirstOfManyJobs(t *testing.T) {
 		testutil.WantEqual(t, ids(s.Jobs(scheduler.Query{Queue: "q0", OrderBy: scheduler.ByHeld("gpu"), Limit: 2})), []string{"19998", "19994"})
 		testutil.WantEqual(t, s.Oldest("q0", 2)[1].ID, "4")
 		testutil.WantEqual(t, len(s.Oldest("above", 2)), 0)
+		testutil.WantEqual(t, s.Snapshot().Queues["q1"].Under, "above")
+		testutil.WantEqual(t, s.Now().Sub(s.Oldest("", 1)[0].Since), (jobs-1)*time.Second)
 		testutil.WantEqual(t, len(s.Jobs(scheduler.Query{Queue: "unknown"})), 0)
 	})
 }
@@ -99,13 +101,14 @@ func TestNodesSayWhatIsFreeAndWhatIsWrong(t *testing.T) {
 		for i := range 600 { // enough to be read in turns
 			s.NodeObserved(fmt.Sprint("gpu-", i), scheduler.Node{Capacity: gpus(int64(i))})
 		}
-		s.NodeObserved("GPU-599", scheduler.Node{Capacity: gpus(1000), Unschedulable: true, Reason: "draining"})
+		s.NodeObserved("GPU-599", scheduler.Node{Capacity: gpus(1000), Unschedulable: true, Reason: "draining", Taints: []string{"spot"}})
 		s.JobObserved("j", job{State: "running", Node: "gpu-599", Resources: gpus(500)})
 		s.JobObserved("k", job{State: "running", Node: "never observed"})
 		testutil.WantEqual(t, len(s.Nodes(scheduler.NodeQuery{})), 601)
 		testutil.WantEqual(t, s.Nodes(scheduler.NodeQuery{MostFree: "gpu", Limit: 1})[0].Name, "gpu-598")
-		found := s.Nodes(scheduler.NodeQuery{Search: "gpu-599"})
+		found := s.Nodes(scheduler.NodeQuery{Search: "gpu-599", Shape: gpus(10)})
 		testutil.WantEqual(t, fmt.Sprint(len(found), found[0].Reason, found[0].Free, found[1].Free), fmt.Sprint(2, "draining", gpus(0), gpus(99)))
+		testutil.WantEqual(t, fmt.Sprint(found[0].Taints, found[0].Fits, found[1].Fits), "[spot] 0 9")
 	})
 }
 

@@ -42,6 +42,7 @@ type quotaReading struct {
 
 type queueReading struct {
 	tallyReading
+	Under             string
 	Waiting, Requeues map[string]int64
 	Terminations      map[string]map[string]int64
 	RunsConsumed      map[string]ByResource[float64]
@@ -148,6 +149,9 @@ func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 func (s *state) addQueue(to *queueReading, q *queue, now moment) {
 	q.addJobs(&to.tallyReading, now)
 	q.addResources(&to.tallyReading)
+	if q.parent != nil && !q.exported.Folded() {
+		to.Under = q.parent.exported.Value
+	}
 	if s.hasReasons {
 		to.Waiting[enum.Unspecified] += q.waiting
 	}

@@ -25,7 +25,8 @@ type Snapshot struct {
 
 // A QueueSnapshot holds the values of one queue's own jobs.
 type QueueSnapshot struct {
-	Closed bool // it has ended and lingers
+	Closed bool   // it has ended
+	Under  string // the queue that is its parent, if any
 
 	Jobs, Ended map[string]int64 // by state, as it is exported
 	OldestWait  time.Duration    // of the waiting jobs; 0 without one
@@ -87,7 +88,7 @@ func (r *reading) queues() map[string]QueueSnapshot {
 		q := &r.ByQueue[i]
 		jobs, ended := r.byState(&q.tallyReading)
 		queues[q.Queue] = QueueSnapshot{
-			Closed: q.Closed, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
+			Closed: q.Closed, Under: q.Under, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
 			Pending: q.level(pendingOf), Allocated: q.level(allocatedOf), Quota: q.Quota.Quota, HasDisk: q.HasDisk,
 			Waiting: q.Waiting, Requeues: q.Requeues, Terminations: q.Terminations,
 			Consumed: q.consumed(), RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Queue],
