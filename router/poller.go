@@ -124,7 +124,7 @@ func newSource(sc SubCluster, namedBy map[string]string) (*source, error) {
 }
 
 // Poll reads all sub-clusters side by side, and returns a Reading of each, in
-// their order.
+// their order. Of two that lead to one ResourceManager, the second has [ErrSameCluster].
 func (p *Poller) Poll(ctx context.Context) []Reading {
 	readings := make([]Reading, len(p.sources))
 	servers := make([]*rmclient.Server, len(p.sources))

@@ -37,7 +37,7 @@ func WithClient(client *http.Client) ClientOption {
 	return func(c *Client) { c.client.HTTP = client }
 }
 
-// WithTimeout sets how long one request may take. The default is 10 seconds.
+// WithTimeout sets how long one request may take, with the decoding of its response. The default is 10 seconds.
 func WithTimeout(d time.Duration) ClientOption {
 	return func(c *Client) { c.client.Timeout = d }
 }

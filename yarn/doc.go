@@ -8,6 +8,6 @@
 //	recorder.Record(reading)         // also after an error: it has what could be read
 //
 // An application is a job, a queue goes by its full path, and a node-label partition
-// is a pool. The Capacity and the Fair scheduler are known. For a cluster's own totals,
-// see package router.
+// is a pool. The Capacity and the Fair scheduler are known. [Recorder.Notes] says which
+// figures a server leaves unknown. For a cluster's own totals, see package router.
 package yarn

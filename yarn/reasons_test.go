@@ -93,9 +93,11 @@ func TestReasonsThatOnlyTheQueuesShow(t *testing.T) {
 				r.Scheduler, r.Apps = nested(c.leaf), []app{c.app, {ID: "b", Queue: "b", State: "RUNNING", Used: resource(c.inSibling, 0)}}
 				r.submit()
 				r.pollAfter(0)
-				waits := r.recorder.Scheduler().Oldest("", 2)
-				testutil.WantEqual(r.t, len(waits), 1)
-				testutil.WantEqual(r.t, waits[0].Reason, c.want)
+				var reasons []string
+				for _, w := range r.recorder.Scheduler().Oldest("", 2) {
+					reasons = append(reasons, w.Reason)
+				}
+				testutil.WantEqual(r.t, reasons, []string{c.want})
 			})
 		})
 	}

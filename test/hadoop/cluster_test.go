@@ -90,6 +90,7 @@ log4j.appender.stderr.Target=System.err
 log4j.appender.stderr.layout=org.apache.log4j.TTCCLayout
 `)
 	cmd := exec.Command("java", "-Xms128m", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", // a tenth of a start
 		"--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir="+dir,
 		"-Dhadoop.log.dir="+dir, "-Dyarn.log.dir="+dir, "-cp", dir+":"+c.classpath)
 	cmd.Args = append(append(cmd.Args, c.jvm...), args...)

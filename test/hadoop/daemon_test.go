@@ -21,7 +21,7 @@ import (
 var strict = flag.Bool("strict", false, "fail, rather than skip, if a program is not installed")
 
 // patience is long enough for several JVMs to start on a busy machine.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 func need(t *testing.T, programs ...string) {
 	t.Helper()

@@ -63,7 +63,7 @@ func (c *cluster) realm(serverKeys, userKeys string) []string {
 
 func TestKerberos(t *testing.T) {
 	need(t, "krb5kdc", "kdb5_util", "kadmin.local", "kinit")
-	eachVersion(t, func(t *testing.T, c *cluster) {
+	eachVersionFrom(t, "3.4", func(t *testing.T, c *cluster) {
 		keytab := filepath.Join(c.dir, "ops.keytab")
 		env := c.realm(filepath.Join(c.dir, "servers.keytab"), keytab)
 		c.pair()

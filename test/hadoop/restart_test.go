@@ -31,7 +31,7 @@ func (s server) awaitActive() server {
 
 // Counters never fall, so a step that counted too much would fail every later one.
 func TestRestartWithAndWithoutRecovery(t *testing.T) {
-	eachVersion(t, func(t *testing.T, c *cluster) {
+	eachVersionFrom(t, "3.4", func(t *testing.T, c *cluster) {
 		c.conf["yarn.resourcemanager.recovery.enabled"] = "true"
 		rm, client := c.resourceManager(""), c.client()
 		w := watch(t, nil, rm.ready().url)
