@@ -86,32 +86,45 @@ var notFinite = [...]string{"NaN", "Infinity", "-Infinity"}
 // Transform implements [transform.Transformer].
 func (f *jsonFilter) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	const longest = len(`"-Infinity"`)
-	for read < len(src) && err == nil {
-		if len(dst)-written < longest {
+	for {
+		n, err := f.scan(src[read:min(len(src), read+len(dst)-written)])
+		written, read = written+copy(dst[written:], src[read:read+n]), read+n
+		switch rest := src[read:]; {
+		case err != nil, len(rest) == 0:
+			return written, read, err
+		case len(dst)-written < longest:
 			return written, read, transform.ErrShortDst
+		case len(rest) < longest && !atEOF:
+			return written, read, transform.ErrShortSrc
 		}
-		switch c := src[read]; {
+		word, replacement := string(src[read:read+1]), string(src[read:read+1])
+		if i := slices.IndexFunc(notFinite[:], func(word string) bool { return bytes.HasPrefix(src[read:], []byte(word)) }); i >= 0 {
+			word, replacement = notFinite[i], strconv.Quote(notFinite[i])
+		}
+		written, read = written+copy(dst[written:], replacement), read+len(word)
+	}
+}
+
+// scan returns the length of the text up to a byte that may begin one of notFinite.
+func (f *jsonFilter) scan(text []byte) (n int, err error) {
+	for ; n < len(text) && err == nil; n++ {
+		for f.inString && !f.escaped && n < len(text)-1 && text[n] != '"' && text[n] != '\\' { // most of a response
+			n++
+		}
+		switch c := text[n]; {
 		case f.inString:
 			f.inString, f.escaped = f.escaped || c != '"', !f.escaped && c == '\\'
 		case c == '"':
 			f.inString = true
+		case c == ',':
+			err = f.count()
 		case c == '{', c == '[':
 			err = cmp.Or(f.open(), f.count())
 		case c == '}', c == ']':
 			f.close()
-		case c == ',':
-			err = f.count()
 		case c == 'N', c == 'I', c == '-':
-			if len(src)-read < longest && !atEOF {
-				return written, read, transform.ErrShortSrc
-			}
-			if i := slices.IndexFunc(notFinite[:], func(word string) bool { return bytes.HasPrefix(src[read:], []byte(word)) }); i >= 0 {
-				written, read = written+copy(dst[written:], strconv.Quote(notFinite[i])), read+len(notFinite[i])
-				continue
-			}
+			return n, nil
 		}
-		dst[written] = src[read]
-		written, read = written+1, read+1
 	}
-	return written, read, err
+	return n, err
 }
