@@ -110,11 +110,12 @@ func (s *scenario) preempt() {
 }
 
 func (s *scenario) compareWithScheduler() {
-	var placed, seconds float64
+	var placed, seconds, binding float64
 	s.want(func() figures {
 		m := s.schedulerMetrics("/metrics")
 		gated := sum(m, "scheduler_pending_pods", "queue", "gated")
 		placed, seconds = sum(m, "scheduler_schedule_attempts_total", "result", "scheduled"), sum(m, "scheduler_pod_scheduling_sli_duration_seconds_sum")
+		binding = sum(m, "scheduler_framework_extension_point_duration_seconds_sum", "extension_point", "Bind")
 		return figures{
 			"scheduler.job.active state=gated":    gated,
 			"scheduler.job.active state=pending":  sum(m, "scheduler_pending_pods") - gated + 1, // one pod is for another scheduler
@@ -122,10 +123,12 @@ func (s *scenario) compareWithScheduler() {
 			"scheduler.job.wait.duration":         placed,
 		}
 	})
+	// kube-scheduler counts from its first attempt, which is between a pod's creation and its first
+	// condition, until the answer to its binding. On a quiet machine both are moments.
 	for _, h := range s.hosts {
-		got := waited(h.collect()) - s.untried // kube-scheduler counts from its first attempt
-		s.t.Logf("  %s: %v waits of %.1f s from the first attempt; kube-scheduler has %.1f s", h.name, placed, got, seconds)
-		if math.Abs(got-seconds) > placed {
+		got := waited(h.collect())
+		s.t.Logf("  %s: %v waits of %.1f s, %.1f s of them before a condition; kube-scheduler has %.1f s", h.name, placed, got, s.untried, seconds)
+		if seconds < got-s.untried-placed || seconds > got+binding+placed {
 			s.t.Errorf("%s differs from kube-scheduler by over a second a pod", h.name)
 		}
 	}
