@@ -24,10 +24,10 @@ type backlog struct {
 // A group is the equal workloads of a ClusterQueue, or all of a StrictFIFO queue's.
 // Once Kueue has refused one of them, it does not try the others.
 type group struct {
-	key              string
-	members          map[*workload]struct{}
-	verdict, message string // the reason of those that have not been tried, and Kueue's words for it
-	outlook          *outlook
+	key             string
+	members         map[*workload]struct{}
+	reason, message string // of the members that have not been tried
+	outlook         *outlook
 }
 
 // A place is where a pending workload is in the backlog.
@@ -43,40 +43,41 @@ func newBacklog(flavors *flavors) *backlog {
 // blocking holds the reasons for which Kueue leaves other workloads untried.
 var blocking = []string{quotaInUse, exceedsQuota, flavorMismatch, topology}
 
-// passing holds the reasons that would have someone wait, or raise a quota, for a pod that fits no node.
-var passing = []string{"", quotaInUse, exceedsQuota, topology, preempting, behindHead}
+// hopeful holds the reasons that would have someone wait, or raise a quota, for a pod that fits no node.
+var hopeful = []string{"", quotaInUse, exceedsQuota, topology, preempting, behindHead}
 
 // wait takes a pending workload with its ClusterQueue, which may be nil. It amends the
 // job's reason and message, and returns the pod sets with the flavors that are certain.
 func (b *backlog) wait(w *workload, queue *api.ClusterQueue, sets []api.PodSet, job *scheduler.Job[string]) []api.PodSet {
-	before, reason := w.place, job.Reason
-	now := b.placeOf(w, queue, reason)
+	before, now := w.place, b.placeOf(w, queue, job.Reason)
 	b.move(w, now)
 
-	verdict := ""
-	switch strict := now.line != now.equals; {
-	case strict && (reason == preempting || slices.Contains(blocking, reason)):
-		verdict = behindHead
-	case slices.Contains(blocking, reason):
-		verdict = reason
+	// Only a refusal that is seen to happen replaces another, since an old refusal stays in its workload.
+	line, isNew := now.line, before.line == now.line && before.reason != now.reason
+	if reason, message := now.forUntried(job.Message); reason != "" && reason != line.reason && (line.reason == "" || isNew) {
+		line.reason, line.message = reason, message
+		b.markStale(line)
 	}
-	// Only a refusal that is seen to happen replaces another, since an old one stays in its workload.
-	if line := now.line; verdict != "" && verdict != line.verdict && (line.verdict == "" || before.line == line && before.reason != reason) {
-		line.verdict, line.message = verdict, job.Message
-		b.spoil(line)
-	}
-	if reason == "" && now.line.verdict != "" {
-		job.Reason, job.Message = now.line.verdict, now.line.message
-	}
-	if job.Reason == behindHead {
-		job.Message = "" // it is about another workload
+	if job.Reason == "" && line.reason != "" {
+		job.Reason, job.Message = line.reason, line.message
 	}
 
 	o := b.outlookOf(now.equals, w.PodSets, queue)
-	if o.tooLarge && slices.Contains(passing, job.Reason) {
+	if o.tooLarge && slices.Contains(hopeful, job.Reason) {
 		job.Reason = "too_large"
 	}
 	return o.assign(sets)
+}
+
+// forUntried returns what a workload's own reason and message mean for the untried workloads of its line.
+func (p place) forUntried(ownMessage string) (reason, message string) {
+	switch strict, blocks := p.line != p.equals, slices.Contains(blocking, p.reason); {
+	case strict && (blocks || p.reason == preempting):
+		return behindHead, ""
+	case blocks:
+		return p.reason, ownMessage
+	}
+	return "", ""
 }
 
 func (b *backlog) placeOf(w *workload, queue *api.ClusterQueue, reason string) place {
@@ -119,8 +120,8 @@ func (b *backlog) move(w *workload, to place) {
 	}
 }
 
-// spoil has a group's members reported again.
-func (b *backlog) spoil(g *group) { b.stale = slices.AppendSeq(b.stale, maps.Keys(g.members)) }
+// markStale has a group's members reported again.
+func (b *backlog) markStale(g *group) { b.stale = slices.AppendSeq(b.stale, maps.Keys(g.members)) }
 
 func (b *backlog) takeStale() (stale []*workload) {
 	stale, b.stale = b.stale, nil

@@ -70,7 +70,7 @@ func (b *backlog) setNode(name string, site *sites.Site) {
 	for _, id := range b.nodes.Set(name, site) {
 		if g := b.askers[id]; g != nil {
 			b.dropOutlook(g)
-			b.spoil(g)
+			b.markStale(g)
 		}
 	}
 }

@@ -101,6 +101,15 @@ func TestEndings(t *testing.T) {
 	}
 }
 
+func TestAWorkloadThatEndsWhileItWaitsHasConsumedNothing(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		w := newWorkload("a").refuse(inUse)
+		r.withFlavors().see(w)
+		r.see(w.after(60).finish("OwnerNotFound"))
+		r.WantAll(figures{"job.ended state=deleted": 1, "job.requeues": 0, "resource.pending": 0, "resource.consumed": 0, "run.resource.consumed": 0})
+	})
+}
+
 func TestWaitingReasons(t *testing.T) {
 	const first = "couldn't assign flavors to pod set main: "
 	for message, want := range map[string]string{

@@ -52,6 +52,7 @@ func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	testutil.WantEqual(t, k.Queues[0].Pending, quantities{"nvidia.com/gpu": 52})
 	testutil.WantEqual(t, k.Accounts[0], account{"research", "ml", "", "", "a100", gpus(12), gpus(52)})
 	testutil.WantEqual(t, readJSON(t, "-user-label", "user").Kueue.Accounts[0].User, "u-17")
+	testutil.WantEqual(t, readJSON(t, "-project-label", "user").Kueue.Accounts[0].Project, "u-17")
 	testutil.WantEqual(t, k.Flavors, []flavor{{"a100", gpus(16), gpus(12), gpus(1), gpus(13), gpus(0), gpus(2)}})
 	own := readJSON(t, "-n", "ml").Kueue
 	testutil.WantEqual(t, []int{len(own.Quotas), len(own.Flavors), len(own.Stalled)}, []int{0, 0, 1})
