@@ -160,6 +160,7 @@ func TestTheTreeDoesNotDependOnItsHistory(t *testing.T) {
 func BenchmarkStart(b *testing.B) {
 	for _, n := range []int{400, 4000} {
 		b.Run(fmt.Sprint("queues=", n), func(b *testing.B) {
+			b.ReportAllocs()
 			r := newRig(b, nil)
 			for i := range n {
 				queue, w := fmt.Sprint("q", i), newWorkload("a").refuse(inUse).object()
