@@ -35,8 +35,9 @@ func TestAPodHasItsNameAndTheWordsOnItsState(t *testing.T) {
 	} {
 		run(t, func(t *testing.T, r *rig) {
 			r.pods.Set(newPod("a", "cpu=1", steps...))
-			job := r.Scheduler().Jobs(scheduler.Query{})[0]
-			testutil.WantEqual(t, []string{job.Name, job.Message}, []string{"ml/a", want})
+			r.pods.Handler.OnAdd(newPod("untrimmed", "cpu=1", steps...), false)
+			jobs := r.Scheduler().Jobs(scheduler.Query{})
+			testutil.WantEqual(t, []string{jobs[0].Name, jobs[0].Message, jobs[1].Message}, []string{"ml/a", want, want})
 		})
 	}
 }
@@ -54,6 +55,15 @@ func TestANodeSaysWhyItIsNotSchedulable(t *testing.T) {
 			testutil.WantEqual(t, r.Scheduler().Nodes(scheduler.NodeQuery{})[0].Reason, want)
 		})
 	}
+}
+
+func TestANodeHasTheTaintsThatKeepPodsOff(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		node := withTaint("a", withTaint("b", withTaint("c", newNode("n", ""))))
+		node.Spec.Taints[1].Effect = corev1.TaintEffectPreferNoSchedule
+		r.nodes.Set(node)
+		testutil.WantEqual(t, r.Scheduler().Nodes(scheduler.NodeQuery{})[0].Taints, []string{"a=present:NoSchedule", "c=present:NoSchedule"})
+	})
 }
 
 func TestAProjectFromALabel(t *testing.T) {

@@ -26,7 +26,7 @@ func (c *config) readNode(object *corev1.Node) *node {
 	return &node{
 		Node: scheduler.Node{
 			Pool: c.pool(object), Capacity: capacity(object), Unavailable: unavailable(object),
-			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closed != "", Reason: closed,
+			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closed != "", Reason: closed, Taints: taintsOf(object),
 		},
 		traits: &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: object.Name, Labels: object.Labels},
@@ -59,6 +59,17 @@ func unavailable(node *corev1.Node) (r instrument.Resources) {
 }
 
 func isExtended(resource string) bool { return strings.Contains(resource, "/") }
+
+// taintsOf returns the taints that a pod must tolerate, sorted.
+func taintsOf(node *corev1.Node) (taints []string) {
+	for _, t := range node.Spec.Taints {
+		if !sites.Tolerates(nil, t) {
+			taints = append(taints, t.ToString())
+		}
+	}
+	slices.Sort(taints)
+	return taints
+}
 
 // closure returns why a node takes no pods, or "" if it does.
 func closure(node *corev1.Node) string {

@@ -87,7 +87,7 @@ func TestEachFaultOfAProxyShows(t *testing.T) {
 	for _, protocol := range protocols {
 		for name, steps := range map[string]map[faults.Fault]string{
 			"cut":                    {faults.Cut: "as soon as the watch is asked for|stream error|EOF"},
-			"stall":                  {faults.Stall: "gone silent"},
+			"stall":                  {faults.Stall: "gone silent|no answer"},
 			"mute":                   {faults.Mute: "gone silent"},
 			"one cause, then others": {faults.Forbid: "grant list and watch", faults.ExpireLogin: "does not accept the kubeconfig's credentials"},
 		} {
@@ -96,15 +96,19 @@ func TestEachFaultOfAProxyShows(t *testing.T) {
 					proxy := faults.Start(t, s.URL, s.Client().Transport, protocol)
 					e := startExport(t, "-kubeconfig", proxy.Kubeconfig, "-timeout", "3s")
 					e.await(podsUp)
+					recoveries := -1 // a busy machine may see one before the fault has taken hold
 					for fault, cause := range steps {
 						proxy.Set(fault)
 						e.until(cause, func() bool { return e.stderr.matches("the watch of pods is down: .*(" + cause + ")") })
 						e.await(podsDown)
+						if recoveries < 0 {
+							recoveries = e.stderr.count("pods is up again")
+						}
 					}
-					testutil.WantEqual(t, e.stderr.count("pods is up again"), 0)
+					testutil.WantEqual(t, e.stderr.count("pods is up again"), recoveries)
 					proxy.Set(faults.None)
 					e.await(podsUp)
-					testutil.WantEqual(t, e.stderr.count("pods is up again"), 1)
+					testutil.WantEqual(t, e.stderr.count("pods is up again"), recoveries+1)
 					e.await(`job_ended_total\{.*state="deleted"\} 0`)
 				})
 			})

@@ -2,16 +2,21 @@
 package informertest
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/clustermeter/clustermeter/kube/internal/trim"
 )
 
 // An Informer calls its handler at once, and fails the test if that changes
-// an object.
+// an object. It trims objects as the command's cache does.
 type Informer struct {
 	t        testing.TB
 	Handler  cache.ResourceEventHandler
@@ -50,7 +55,7 @@ func (f *Informer) RemoveEventHandler(cache.ResourceEventHandlerRegistration) er
 func (f *Informer) Set(objects ...runtime.Object) {
 	f.t.Helper()
 	for _, object := range objects {
-		key, cached := keyOf(object), object.DeepCopyObject()
+		key, cached := keyOf(object), trimmed(object).DeepCopyObject()
 		old, known := f.objects[key]
 		f.objects[key] = cached
 		if f.Handler == nil {
@@ -62,7 +67,7 @@ func (f *Informer) Set(objects ...runtime.Object) {
 			f.Handler.OnAdd(cached, false)
 		}
 		f.Handler.OnUpdate(cached, cached)
-		if !reflect.DeepEqual(cached, object) {
+		if !reflect.DeepEqual(cached, trimmed(object)) {
 			f.t.Errorf("%s was changed in the cache", key)
 		}
 	}
@@ -71,7 +76,19 @@ func (f *Informer) Set(objects ...runtime.Object) {
 // Remove deletes an object, which has this last form.
 func (f *Informer) Remove(object runtime.Object) {
 	delete(f.objects, keyOf(object))
-	f.Handler.OnDelete(object)
+	f.Handler.OnDelete(trimmed(object))
+}
+
+func trimmed(object runtime.Object) runtime.Object {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return trim.Pod(o, slices.Collect(maps.Keys(o.Labels))...)
+	case *corev1.Node:
+		return trim.Node(o)
+	case *corev1.ResourceQuota:
+		return trim.Quota(o)
+	}
+	return object
 }
 
 func keyOf(object runtime.Object) string {
