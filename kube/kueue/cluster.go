@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/kube/internal/join"
 	"github.com/clustermeter/clustermeter/scheduler"
@@ -112,11 +111,10 @@ func (c *cluster) report(w *workload) {
 	} else {
 		c.backlog.leave(w)
 	}
-	if job.Placements = placements(sets); slices.Contains(states.Held, job.State) {
-		for _, p := range job.Placements { // the set shows only Resources as what a held job will ask for
-			amounts.Add(&job.Resources, p.Resources)
-		}
-		job.Placements = nil
+	job.Placements = placements(sets)
+	// Plain Resources take less memory, and the set shows only those as what a held job will ask for.
+	if len(job.Placements) == 1 && (job.State == pending || slices.Contains(states.Held, job.State)) {
+		job.Pool, job.Resources, job.Placements = job.Placements[0].Pool, job.Placements[0].Resources, nil
 	}
 
 	var held *share
