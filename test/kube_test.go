@@ -18,7 +18,7 @@ import (
 // The answers of a mock API server. The module kube is itself tested against a real one.
 const (
 	kubeList = `{"apiVersion": "v1", "kind": %q, "metadata": {"resourceVersion": "1"}, "items": [%s]}`
-	kubeNode = `{"metadata": {"name": "n", "uid": "n", "labels": {"node.kubernetes.io/instance-type": "a100"}}, "status": {
+	kubeNode = `{"metadata": {"name": %q, "uid": %[1]q, "labels": {"node.kubernetes.io/instance-type": %q}}, "status": {
 		"allocatable": {"cpu": "32", "memory": "256Gi", "nvidia.com/gpu": "8"}, "conditions": [{"type": "Ready", "status": "True"}]}}`
 	kubeQuota = `{"metadata": {"name": "q", "namespace": "ml", "uid": "q"}, "spec": {"hard": {"requests.cpu": "64", "requests.nvidia.com/gpu": "64"}},
 		"status": {"hard": {"requests.cpu": "64", "requests.nvidia.com/gpu": "64"}}}`
@@ -48,12 +48,13 @@ func streamPods(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// mockKubernetes starts an API server, and returns it with the file of its kubeconfig.
-func mockKubernetes(t *testing.T) (*httptest.Server, string) {
+// mockKubernetes starts an API server with those pods and nodes, and returns it with the file of its
+// kubeconfig. watchPods serves the changes to pods, unless it is nil.
+func mockKubernetes(t *testing.T, pods, nodes []string, watchPods http.HandlerFunc) (*httptest.Server, string) {
 	t.Helper()
-	starving := fmt.Sprintf(kubePod, -1, time.Now().Add(-time.Hour).Format(time.RFC3339), "", kubeUnschedulable)
 	lists := map[string]string{
-		"pods": fmt.Sprintf(kubeList, "PodList", starving), "nodes": fmt.Sprintf(kubeList, "NodeList", kubeNode),
+		"pods":           fmt.Sprintf(kubeList, "PodList", strings.Join(pods, ",")),
+		"nodes":          fmt.Sprintf(kubeList, "NodeList", strings.Join(nodes, ",")),
 		"resourcequotas": fmt.Sprintf(kubeList, "ResourceQuotaList", kubeQuota),
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -61,8 +62,8 @@ func mockKubernetes(t *testing.T) (*httptest.Server, string) {
 		switch resource := path.Base(r.URL.Path); {
 		case !r.URL.Query().Has("watch"):
 			fmt.Fprint(w, lists[resource])
-		case resource == "pods":
-			streamPods(w, r)
+		case resource == "pods" && watchPods != nil:
+			watchPods(w, r)
 		default: // a watch that outlasts its timeout counts as down
 			_ = http.NewResponseController(w).Flush() // a client that left ends the wait
 			select {
@@ -79,7 +80,8 @@ func mockKubernetes(t *testing.T) (*httptest.Server, string) {
 func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
 	t.Parallel()
 	const starving = "ClusterQueueStarving pending ml"
-	server, kubeconfig := mockKubernetes(t)
+	oldPod := fmt.Sprintf(kubePod, -1, time.Now().Add(-time.Hour).Format(time.RFC3339), "", kubeUnschedulable)
+	server, kubeconfig := mockKubernetes(t, []string{oldPod}, []string{fmt.Sprintf(kubeNode, "n", "a100")}, streamPods)
 	c, address := peer.NewCollector(t).Start(), testutil.FreeAddress()
 	p := peer.StartPrometheus(t, c.Metrics, address)
 	commands := map[string]*peer.Process{}
@@ -107,4 +109,31 @@ func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
 	for _, route := range []string{throughCollector, direct} {
 		awaitAlerts(t, p, route, "ClusterKubeWatchDown pending nodes", "ClusterKubeWatchDown pending pods", "ClusterKubeWatchDown pending resourcequotas", starving)
 	}
+}
+
+func TestOnlyThePoolThatAPodWaitsForIsCalledFragmented(t *testing.T) {
+	t.Parallel()
+	var pods, nodes []string
+	addPod := func(namespace, node, pool string, gpus, gib int, status string) {
+		pods = append(pods, fmt.Sprintf(`{"metadata": {"name": "%d", "uid": "%[1]d", "namespace": %q, "creationTimestamp": %q}, "spec": {
+			"nodeName": %q, "nodeSelector": {"node.kubernetes.io/instance-type": %q},
+			"containers": [{"name": "c", "resources": {"requests": {"nvidia.com/gpu": "%d", "memory": "%dGi"}}}]}, "status": %s}`,
+			len(pods), namespace, time.Now().Format(time.RFC3339), node, pool, gpus, gib, status))
+	}
+	for pool, heldOnEachNode := range map[string][]int{"a100": {2, 4}, "h100": {1}, "l4": {7, 7, 7, 7, 7}, "v100": {8}} {
+		for i, held := range heldOnEachNode {
+			name := fmt.Sprint(pool, "-", i)
+			nodes = append(nodes, fmt.Sprintf(kubeNode, name, pool))
+			addPod("serve", name, pool, held, 100, fmt.Sprintf(kubeRunning, time.Now().Format(time.RFC3339)))
+		}
+	}
+	addPod("lacks-memory", "", "h100", 4, 200, kubeUnschedulable)
+	addPod("lacks-a-node", "", "a100", 8, 1, kubeUnschedulable)
+
+	_, kubeconfig := mockKubernetes(t, pods, nodes, nil)
+	p := peer.StartPrometheus(t, "")
+	env := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + p.OTLP(), "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", "OTEL_SERVICE_NAME=" + direct}
+	peer.Start(t, "kube", env, "-kubeconfig", kubeconfig, "-watch=1s", "-accounts")
+	p.Await(figures{`count(clustermeter:waiting_job_size{resource="nvidia.com/gpu"})`: 2})
+	awaitAlerts(t, p, direct, "ClusterPoolFragmented pending a100 nvidia.com/gpu")
 }
