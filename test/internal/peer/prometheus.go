@@ -30,12 +30,15 @@ func StartPrometheus(t testing.TB, collector string, processes ...string) *Prome
 	return runPrometheus(t, dir, "--scrape.discovery-reload-interval=100ms") // the first scrape would wait for 5 s
 }
 
+// longestQuery leaves a busy machine time for a month of samples.
+const longestQuery = 10 * time.Minute
+
 // StartArchive starts one that holds the blocks in dir and what is pushed to it.
 // It neither scrapes nor records, so it takes samples of any age at first.
 func StartArchive(t testing.TB, dir string) *Prometheus {
 	t.Helper()
 	WriteFile(t, dir, "prometheus.yml", "")
-	return runPrometheus(t, dir)
+	return runPrometheus(t, dir, "--query.timeout="+longestQuery.String())
 }
 
 func runPrometheus(t testing.TB, dir string, flags ...string) *Prometheus {
@@ -55,10 +58,10 @@ func runPrometheus(t testing.TB, dir string, flags ...string) *Prometheus {
 // OTLP returns the endpoint to which a process pushes over HTTP.
 func (p *Prometheus) OTLP() string { return p.URL + "/api/v1/otlp" }
 
-// Get returns the status and the body at a URL. It outwaits Prometheus' own limit on a query.
+// Get returns the status and the body at a URL.
 func Get(t testing.TB, url string) (int, string) {
 	t.Helper()
-	resp, err := (&http.Client{Timeout: 2*time.Minute + Patience}).Get(url)
+	resp, err := (&http.Client{Timeout: longestQuery}).Get(url)
 	if err != nil {
 		t.Fatal(err)
 	}
