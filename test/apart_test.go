@@ -75,10 +75,8 @@ func TestDashboardsShowOneSchedulerAtATime(t *testing.T) {
 		testutil.WantEqual(t, byLabels(result("Held, by user", "$project", "vision"), "user"), figures{"ada": 3, "bob": 2})
 		testutil.WantEqual(t, byLabels(result("Held, by project"), "project", "user"), figures{"vision/": 5, "/": 1})
 		testutil.WantEqual(t, byLabels(result("Hours of GPUs and other resources, by project", "$user", "eve"), "project"), figures{"speech": 1})
-		for choice, withoutPool := range (figures{"kueue": 0.3, "yarn": 0.05}) {
-			testutil.WantEqual(t, byLabels(result("Share of an account's limit in use", "$scheduler", choice), "queue", "user", "pool"),
-				figures{"ml//h100": 0.5, "ml/ada/": 0.5, "ml/ada/h100": 0.75, "ml//": withoutPool, "root//h100": 0.05, "//": 0.1})
-		}
+		testutil.WantEqual(t, byLabels(result("Share of an account's limit in use"), "queue", "user", "pool"),
+			figures{"ml//h100": 0.5, "ml/ada/": 0.5, "ml/ada/h100": 0.75, "ml//": 0.3, "root//h100": 0.05, "//": 0.1})
 	}
 
 	for _, file := range dashboardFiles() {

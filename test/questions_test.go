@@ -36,11 +36,8 @@ func accounts(name string) string {
 	return pick("account_resource_"+name, "queue", "project", "user", "pool", "resource")
 }
 
-// shareOfAccountQuota divides what is held under each quota by it. A quota without a pool covers
-// all pools, except in YARN, where it is that of the default partition.
 func shareOfAccountQuota(name string) string {
-	ofDefaultPartition := fmt.Sprintf("sum without (project, user, priority) (%s)", also(accounts("allocated"), `scheduler="yarn", pool=""`))
-	return most(fmt.Sprintf("(%s or %s) / (%s > 0)", ofDefaultPartition, accounts("quota_used"), accounts(name)))
+	return most(fmt.Sprintf("%s / (%s > 0)", accounts("quota_used"), accounts(name)))
 }
 
 func shareOfOutcomes() string {
