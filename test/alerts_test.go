@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,7 +29,6 @@ import (
 )
 
 func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
-	t.Parallel()
 	files := testutil.Must(filepath.Glob(peer.Monitoring("*_test.yml")))
 	peer.Run(t, "", nil, peer.Binary(t, "promtool"), "check", "config", "--lint-fatal", peer.Monitoring("prometheus.yml"))
 	peer.Run(t, "", nil, peer.Binary(t, "promtool"), append([]string{"test", "rules"}, files...)...)
@@ -58,7 +59,6 @@ func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
 
 // The Prometheus Operator's labels must change no case's result, only the labels of its alerts.
 func TestTheCasesHoldUnderThePrometheusOperator(t *testing.T) {
-	t.Parallel()
 	const collector = `instance="10.0.0.1:8889",pod="otel-0",container="otel",endpoint="metrics"`
 	hasSuchLabels := regexp.MustCompile(`\b(namespace|pod|exported_job)="`)
 	for name, rewrites := range map[string][][2]string{
@@ -92,11 +92,16 @@ func TestTheCasesHoldUnderThePrometheusOperator(t *testing.T) {
 }
 
 // onEveryRoute calls record with a Registry for each route. Only then does Prometheus get
-// its first sample of them. Those that push do so again when flush is called.
+// its first sample of them. They are collected again when flush is called.
 func onEveryRoute(t *testing.T, record func(*instrument.Registry), options ...instrument.Option) (p *peer.Prometheus, flush func()) {
 	t.Helper()
 	c, gatherer := peer.NewCollector(t).Start(), prometheus.NewRegistry()
-	server := httptest.NewUnstartedServer(promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}))
+	var page atomic.Pointer[httptest.ResponseRecorder] // made beforehand, since a scrape has only 2 s on a busy machine
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		latest := page.Load()
+		w.Header().Set("Content-Type", latest.Header().Get("Content-Type"))
+		_, _ = w.Write(latest.Body.Bytes()) // Prometheus tries again
+	}))
 	t.Cleanup(server.Close)
 	p = peer.StartPrometheus(t, c.Metrics, server.Listener.Addr().String())
 	var providers []*exporters.Provider
@@ -105,12 +110,16 @@ func onEveryRoute(t *testing.T, record func(*instrument.Registry), options ...in
 		direct:           exporters.WithOTLP(exporters.OTLP{Endpoint: p.OTLP() + "/v1/metrics", Protocol: exporters.ProtocolHTTP}),
 		scraped:          exporters.WithPrometheus(gatherer),
 	} {
-		provider := testutil.Must(exporters.Start(t.Context(), output, exporters.WithResourceAttributes(attribute.String("service.name", route))))
+		provider := testutil.Must(exporters.Start(t.Context(), output, exporters.WithShutdownTimeout(peer.Patience),
+			exporters.WithResourceAttributes(attribute.String("service.name", route))))
 		t.Cleanup(func() { testutil.WantEqual(t, provider.Shutdown(t.Context()), nil) })
 		providers = append(providers, provider)
 		record(instrument.NewRegistry(append(options, instrument.WithMeterProvider(provider))...))
 	}
 	flush = func() {
+		next := httptest.NewRecorder()
+		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}).ServeHTTP(next, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		page.Store(next)
 		for _, provider := range providers {
 			testutil.WantEqual(t, provider.ForceFlush(t.Context()), nil)
 		}

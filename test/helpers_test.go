@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clustermeter/clustermeter/exporters"
 	"github.com/clustermeter/clustermeter/instrument"
@@ -41,9 +42,10 @@ func overHTTP(c *peer.Collector) exporters.Option {
 }
 
 // connect returns a Registry that pushes to c over gRPC, and a function that flushes it.
+// It exports only then, however long a busy machine takes for the test.
 func connect(t *testing.T, c *peer.Collector, options ...instrument.Option) (*instrument.Registry, func()) {
 	t.Helper()
-	provider := testutil.Must(exporters.Start(t.Context(), overGRPC(c)))
+	provider := testutil.Must(exporters.Start(t.Context(), overGRPC(c), exporters.WithInterval(time.Hour)))
 	t.Cleanup(func() { testutil.WantEqual(t, provider.Shutdown(t.Context()), nil) })
 	return instrument.NewRegistry(append(options, instrument.WithMeterProvider(provider))...), func() {
 		t.Helper()

@@ -92,9 +92,10 @@ func (c *Collector) Latest() testutil.Export { return testutil.Latest(c.t, c.Poi
 // Await waits until the sum over each query is as wanted.
 func (c *Collector) Await(want map[string]float64) testutil.Export {
 	c.t.Helper()
-	defer func() { c.Latest().WantAll(want) }() // names the figures that stayed wrong
+	var export testutil.Export
+	defer func() { export.WantAll(want) }() // names the figures that stayed wrong
 	Eventually(c.t, Patience, "the figures at the Collector", func() bool {
-		export := c.Latest()
+		export = c.Latest()
 		for query, value := range want {
 			points, sum := export.Find(query), 0.0
 			for _, p := range points {
@@ -106,5 +107,5 @@ func (c *Collector) Await(want map[string]float64) testutil.Export {
 		}
 		return true
 	})
-	return c.Latest()
+	return export
 }
