@@ -1,6 +1,7 @@
-// Package command is what the commands clustermeter and clustermeter-kube have in
-// common: how they write to a terminal, export, and stop. It is public because the
-// second is in a module of its own. A program that only records metrics does not need it.
+// Package command is all that the commands clustermeter and clustermeter-kube share: flags,
+// polling, printing, exporting and serving. A command gives [Console.Run] a [Source], which
+// says how to reach a cluster. The package is public only because clustermeter-kube is in a
+// module of its own, and may change in any release.
 package command
 
 import (
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"unicode"
@@ -29,7 +31,25 @@ const (
 type Console struct {
 	Name           string // begins each line of the log
 	Stdout, Stderr io.Writer
+	AtTerminal     bool // Stderr is one
 }
+
+// NewConsole returns the Console of this process.
+func NewConsole(name string) Console {
+	info, err := os.Stderr.Stat()
+	return Console{name, os.Stdout, os.Stderr, err == nil && info.Mode()&os.ModeCharDevice != 0}
+}
+
+// Version returns the version of the program.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(unknown)"
+}
+
+// PrintVersion is Print for the name and the version of the program.
+func (c Console) PrintVersion() int { return c.Print(c.Name + " " + Version() + "\n") }
 
 // Print writes text to Stdout as it is, and returns the exit status.
 func (c Console) Print(text string) int {

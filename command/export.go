@@ -1,42 +1,78 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"os"
-	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/clustermeter/clustermeter/exporters"
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
-// Export starts exporting as the OTEL_ variables say, at an interval unless they give
-// one. It calls run with a Registry that has the limits, makes a last export when
-// that returns, and returns the exit status. OpenTelemetry's errors go to the log.
-func (c Console) Export(ctx context.Context, interval time.Duration, limits []instrument.Option, run func(*instrument.Registry) error, options ...exporters.Option) int {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.Log("%v", err) }))
-	options = append(options,
-		exporters.WithResourceAttributes(attribute.String("service.name", c.Name)),
+// export exports as the OTEL_ variables say until ctx ends, and then a last time.
+func (r *Run) export(ctx context.Context, source Source) int {
+	var ready atomic.Bool // no set has only a part of its cluster for want of time
+	options := []exporters.Option{
+		exporters.WithReadiness(ready.Load), exporters.WithResourceAttributes(attribute.String("service.name", r.Name)),
 		exporters.WithCardinalityLimit(0), // the Registry's limit bounds all series
-	)
+	}
+	if r.listen != "" {
+		options = append(options, exporters.WithListener(r.listen))
+	}
 	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
 		// At most a minute, since Prometheus drops a series that is five minutes old.
-		options = append(options, exporters.WithInterval(min(interval, time.Minute)))
+		options = append(options, exporters.WithInterval(min(r.Interval, time.Minute)))
 	}
 	provider, err := exporters.Start(ctx, options...)
 	if err != nil {
-		return c.Fail(ExitUsage, "%v", err)
+		return r.Fail(ExitUsage, "%v", err)
 	}
+	limits := []instrument.Option{instrument.WithMeterProvider(provider), instrument.WithSeriesLimit(cmp.Or(r.seriesLimit, r.SeriesLimit))}
+	if r.retention > 0 {
+		limits = append(limits, instrument.WithRetention(r.retention))
+	}
+	r.Registry = instrument.NewRegistry(limits...)
+
 	status := ExitOK
-	reg := instrument.NewRegistry(append(slices.Clone(limits), instrument.WithMeterProvider(provider))...)
-	if err := run(reg); err != nil {
-		status = c.Fail(ExitFailed, "%v", err)
+	running, stop := context.WithCancel(ctx)
+	if err := r.follow(running, source); err == nil {
+		r.progress.stop()
+		ready.Store(true)
+		<-ctx.Done()
+	} else if ctx.Err() == nil {
+		status = r.Fail(ExitFailed, "%v", err)
 	}
+	stop()
+	r.background.Wait()
 	if provider.Shutdown(ctx) != nil {
 		return ExitFailed // the error handler has logged it
 	}
 	return status
+}
+
+// follow opens the source's clusters and keeps polling them. It returns after the first polls.
+func (r *Run) follow(ctx context.Context, source Source) error {
+	clusters, err := source.Open(ctx, r)
+	if err != nil {
+		return err
+	}
+	var first sync.WaitGroup
+	defer first.Wait()
+	for _, c := range clusters {
+		if c.Poll == nil {
+			continue
+		}
+		p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.subject()), noted: map[string]bool{}}
+		if _, err := sourceSet.Open(r.Registry.With(c.Attributes...), func(context.Context) (*poller, error) { return p, nil }); err != nil {
+			return err
+		}
+		first.Add(1)
+		r.Go(func() { p.run(ctx, r.Interval, sync.OnceFunc(first.Done)) })
+	}
+	return nil
 }

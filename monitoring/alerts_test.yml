@@ -57,6 +57,26 @@ tests:
         eval_time: 4m
         exp_alerts: []
 
+  - name: ClusterSourceDown fires for a part, and leaves a whole sub-cluster to its own alert
+    input_series:
+      - {series: 'cluster_source_up{job="prod",source="yarn",subcluster="east",part="apps"}', values: 0x9 1x10}
+      - {series: 'cluster_source_up{job="prod",source="yarn",subcluster="east",part="nodes"}', values: 1x19}
+      - {series: 'cluster_source_up{job="prod",source="yarn",subcluster="west",part="apps"}', values: 0x19}
+      - {series: 'cluster_router_down{job="prod",subcluster="east"}', values: 0x19}
+      - {series: 'cluster_router_down{job="prod",subcluster="west"}', values: 1x19}
+    alert_rule_test:
+      - alertname: ClusterSourceDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: prod, source: yarn, subcluster: east, part: apps, severity: critical}
+            exp_annotations: {summary: "prod cannot read the apps of east, so the metrics that come from there are out of date or missing."}
+      - alertname: ClusterSourceDown
+        eval_time: 2m
+        exp_alerts: []
+      - alertname: ClusterSourceDown
+        eval_time: 11m
+        exp_alerts: []
+
   - name: ClusterSubClusterDown fires
     input_series:
       - {series: 'cluster_router_down{job="prod",subcluster="east"}', values: 0 1x19}

@@ -21,6 +21,8 @@ type Snapshot struct {
 
 	Accounts map[Account]AccountSnapshot // nil without any
 	Starts   instrument.Timing           // from a placement to the start of the work
+
+	Classes map[string]Class // of each state that is not terminal, as it is exported
 }
 
 // A QueueSnapshot holds the values of one queue's own jobs.
@@ -66,6 +68,12 @@ type ByResource[T any] struct {
 func (r *reading) snapshot() Snapshot {
 	snapshot := r.Snapshot
 	snapshot.Queues, snapshot.Accounts = r.queues(), r.accounts()
+	for state, name := range r.names[:r.terminal] {
+		if snapshot.Classes == nil {
+			snapshot.Classes = map[string]Class{}
+		}
+		snapshot.Classes[name] = classNames[r.classes[state]]
+	}
 	return snapshot
 }
 

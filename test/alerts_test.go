@@ -46,7 +46,7 @@ func TestEachAlertHasAFiringAndAQuietCase(t *testing.T) {
 	testutil.WantEqual(t, distinct(`alertname: (\w+)\n.*\n +exp_alerts: \[\]`, cases.String()), alerts)
 	testutil.WantEqual(t, distinct("`(Cluster\\w+)`", testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "monitoring.md"))), alerts)
 
-	known := append(documentedNames(t), "cluster_kube_watch_up") // of the command clustermeter-kube
+	known := append(documentedNames(t), "cluster_kube_watch_up", "cluster_source_up") // of the commands
 	for _, figure := range []string{"quota", "reserved", "usable", "unusable", "outside"} {
 		known = append(known, "cluster_kueue_flavor_resource_"+figure) // of package kueue
 	}

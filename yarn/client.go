@@ -80,7 +80,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	began := time.Now()
 	liveErr := c.askForLive(ctx, server, &r)
 	endedErr := c.askForEnded(ctx, server, &r, c.window.open(&r, began))
-	r.readAt, r.complete = time.Now(), liveErr == nil && endedErr == nil
+	r.readAt, r.complete, r.lacksLive = time.Now(), liveErr == nil && endedErr == nil, liveErr != nil
 	if r.complete {
 		c.window.close(&r, began)
 	}

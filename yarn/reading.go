@@ -16,9 +16,10 @@ type Reading struct {
 	complete     bool                    // no application that is live or has lately ended is missing
 
 	// Only a Client knows these.
-	server serverInfo
-	readAt time.Time     // when the Read was over
-	skew   time.Duration // by which the server's clock is behind the reader's
+	server    serverInfo
+	lacksLive bool          // the live applications could not be read
+	readAt    time.Time     // when the Read was over
+	skew      time.Duration // by which the server's clock is behind the reader's
 }
 
 // Decode reads saved responses of /ws/v1/cluster/scheduler, /apps and /nodes, in any
@@ -91,4 +92,9 @@ func (r *Reading) add(part *Reading) {
 		return r.applications[id] != nil && r.applications[id].hasEnded()
 	})
 	maps.Copy(r.applications, part.applications)
+}
+
+// Parts says which of the parts "scheduler", "nodes" and "apps" were read.
+func (r Reading) Parts() map[string]bool {
+	return map[string]bool{"scheduler": r.queues != nil, "nodes": r.nodes != nil, "apps": r.complete}
 }

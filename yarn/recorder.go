@@ -37,6 +37,8 @@ type Recorder struct {
 	unsized bool
 	notes   []string
 
+	unquoted    map[string]bool // the applications' queues, until the scheduler's have been read
+	hasLive     bool            // the live applications have been read
 	known       map[string]*history
 	hasComplete bool   // a complete reading has been recorded
 	forgotten   number // the latest ending of an application that is no longer known
@@ -52,7 +54,7 @@ func New(reg *instrument.Registry, subCluster string, options ...scheduler.Optio
 	if err != nil {
 		return nil, fmt.Errorf("yarn: %w", err)
 	}
-	return &Recorder{jobs: jobs, opened: time.Now(), known: map[string]*history{}}, nil
+	return &Recorder{jobs: jobs, opened: time.Now(), unquoted: map[string]bool{}, known: map[string]*history{}}, nil
 }
 
 // Scheduler returns the set, for its snapshot and its oldest jobs. A job's id is its application's.
@@ -66,7 +68,8 @@ func (r *Recorder) Scheduler() *scheduler.Scheduler[string] {
 // Close ends the set.
 func (r *Recorder) Close() { r.Scheduler().Close() }
 
-// Record takes the next reading. What that lacks because of an error stays as it was.
+// Record takes the next reading. What that lacks because of an error stays as it was,
+// and what was never read is not exported.
 // A live application ends as "lost" once complete readings have lacked it for 15 minutes,
 // or as soon as its server has restarted without recovery.
 func (r *Recorder) Record(reading Reading) {
@@ -78,9 +81,13 @@ func (r *Recorder) Record(reading Reading) {
 	if reading.nodes != nil {
 		r.recordNodes(reading.nodes)
 	}
+	if reading.lacksLive && !r.hasLive {
+		return // busy queues would seem to hold nothing
+	}
+	r.hasLive = r.hasLive || reading.complete || len(reading.applications) > 0
 	if reading.queues != nil {
 		r.recordQueues(reading.queues)
-	} else if reading.nodes != nil {
+	} else if reading.nodes != nil && r.queues != nil {
 		r.recordQueues(r.queues)
 	}
 	now := cmp.Or(reading.Time(), time.Now())
@@ -91,6 +98,10 @@ func (r *Recorder) Record(reading Reading) {
 			r.backdate(m, now)
 		}
 		r.report(m)
+		if r.queues == nil && !r.unquoted[m.path] {
+			r.unquoted[m.path] = true
+			r.jobs.SetQueueQuota(m.path, scheduler.Quota{GuaranteedUnknown: true})
+		}
 	}
 	if reading.complete {
 		r.forgetMissing(&reading, now)
@@ -112,6 +123,10 @@ func (r *Recorder) recordNodes(nodes []*node) {
 
 // recordQueues gives accounts the quotas of leaves only, since a parent's is in those.
 func (r *Recorder) recordQueues(now tree) {
+	for path := range r.unquoted {
+		r.jobs.SetQueueQuota(path, scheduler.Quota{})
+	}
+	clear(r.unquoted)
 	for path, q := range r.queues {
 		for partition := range q.quotas {
 			if next := now[path]; next == nil || !next.isLeaf || next.quotas[partition] == nil {
@@ -128,13 +143,13 @@ func (r *Recorder) recordQueues(now tree) {
 	ofRoot := r.limits.total(root)
 	for path, q := range now {
 		quota := r.limits.total(path).quota(ofRoot)
-		quota.FairShare, quota.Parent = q.share.resources(), !q.isLeaf
+		quota.FairShare, quota.Parent, quota.GuaranteedUnknown = q.share.resources(), !q.isLeaf, r.unsized
 		r.jobs.SetQueueQuota(path, quota)
 		r.jobs.SetQueueParent(path, q.parent)
 		for partition, b := range r.limits[path] {
 			if q.isLeaf {
 				quota = b.quota(ofRoot)
-				quota.NoPool = partition == ""
+				quota.NoPool, quota.GuaranteedUnknown = partition == "", r.unsized
 				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, quota)
 			}
 		}

@@ -3,13 +3,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
 
 	"github.com/clustermeter/clustermeter/command"
-	"github.com/clustermeter/clustermeter/internal/version"
 )
 
 const usage = `Usage: clustermeter COMMAND
@@ -20,16 +18,12 @@ Commands:
 `
 
 func main() {
-	os.Exit(newConsole(os.Stdin, os.Stdout, os.Stderr).run(context.Background(), os.Args[1:]))
+	os.Exit(console{command.NewConsole("clustermeter"), os.Stdin}.run(context.Background(), os.Args[1:]))
 }
 
 type console struct {
 	command.Console
 	stdin io.Reader
-}
-
-func newConsole(stdin io.Reader, stdout, stderr io.Writer) console {
-	return console{command.Console{Name: "clustermeter", Stdout: stdout, Stderr: stderr}, stdin}
 }
 
 func (c console) run(ctx context.Context, args []string) int {
@@ -38,9 +32,11 @@ func (c console) run(ctx context.Context, args []string) int {
 	}
 	switch args[0] {
 	case "yarn":
-		return c.yarn(ctx, args[1:])
+		ctx, stop := command.UntilSignal(ctx)
+		defer stop()
+		return c.Run(ctx, "clustermeter yarn", yarnUsage, &yarnSource{console: c}, args[1:])
 	case "version", "-version", "--version":
-		return c.Print("clustermeter " + cmp.Or(version.Of("github.com/clustermeter/clustermeter"), "(unknown)") + "\n")
+		return c.PrintVersion()
 	case "help", "-h", "-help", "--help":
 		return c.Print(usage)
 	}

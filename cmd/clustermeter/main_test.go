@@ -23,7 +23,7 @@ type result struct {
 
 func execute(ctx context.Context, stdin string, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := newConsole(strings.NewReader(stdin), &stdout, &stderr).run(ctx, args)
+	status := console{command.Console{Name: "clustermeter", Stdout: &stdout, Stderr: &stderr}, strings.NewReader(stdin)}.run(ctx, args)
 	return result{status, stdout.String(), stderr.String()}
 }
 

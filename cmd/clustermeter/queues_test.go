@@ -35,7 +35,7 @@ func TestQueuesAreThoseOfTheManual(t *testing.T) {
 	r.want(t, command.ExitOK, `^ +east\nApps submitted`, `^$`)
 	_, tables, _ := strings.Cut(r.stdout, "The queues of east:\n\n")
 	testutil.WantShown(t, "docs/command.md", tables)
-	execute(t.Context(), "", "yarn", "-queues", "-json", url).want(t, command.ExitOK, `(?s)"scheduler": \{.*"path": "root.ml.train".*"id": "application_1_0003".*"largestFree"`, `^$`)
+	execute(t.Context(), "", "yarn", "-queues", "-json", url).want(t, command.ExitOK, `(?s)"scheduler": \{.*"name": "root.ml.train".*"largestFree".*"id": "application_1_0003"`, `^$`)
 }
 
 func TestQueuesAreAskedForOnlyOnRequest(t *testing.T) {
@@ -45,7 +45,7 @@ func TestQueuesAreAskedForOnlyOnRequest(t *testing.T) {
 		t.Errorf("the command wrote:\n%s", r.stdout)
 	}
 	testutil.WantEqual(t, len(rm.Asked()), 2)
-	execute(t.Context(), yarntest.Body(1), "yarn", "-queues", "-", url).want(t, command.ExitOK, "WAITING APPLICATION", "stdin is a saved response .*needs a URL")
+	execute(t.Context(), yarntest.Body(1), "yarn", "-queues", "-", url).want(t, command.ExitOK, "NEEDS ATTENTION", "stdin is a saved response .*needs a URL")
 }
 
 func TestQueuesComeThroughAStandbyAndAGatewayWithTheirCredentials(t *testing.T) {
@@ -68,7 +68,7 @@ func TestTheRestIsShownIfAPartFails(t *testing.T) {
 	rm := busyCluster()
 	rm.Failing = "nodes"
 	execute(t.Context(), "", "yarn", "-queues", "east="+yarntest.Serve(t, rm.ServeHTTP)).
-		want(t, command.ExitFailed, `(?s)Apps submitted.*application_1_0001[^\n]*\n$`, `^clustermeter: east: .*/ws/v1/cluster/nodes: HTTP 500[^\n]*\n$`)
+		want(t, command.ExitFailed, `(?s)Apps submitted.*application_1_0001[^\n]*\n\nQUEUE`, `^clustermeter: east: .*/ws/v1/cluster/nodes: HTTP 500[^\n]*\n$`)
 }
 
 // watchQueues runs -queues -watch until it is done, and returns the last export.
@@ -106,8 +106,8 @@ func TestWhatIsNotKnownIsSaid(t *testing.T) {
 		rm.ServeHTTP(w, r)
 	})
 	const note = `^clustermeter: east: the server's ACLs hide [^\n]*yarn.admin.acl\n$`
-	execute(t.Context(), "", "yarn", "-queues", "east="+url).want(t, command.ExitOK, `(?s)etl [^\n]* 1 am_limit +unknown\n.*root.etl +am_limit +unknown `, note)
-	execute(t.Context(), "", "yarn", "-queues", "-json", "east="+url).want(t, command.ExitOK, `(?s)"notes": \[.*"oldestWaitSeconds": null.*"waitSeconds": null`, note)
+	execute(t.Context(), "", "yarn", "-queues", "east="+url).want(t, command.ExitOK, `(?s)root.etl +waits +am_limit .*root.etl [^\n]* unknown +am_limit\n`, note)
+	execute(t.Context(), "", "yarn", "-queues", "-json", "east="+url).want(t, command.ExitOK, `(?s)"oldestWaitSeconds": null.*"reason": "am_limit",\s+"message": [^\n]*\s+"resources".*"notes": \[`, note)
 
 	_, r := watchQueues(t, func(testutil.Export) bool { return polls.Load() > 4 }, "east="+url)
 	r.want(t, command.ExitOK, `^$`, note)
@@ -124,4 +124,23 @@ func TestAPairAsTwoArgumentsCountsOnce(t *testing.T) {
 	}, pair...)
 	r.want(t, command.ExitOK, `^$`, refusal)
 	export.WantAll(map[string]float64{"cluster.router.up": 1, "cluster.router.application.submitted": 3, "cluster.scheduler.cpu.allocated": 16})
+}
+
+func TestAFailingPartIsSeenAndHasNoFigures(t *testing.T) {
+	for part, absent := range map[string]string{"apps": "cpu.allocated", "scheduler": "cpu.guaranteed", "nodes": "cpu.free"} {
+		rm := busyCluster()
+		rm.Failing = part
+		export, r := watchQueues(t, func(e testutil.Export) bool { return len(e.Find("cluster.source.up")) > 0 }, "east="+yarntest.Serve(t, rm.ServeHTTP))
+		r.want(t, command.ExitOK, `^$`, `the reading of east's queues is down: .*/`+part+`.*HTTP 500`)
+		export.WantAll(map[string]float64{"cluster.source.up source=yarn subcluster=east part=" + part: 0, "cluster.source.up": 2, "cluster.router.up": 1})
+		export.WantAbsent("cluster.scheduler." + absent)
+	}
+}
+
+func TestTheSharedFlagsImplyQueues(t *testing.T) {
+	url := yarntest.Serve(t, busyCluster().ServeHTTP)
+	execute(t.Context(), "", "yarn", url, "-fit", "cpu=1,memory=1Gi").want(t, command.ExitOK, `cpu=1,memory=1Gi +\(default\) +6\ncpu=1,memory=1Gi +a100 +2\n`, `^$`)
+	execute(t.Context(), "", "yarn", url, "-queue", "root.ml", "-jobs", "-nodes").
+		want(t, command.ExitOK, `(?s)\nroot.ml +yarn.io/gpu[^\n]*\n  root.ml.train [^\n]*\n\n.*APPLICATION[^\n]*\napplication_1_0001 .*\na +a100 +yarn.io/gpu +8 +2`, `^$`)
+	execute(t.Context(), "", "yarn", url, "-fit", "vcores=1").want(t, command.ExitUsage, `^$`, `cpu and memory in place of vcores`)
 }

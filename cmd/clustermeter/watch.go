@@ -1,91 +1,75 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"strings"
-	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/clustermeter/clustermeter/command"
-	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/overview"
 	"github.com/clustermeter/clustermeter/router"
 	"github.com/clustermeter/clustermeter/yarn"
 )
 
-// In one metric, a sub-cluster needs room for its seven node states and for far more
-// custom resources than a cluster has; and for its queues and users, if those are read.
-const seriesPerSubCluster, seriesPerScheduler = 1000, 10_000
+var yarnWords = command.Words{Job: "application", Pool: "partition", NoPool: "(default)", ByID: true}
 
-func (c console) watch(ctx context.Context, poller *router.Poller, s sources, schedulers map[string]*yarn.Client, f yarnFlags) int {
-	ctx, stop := command.UntilSignal(ctx)
-	defer stop()
-	series := len(s.subClusters)*seriesPerSubCluster + len(schedulers)*seriesPerScheduler
-	limits := []instrument.Option{instrument.WithSeriesLimit(series)}
-	if f.retention != 0 {
-		limits = append(limits, instrument.WithRetention(f.retention))
+// openScheduler returns a cluster that is read after each good reading of its totals, whose
+// errors it receives. That reading has shown that no other argument names the same cluster.
+func openScheduler(r *command.Run, name string, client *yarn.Client, totalsRead <-chan error) (*command.Cluster, error) {
+	recorder, err := yarn.New(r.Registry, name, r.SchedulerOptions(yarnWords)...)
+	if err != nil {
+		return nil, err
 	}
-	return c.Export(ctx, f.watch, limits, func(reg *instrument.Registry) error {
-		var following sync.WaitGroup
-		defer following.Wait()
-		defer stop()
-		news := map[string]chan error{}
-		for name, client := range schedulers {
-			recorder, err := yarn.New(reg, name)
-			if err != nil {
-				return err
-			}
-			read := make(chan error, 1)
-			news[name] = read
-			following.Go(func() { c.followQueues(ctx, name, client, recorder, read) })
-		}
-		r, err := router.New(reg, routerOptions()...)
-		if err != nil {
-			return err
-		}
-		record := c.recorder(r, s.stdin)
-		return poller.Watch(ctx, f.watch, func(reading router.Reading) {
-			record(reading)
-			select {
-			case news[reading.Name] <- reading.Err:
-			default: // its queues are not followed, or are slower than the interval
-			}
-		})
-	})
-}
-
-// followQueues reads the queues after each good reading of the totals, whose errors it receives.
-func (c console) followQueues(ctx context.Context, name string, client *yarn.Client, recorder *yarn.Recorder, totalsRead <-chan error) {
-	outage, noted := c.Outage("the reading of "+name+"'s queues"), map[string]bool{}
-	for {
+	poll := func(ctx context.Context) (_ map[string]bool, err error) {
+		var reading yarn.Reading
 		select {
 		case <-ctx.Done():
-			return
-		case err := <-totalsRead:
-			if errors.Is(err, router.ErrSameCluster) {
-				recorder.Close()
-				return
-			} else if err != nil {
-				continue
-			}
+			return nil, ctx.Err()
+		case err = <-totalsRead:
 		}
-		reading, err := client.Read(ctx)
-		if ctx.Err() != nil {
-			return
+		if errors.Is(err, router.ErrSameCluster) {
+			recorder.Close()
+			return nil, nil
 		}
-		recorder.Record(reading)
-		for _, note := range recorder.Notes() {
-			if !noted[note] {
-				noted[note] = true
-				c.Log("%s: %s", name, note)
-			}
+		if err == nil {
+			reading, err = client.Read(ctx)
+		}
+		if r.Interval == 0 {
+			recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait that the server has not dated is 0
+		}
+		if ctx.Err() == nil {
+			recorder.Record(reading)
 		}
 		if err != nil {
-			outage.Down(explain(name, err))
-		} else {
-			outage.Up()
+			err = errors.New(explain(name, err))
 		}
+		return reading.Parts(), err
 	}
+	return &command.Cluster{
+		Name: name, Source: "yarn", Attributes: []attribute.KeyValue{attribute.String("subcluster", name)}, Poll: poll, Notes: recorder.Notes,
+		Sets: []command.Set{{Scheduler: recorder.Scheduler(), Words: yarnWords, Accounts: true}},
+	}, nil
+}
+
+// watchTotals keeps a router set up to date in the background, and passes each reading on to tell.
+func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run, tell func(router.Reading)) error {
+	totals, err := router.New(r.Registry, routerOptions()...)
+	if err != nil {
+		return err
+	}
+	record := recorder(r.Console, totals, y.stdin)
+	r.Go(func() {
+		_ = y.poller.Watch(ctx, r.Interval, func(reading router.Reading) { // it fails only for want of an interval
+			record(reading)
+			tell(reading)
+		})
+	})
+	return nil
 }
 
 // routerOptions leaves out a server's history under delta temporality, where each
@@ -98,7 +82,7 @@ func routerOptions() []router.Option {
 }
 
 // recorder passes readings to r, and logs each change of a sub-cluster once.
-func (c console) recorder(r *router.Router, stdin string) func(router.Reading) {
+func recorder(c command.Console, r *router.Router, stdin string) func(router.Reading) {
 	if stdin != "" {
 		c.Log("stdin is read only once, so the figures of %s will grow old; to follow a server, give its URL, with -kerberos if need be", stdin)
 	}
@@ -122,7 +106,7 @@ func (c console) recorder(r *router.Router, stdin string) func(router.Reading) {
 		}
 		if reading.Server.IsRouter && !isRouter[name] {
 			isRouter[name] = true
-			c.Log(routerNote, name)
+			c.Log(overview.RouterNote, name)
 		}
 	}
 }

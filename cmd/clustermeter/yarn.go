@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"io"
-	"net/http"
-	"slices"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/overview"
 	"github.com/clustermeter/clustermeter/router"
 	"github.com/clustermeter/clustermeter/yarn"
 )
@@ -29,105 +28,118 @@ or - for stdin.
   OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 clustermeter yarn -watch 30s http://rm1:8088
 
 The exit status is 1 if a sub-cluster could not be read, and 2 for wrong usage.
-
-Flags:
 `
 
+// A yarnSource reads the totals of some sub-clusters and, with -queues, their schedulers.
+type yarnSource struct {
+	console console
+	yarnFlags
+	sources
+	poller     *router.Poller
+	schedulers map[string]*yarn.Client // by the names of their sub-clusters
+
+	readings []router.Reading // of the totals, for one reading
+}
+
 type yarnFlags struct {
-	json, kerberos, queues          bool
-	watch, timeout, retention       time.Duration
+	kerberos, queues                bool
+	timeout                         time.Duration
 	user, caFile, keytab, principal string
 }
 
-func (c console) yarn(ctx context.Context, args []string) int {
-	var f yarnFlags
-	flags := flag.NewFlagSet("yarn", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.BoolVar(&f.json, "json", false, "print JSON, for scripts")
-	flags.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free")
-	flags.DurationVar(&f.watch, "watch", 0, "poll at this `interval`, such as 30s, and export as the OTEL_ variables say, until interrupted")
-	flags.DurationVar(&f.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported (default: 5m, and its counters a day)")
-	flags.DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for a sub-cluster")
-	flags.StringVar(&f.user, "user", "", "the `name` for Hadoop's simple authentication")
-	flags.BoolVar(&f.kerberos, "kerberos", false, "authenticate with the ticket from kinit")
-	flags.StringVar(&f.keytab, "keytab", "", "authenticate with Kerberos, by the keys in this `file`")
-	flags.StringVar(&f.principal, "principal", "", "the `name` whose keys in the keytab to use (default: its first)")
-	flags.StringVar(&f.caFile, "ca-file", "", "also trust the certificate authorities in this PEM `file`")
-
-	args, err := parse(flags, args)
-	watching := false
-	flags.Visit(func(given *flag.Flag) { watching = watching || given.Name == "watch" })
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		var defaults strings.Builder
-		flags.SetOutput(&defaults)
-		flags.PrintDefaults()
-		return c.Print(yarnUsage + defaults.String())
-	case err != nil:
-		return c.Fail(command.ExitUsage, "%v; see clustermeter yarn -h", err)
-	case len(args) == 0:
-		return c.Fail(command.ExitUsage, "name a ResourceManager's URL or a file; see clustermeter yarn -h")
-	case watching && f.watch < 100*time.Millisecond:
-		return c.Fail(command.ExitUsage, "-watch must be at least 100ms")
-	case watching && f.json:
-		return c.Fail(command.ExitUsage, "-json prints one reading, and does not go with -watch")
-	case f.retention != 0 && f.retention <= min(f.watch, time.Minute):
-		return c.Fail(command.ExitUsage, "-retention must be longer than the time between exports")
-	case f.principal != "" && f.keytab == "":
-		return c.Fail(command.ExitUsage, "-principal needs -keytab")
-	}
-	sources, err := c.sources(args)
-	if err != nil {
-		return c.Fail(command.ExitUsage, "%v", err)
-	}
-	client, err := f.client()
-	if err != nil {
-		return c.Fail(command.ExitUsage, "%v", err)
-	}
-	poller, err := router.NewPoller(sources.subClusters, router.WithClient(client), router.WithTimeout(f.timeout), router.WithUser(f.user))
-	if err != nil {
-		return c.Fail(command.ExitUsage, "%s", strings.TrimPrefix(err.Error(), "router: "))
-	}
-	schedulers, err := c.schedulerClients(f, sources, client)
-	if err != nil {
-		return c.Fail(command.ExitUsage, "%v", err)
-	}
-	if watching {
-		return c.watch(ctx, poller, sources, schedulers, f)
-	}
-	return c.show(ctx, poller, schedulers, f.json)
+func (f *yarnFlags) Flags(set *flag.FlagSet) {
+	set.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free; the flags about those imply it")
+	set.DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for one answer")
+	set.StringVar(&f.user, "user", "", "the `name` for Hadoop's simple authentication")
+	set.BoolVar(&f.kerberos, "kerberos", false, "authenticate with the ticket from kinit")
+	set.StringVar(&f.keytab, "keytab", "", "authenticate with Kerberos, by the keys in this `file`")
+	set.StringVar(&f.principal, "principal", "", "the `name` whose keys in the keytab to use (default: its first)")
+	set.StringVar(&f.caFile, "ca-file", "", "also trust the certificate authorities in this PEM `file`")
 }
 
-// schedulerClients returns those that -queues asks for, by the names of their sub-clusters.
-func (c console) schedulerClients(f yarnFlags, s sources, client *http.Client) (map[string]*yarn.Client, error) {
-	if !f.queues {
-		return nil, nil
+// In one metric, a sub-cluster's totals need room for its seven node states, and for far
+// more custom resources than a cluster has.
+const seriesOfTotals = 1000
+
+func (y *yarnSource) Configure(r *command.Run) (err error) {
+	switch {
+	case len(r.Args) == 0:
+		return errors.New("name a ResourceManager's URL or a file; see clustermeter yarn -h")
+	case y.principal != "" && y.keytab == "":
+		return errors.New("-principal needs -keytab")
 	}
-	clients := map[string]*yarn.Client{}
-	for _, sc := range s.subClusters {
-		if sc.Addresses == nil {
-			c.Log("%s is a saved response of the totals, so it has no queues; -queues needs a URL", sc.Name)
+	for _, s := range r.Shapes {
+		if s.Requests["vcores"]+s.Requests["memory-mb"] > 0 {
+			return errors.New("-fit takes cpu and memory in place of vcores and memory-mb, as in cpu=4,memory=8Gi")
+		}
+	}
+	if y.sources, err = y.console.sources(r.Args); err != nil {
+		return err
+	}
+	client, err := y.client()
+	if err != nil {
+		return err
+	}
+	if y.poller, err = router.NewPoller(y.subClusters, router.WithClient(client), router.WithTimeout(y.timeout), router.WithUser(y.user)); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "router: "))
+	}
+	y.schedulers = map[string]*yarn.Client{}
+	for _, sc := range y.subClusters {
+		switch {
+		case !y.queues && !r.WantsReport:
+		case sc.Addresses == nil:
+			r.Log("%s is a saved response of the totals, so it has no queues; -queues needs a URL", sc.Name)
+		default:
+			if y.schedulers[sc.Name], err = yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(y.timeout), yarn.WithUser(y.user)); err != nil {
+				return err
+			}
+		}
+	}
+	r.SeriesLimit = len(y.subClusters)*seriesOfTotals + len(y.schedulers)*r.SeriesLimit
+	return nil
+}
+
+func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*command.Cluster, _ error) {
+	totalsRead := map[string]chan error{} // the error of each reading of the totals
+	for _, sc := range y.subClusters {
+		if y.schedulers[sc.Name] != nil {
+			totalsRead[sc.Name] = make(chan error, 1)
+		}
+	}
+	tell := func(reading router.Reading) {
+		select {
+		case totalsRead[reading.Name] <- reading.Err:
+		default: // its queues are not read, or are slower than the interval
+		}
+	}
+	if r.Interval == 0 {
+		y.readings = y.poller.Poll(ctx)
+	} else if err := y.watchTotals(ctx, r, tell); err != nil {
+		return nil, err
+	}
+	for _, reading := range y.readings {
+		if tell(reading); reading.Err != nil {
+			delete(totalsRead, reading.Name)
+		}
+	}
+	for _, sc := range y.subClusters {
+		if totalsRead[sc.Name] == nil {
 			continue
 		}
-		one, err := yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(f.timeout), yarn.WithUser(f.user))
+		cluster, err := openScheduler(r, sc.Name, y.schedulers[sc.Name], totalsRead[sc.Name])
 		if err != nil {
 			return nil, err
 		}
-		clients[sc.Name] = one
+		clusters = append(clusters, cluster)
 	}
-	return clients, nil
+	return clusters, nil
 }
 
-// parse returns the arguments, among which flags may stand anywhere.
-func parse(flags *flag.FlagSet, args []string) (rest []string, err error) {
-	for len(args) > 0 {
-		if err := flags.Parse(args); err != nil {
-			return nil, err
+func (y *yarnSource) Overview(reports map[string]*command.Report) (text string, json any, failures []error) {
+	for _, r := range y.readings {
+		if r.Err != nil {
+			failures = append(failures, fmt.Errorf("%s: %s", r.Name, explain(r.Name, r.Err)))
 		}
-		if taken := len(args) - flags.NArg(); flags.NArg() == 0 || slices.Contains(args[:taken], "--") {
-			return append(rest, flags.Args()...), nil
-		}
-		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
 	}
-	return rest, nil
+	return overview.Text(y.readings, reports), overview.JSON(y.readings, reports), failures
 }

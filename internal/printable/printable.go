@@ -2,6 +2,7 @@
 package printable
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -19,6 +20,14 @@ func Escape(s string) string {
 		}
 	}
 	return b.String()
+}
+
+// Cut is Escape for at most width characters of s. An ellipsis stands for the rest.
+func Cut(s string, width int) string {
+	if cut := fmt.Sprintf("%.*s", width, s); cut != s {
+		s = cut + "…"
+	}
+	return Escape(s)
 }
 
 // Align turns the tabs in lines into columns. An empty line starts a new table.

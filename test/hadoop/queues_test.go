@@ -175,8 +175,8 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		}
 		w.awaitQueues(func() figures { return rm.queueMetrics("", "a100") })
 		w.awaitJust(own)
-		output, ok := yarn(t, nil, "-queues", rm.url)
-		if !ok || !regexp.MustCompile(apps[3]+` +N/A +u-3 +root.ml.serve +user_am_limit`).MatchString(output) {
+		output, ok := yarn(t, nil, "-queues", "-top", "10", rm.url)
+		if !ok || !regexp.MustCompile(apps[3]+` \(N/A\) +root.ml.serve +waits \w+ +user_am_limit`).MatchString(output) {
 			t.Errorf("the tables lack the oldest application:\n%s", output)
 		}
 		client.do("kill", asking)

@@ -20,12 +20,15 @@ func (s *scenario) execute(address, token string, args ...string) (status int, o
 }
 
 func (s *scenario) show() {
-	status, tables := s.execute(s.address, s.meter)
+	status, tables := s.execute(s.address, s.meter, "-jobs", "-nodes")
+	_, ofCPU := s.execute(s.address, s.meter, "-resource", "cpu")
+	tables += ofCPU
 	s.t.Logf("clustermeter-kube printed:\n%s", tables)
 	testutil.WantEqual(s.t, status, 0)
 	for _, line := range []string{
-		`large +10 +10 insufficient_resources +\w+ +0 +2 +cpu 176`, `spot +0 +- +- +0 +4 +cpu 8 of 16`, `a100 +2 +cpu +192 +16 +8 +0`,
-		`large/pod-\d+ +large +insufficient_resources +\w+ +cpu=88,memory=320Gi,nvidia.com/gpu=8`,
+		`large +nvidia.com/gpu +16 .* 80 +2 +10 +\w+ +insufficient_resources`, `a100 +2 +nvidia.com/gpu +16 +0 +0 +0`,
+		`pod large/pod-\d+ +large +waits \w+ +insufficient_resources +nvidia.com/gpu=8`,
+		`spot +cpu +8 +16 +0 +4 +0 +- +-`, `a100 +2 +cpu +192 +16 +8 +0`, `large/pod-\d+ +large +\S+ +nvidia.com/gpu=8 +\S+`,
 	} {
 		if !regexp.MustCompile("(?m)^" + line + "$").MatchString(tables) {
 			s.t.Errorf("the tables lack the line %s", line)
@@ -40,7 +43,7 @@ func (s *scenario) showJSON() {
 	var report struct {
 		Queues []struct {
 			Name                     string
-			Pods, Pending, Allocated amounts
+			Jobs, Pending, Allocated amounts
 		}
 		Pools []struct {
 			Name              string
@@ -64,7 +67,7 @@ func (s *scenario) showJSON() {
 		add("pending", "queue", q.Name, q.Pending)
 		add("allocated", "queue", q.Name, q.Allocated)
 		for _, state := range liveStates {
-			points = append(points, testutil.Point{Name: "cluster.scheduler.job.active", Attributes: map[string]string{"queue": q.Name, "state": state}, Value: q.Pods[state]})
+			points = append(points, testutil.Point{Name: "cluster.scheduler.job.active", Attributes: map[string]string{"queue": q.Name, "state": state}, Value: q.Jobs[state]})
 		}
 	}
 	for _, p := range report.Pools {

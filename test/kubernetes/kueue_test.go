@@ -187,8 +187,8 @@ func (s *kueueScenario) compareWaits(m model.Vector) {
 
 func (s *kueueScenario) show() {
 	s.wantLines(s.meter, []string{"-accounts"},
-		`research +2 +1 exceeds_quota .* nvidia.com/gpu 68|research +2 +1 exceeds_quota .*\n.*nvidia.com/gpu 68`, `ml/job-huge-\w+ +research +exceeds_quota .*`,
-		`research +a100 +nvidia.com/gpu +12 +8 +12`, `research +ml +low +t4 +nvidia.com/gpu 4 .*`,
+		` *research +nvidia.com/gpu +16 .* 68 .* 2 +\w+ +1 exceeds_quota, 1 other`, `workload ml/job-huge-\w+ +research +waits \w+ +exceeds_quota .*`,
+		`research +a100 +nvidia.com/gpu +12 +8 +12`, `ml +research +low +t4 +nvidia.com/gpu=4 .*`,
 	)
 }
 

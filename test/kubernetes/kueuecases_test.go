@@ -104,7 +104,7 @@ func (s *kueueScenario) placePods() {
 		"job.waiting queue=nlp reason=too_large": 1, "job.waiting queue=nlp reason=quota_in_use": 2,
 		"account.resource.pending queue=nlp pool=h100": 20, "account.resource.pending queue=nlp pool=": 1,
 	})
-	s.wantLines(s.meter, nil, `h100 +nvidia.com/gpu +16 +16 +2 +16 +8 +8`, `ml/job-sft-\w+ +nlp +unplaced +nvidia.com/gpu=16`)
+	s.wantLines(s.meter, nil, `h100 +nvidia.com/gpu +16 +16 +2 +16 +8 +8`, `workload ml/job-sft-\w+ +nlp +stalled +unplaced +nvidia.com/gpu=16`)
 	s.showWithLesserRoles()
 
 	const preempted = "scheduler.job.terminations scheduler= state=preempted reason=preemption_by_kueue"
@@ -116,12 +116,12 @@ func (s *kueueScenario) placePods() {
 }
 
 func (s *kueueScenario) showWithLesserRoles() {
-	const stalled = `ml/job-sft-\w+ +nlp +unplaced .*`
+	const stalled = `workload ml/job-sft-\w+ +nlp +stalled +unplaced .*`
 	role := shippedRole(s.t)
 	role.Name = "without-flavors"
 	kueueRule := &role.Rules[len(role.Rules)-1]
 	kueueRule.Resources = []string{"workloads", "localqueues", "clusterqueues", "cohorts"}
-	s.wantLines(s.account(role), []string{"-kueue"}, `.*you may not list resourceflavors.*`, stalled, `nlp +h100 +nvidia.com/gpu +16 +16 +16`)
+	s.wantLines(s.account(role), []string{"-kueue"}, `.*you may not list resourceflavors.*`, stalled, `nlp +nvidia.com/gpu +16 +16 +16 .*`)
 
 	user := metav1.ObjectMeta{Namespace: "ml", Name: "user"}
 	s.create(&corev1.ServiceAccount{ObjectMeta: user},
@@ -132,7 +132,7 @@ func (s *kueueScenario) showWithLesserRoles() {
 			ObjectMeta: user, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: user.Name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ml", Name: user.Name}},
 		})
 	s.wantLines(s.tokenOf(user, "/api/v1/namespaces/ml/pods"), []string{"-kueue", "-n", "ml", "-queue", "nlp", "-user-label", "owner"},
-		stalled, `ml/job-next-\w+ +nlp +quota_in_use .*`, `.*labelKeysToCopy.*`)
+		stalled, `workload ml/job-next-\w+ +nlp +waits \w+ +quota_in_use .*`, `.*labelKeysToCopy.*`)
 }
 
 // turnOnFeatures starts Kueue again, with the features that change what it writes and are off by default.

@@ -35,7 +35,7 @@ func (c *cluster) readable(ctx context.Context, tolerated bool, leftOut string, 
 	for _, s := range sources {
 		err := s.probe(ctx)
 		if apierrors.IsForbidden(err) && tolerated {
-			c.note("you may not list %s, so %s", s.kind.resource, leftOut)
+			c.run.Note("you may not list %s, so %s", s.kind.resource, leftOut)
 			return false, nil
 		}
 		if err != nil {
@@ -59,7 +59,7 @@ func (c *cluster) choosePods(ctx context.Context) error {
 	if _, err := c.readable(ctx, false, "", c.pods); err != nil {
 		return err
 	}
-	c.note("you may not list the pods of all namespaces, so this is only the namespace %s, and the pools are left out", c.namespace)
+	c.run.Note("you may not list the pods of all namespaces, so this is only the namespace %s, and the pools are left out", c.namespace)
 	return nil
 }
 
@@ -100,10 +100,10 @@ func (c *cluster) chooseKueue(ctx context.Context) error {
 	case version == "" && c.kueue:
 		return fmt.Errorf("-kueue: this Kueue serves only %v; it takes v1beta2, from Kueue v0.15 on", served)
 	case version == "":
-		c.note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
+		c.run.Note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
 		return nil
 	case c.watching() && !c.kueue:
-		c.note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
+		c.run.Note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
 		return nil
 	}
 	return c.chooseKueuesSources(ctx, version)

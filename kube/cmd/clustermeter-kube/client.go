@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+
+	"github.com/clustermeter/clustermeter/command"
 )
 
 // A client reaches one API server.
@@ -56,7 +58,7 @@ func (c *client) connect() error {
 	}
 	c.config.APIPath, c.config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	c.config.UserAgent = name + "/" + version()
+	c.config.UserAgent = name + "/" + command.Version()
 	c.config.QPS = -1 // each source waits for an answer before it asks again
 	transport, err := rest.TransportFor(c.config)
 	if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -12,34 +11,53 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
 // A cluster is the sources of objects on one API server.
 type cluster struct {
-	*flags
-	console console
-	client  *client
+	flags
+	run    *command.Run
+	client *client
 
 	// A source is nil if it is not read.
 	pods, nodes, quotas, slices, claims, classes, taintRules *source
 	workloads, localQueues, clusterQueues, cohorts, flavors  *source
 	sources                                                  []*source // the others
-	notes                                                    []string  // what a reader of the figures must know
+	watchers
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-// findCluster reads the configuration. It sends no request.
-func (c console) findCluster(f *flags) (*cluster, error) {
-	client, err := newClient(f)
-	return &cluster{flags: f, console: c, client: client, cancel: func() {}}, err
+func (c *cluster) Configure(r *command.Run) (err error) {
+	if err := c.check(r); err != nil {
+		return err
+	}
+	c.run = r
+	c.client, err = newClient(&c.flags)
+	return err
 }
 
-func (c *cluster) note(format string, args ...any) {
-	c.notes = append(c.notes, fmt.Sprintf(format, args...))
-	c.console.Log(format, args...)
+func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster, error) {
+	if err := c.list(ctx); err != nil {
+		return nil, err
+	}
+	if len(r.Shapes) > 0 && c.nodes == nil && !c.watching() {
+		return nil, errors.New("-fit needs the nodes and the pods of all namespaces, which you may not list")
+	}
+	if _, err := connections.Open(r.Registry, func(context.Context) ([]*source, error) { return c.sources, nil }); err != nil {
+		return nil, err
+	}
+	if err := c.record(ctx); err != nil {
+		return nil, err
+	}
+	return []*command.Cluster{{Sets: c.sets()}}, nil
 }
+
+func (c *cluster) watching() bool { return c.run.Interval > 0 }
 
 // list starts the sources, which run until stop, and returns once they have all their
 // objects. An error before then is final: it is most likely the setup's.
@@ -52,12 +70,13 @@ func (c *cluster) list(ctx context.Context) error {
 	for _, s := range c.sources {
 		c.running.Go(func() { s.informer.RunWithContext(running) })
 	}
-	progress := c.newProgress()
-	err := until(ctx, func() (bool, error) {
-		progress.show()
-		return c.started()
+	c.run.CountProgress(func() (objects int64) {
+		for _, s := range c.sources {
+			objects += s.listed.Load()
+		}
+		return objects
 	})
-	progress.clear()
+	err := until(ctx, c.started)
 	if err == nil {
 		c.noteUnusedLabels()
 	}
@@ -78,24 +97,39 @@ func (c *cluster) started() (all bool, _ error) {
 
 // stop returns when the sources have stopped.
 func (c *cluster) stop() {
+	c.watchers.close()
 	c.cancel()
 	c.running.Wait()
 }
 
 func (c *cluster) noteUnusedLabels() {
 	if noneHas(cached[*corev1.Pod](c.pods), c.queueLabel) {
-		c.note("no pod has the label %s, so the queues are namespaces; see -queue-label", c.queueLabel)
+		c.run.Note("no pod has the label %s, so the queues are namespaces; see -queue-label", c.queueLabel)
 	}
 	if noneHas(cached[*corev1.Pod](c.pods), c.userLabel) {
-		c.note("no pod has the label %s, so none has a user; see -user-label", c.userLabel)
+		c.run.Note("no pod has the label %s, so none has a user; see -user-label", c.userLabel)
 	}
 	if noneHas(cached[*corev1.Pod](c.pods), c.projectLabel) {
-		c.note("no pod has the label %s, so none has a project; see -project-label", c.projectLabel)
+		c.run.Note("no pod has the label %s, so none has a project; see -project-label", c.projectLabel)
 	}
 	c.noteUncopiedLabel(c.userLabel, "the user of each is its namespace")
 	c.noteUncopiedLabel(c.projectLabel, "none has a project")
 	if noneHas(cached[*corev1.Node](c.nodes), c.poolLabel) {
-		c.note("no node has the label %s, so all are in one pool; see -pool-label", c.poolLabel)
+		c.run.Note("no node has the label %s, so all are in one pool; see -pool-label", c.poolLabel)
+	}
+}
+
+// noteUncopiedLabel says so if there are workloads, and none has a label that a flag names.
+func (c *cluster) noteUncopiedLabel(label, outcome string) {
+	none := false
+	for w := range cached[*api.Workload](c.workloads) {
+		if label == "" || w.Label(label) != "" {
+			return
+		}
+		none = true
+	}
+	if none {
+		c.run.Note("no workload or pod template has the label %s, so %s; add it to integrations.labelKeysToCopy in Kueue's configuration", label, outcome)
 	}
 }
 

@@ -15,7 +15,7 @@ func (c *cluster) chooseDevices(ctx context.Context) error {
 	version, served, err := c.versionOf(ctx, k)
 	if version == "" {
 		if len(served) > 0 {
-			c.note("%s is served only as %v, so devices from resource claims are left out", k.Group, served)
+			c.run.Note("%s is served only as %v, so devices from resource claims are left out", k.Group, served)
 		}
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
@@ -25,7 +26,7 @@ func TestClassesAndTaintRulesAreRead(t *testing.T) {
 	s := serve(t, o)
 	r := readJSON(t, "-fit", gpu+"=1")
 	testutil.WantEqual(t, []quantities{r.Queues[0].Allocated, r.Queues[0].Limit, r.Pools[0].UnschedulableCapacity}, []quantities{{gpu: 1}, {gpu: 1}, {gpu: 1}})
-	testutil.WantEqual(t, r.Fits, []fit{{gpu + "=1", "p", 1, []string{}}})
+	testutil.WantEqual(t, r.Fits, []report.Fit{{Shape: gpu + "=1", Pool: "p", Jobs: 1, Taints: []string{}}})
 
 	for _, resource := range []string{"deviceclasses", "devicetaintrules"} { // as with the ClusterRole of an earlier release
 		o.forbidden = []string{resource}

@@ -32,7 +32,7 @@ func startExport(t *testing.T, args ...string) *exporter {
 	e, status := &exporter{t: t, address: testutil.FreeAddress()}, make(chan int, 1)
 	ctx, interrupt := context.WithCancel(context.WithoutCancel(t.Context()))
 	go func() {
-		status <- newConsole(io.Discard, &e.stderr).run(ctx, append(args, "-watch", "1s", "-listen", e.address))
+		status <- runTo(ctx, io.Discard, &e.stderr, append(args, "-watch", "1s", "-listen", e.address))
 	}()
 	e.stop = sync.OnceValue(func() int {
 		interrupt()
@@ -123,7 +123,7 @@ func TestAListWhosePagesExpireIsMadeAgain(t *testing.T) {
 	for _, protocol := range protocols {
 		proxy := faults.Start(t, s.URL, s.Client().Transport, protocol)
 		proxy.Set(faults.ExpireContinues)
-		testutil.WantEqual(t, readJSON(t, "-kubeconfig", proxy.Kubeconfig).Queues[0].Pods["running"], n)
+		testutil.WantEqual(t, readJSON(t, "-kubeconfig", proxy.Kubeconfig).Queues[0].Jobs["running"], n)
 		testutil.WantEqual(t, proxy.Expired(), 1)
 
 		proxy.Set(faults.Cut)

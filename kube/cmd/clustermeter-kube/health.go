@@ -11,7 +11,27 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/instrument"
 )
+
+// connections is the command's own metric set.
+var connections = instrument.Set[[]*source]{
+	Name: "kube", Scope: "github.com/clustermeter/clustermeter/kube/cmd/clustermeter-kube",
+	Metrics: []instrument.Metric[[]*source]{{
+		Name: "cluster.kube.watch.up", Kind: instrument.KindGauge, Unit: "{watch}",
+		Help:       "1 while there is recent proof that the API server answers for these objects. At 0 the metrics that come from them are stale.",
+		Attributes: []instrument.Attribute{{Key: "resource"}},
+		Observe: func(all *[]*source, o *instrument.Observer) {
+			for _, s := range *all {
+				var n int64
+				if s.isUp() {
+					n = 1
+				}
+				o.Int(n, s.kind.resource)
+			}
+		},
+	}},
+}
 
 // What was being done when it failed.
 var (
@@ -39,7 +59,7 @@ type health struct {
 }
 
 func (c *cluster) newHealth(resource, subject string, maxAge time.Duration) *health {
-	return &health{resource: resource, client: c.client, maxAge: maxAge, outage: c.console.Outage(subject)}
+	return &health{resource: resource, client: c.client, maxAge: maxAge, outage: c.run.Outage(subject)}
 }
 
 func (h *health) isUp() bool {

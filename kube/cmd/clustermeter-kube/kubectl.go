@@ -13,15 +13,15 @@ import (
 // This file lets the command be called as kubectl is.
 
 // shortForms holds the flags that also go by one letter.
-var shortForms = map[string]string{clientcmd.FlagNamespace: "n", clientcmd.FlagAPIServer: "s", "selector": "l", "output": "o"}
+var shortForms = map[string]string{clientcmd.FlagNamespace: "n", clientcmd.FlagAPIServer: "s", "selector": "l"}
 
-// withKubectlsFlags adds the flags that the help mentions only in passing, or not at all.
-func (f *flags) withKubectlsFlags(set *flag.FlagSet) *flag.FlagSet {
+// addKubectlsFlags adds the flags that the help mentions only in passing, or not at all.
+func (f *flags) addKubectlsFlags(set *flag.FlagSet) {
 	connection := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	clientcmd.BindOverrideFlags(&f.overrides, connection, clientcmd.RecommendedConfigOverrideFlags(""))
 	connection.VisitAll(func(one *pflag.Flag) {
 		if set.Lookup(one.Name) == nil {
-			set.Var(one.Value, one.Name, one.Usage)
+			set.Var(one.Value, one.Name, "")
 		}
 	})
 	for long, short := range shortForms {
@@ -29,15 +29,14 @@ func (f *flags) withKubectlsFlags(set *flag.FlagSet) *flag.FlagSet {
 	}
 	set.Bool("A", false, "")
 	set.Bool("all-namespaces", false, "")
-	return set
 }
 
 // removedFlags would else be read as -l with a selector, which no pod matches.
 var removedFlags = []string{"leader-elect", "lease"}
 
-// splitShortForms turns an argument such as -nml into -n=ml, unless it is a flag's name.
+// Respell turns an argument such as -nml into -n=ml, unless it is a flag's name.
 // It leaves -s alone, so that a misspelt -series-limit names no server.
-func splitShortForms(set *flag.FlagSet, args []string) ([]string, error) {
+func (*flags) Respell(set *flag.FlagSet, args []string) ([]string, error) {
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {
 		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
@@ -46,7 +45,7 @@ func splitShortForms(set *flag.FlagSet, args []string) ([]string, error) {
 			return nil, fmt.Errorf("there is no -%s; run one replica without it", name)
 		case takesValue(known) && !hasValue:
 			i++ // past its value
-		case known == nil && len(args[i]) > 2 && strings.Contains("nlo", args[i][1:2]):
+		case known == nil && len(args[i]) > 2 && strings.ContainsAny(args[i][1:2], "nlo"):
 			args[i] = args[i][:2] + "=" + args[i][2:]
 		}
 	}

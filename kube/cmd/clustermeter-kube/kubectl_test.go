@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,13 +14,13 @@ import (
 )
 
 func TestShortFormsAsInKubectl(t *testing.T) {
+	serve(t, smallCluster())
 	for _, args := range []string{"-nml -lteam=vision -ojson", "-n=ml -l team=vision -o json", "--n ml --selector=team=vision --output json"} {
-		f := testutil.Must(parseFlags(strings.Fields(args)))
-		testutil.WantEqual(t, []string{f.namespace, f.selector.String()}, []string{"ml", "team=vision"})
-		testutil.WantEqual(t, f.json, true)
+		var r printed
+		testutil.WantEqual(t, json.Unmarshal([]byte(output(t, strings.Fields(args)...)), &r), nil)
+		testutil.WantEqual(t, fmt.Sprint(len(r.Queues), r.Queues[0].Jobs["pending"], r.Queues[0].Allocated), "1 3 map[]")
 	}
-	f := testutil.Must(parseFlags([]string{"-accounts", "-queue", "-nml", "-node-selector", "a"}))
-	testutil.WantEqual(t, []string{f.queue, f.namespace, f.nodeSelector.String()}, []string{"-nml", "", "a"})
+	wantNote(t, "no queue named -nml", "-accounts", "-queue", "-nml", "-node-selector", "a")
 }
 
 func TestKubectlsConnectionFlags(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
@@ -30,6 +31,7 @@ func withKueue(moreWorkloads ...string) objects {
 		return "metadata: {name: " + name + "}, spec: {cohortName: labs, resourceGroups: [{flavors: [{name: a100, resources: [{name: nvidia.com/gpu, " + quota + "}]}]}]}"
 	}
 	unplaced := newPod("ml", "base-0", "", "nvidia.com/gpu=1")
+	unplaced.CreationTimestamp.Time = time.Now().Add(-27 * time.Minute)
 	unplaced.Labels, unplaced.Annotations = map[string]string{"kueue.x-k8s.io/podset": "main", "user": "u-17"}, map[string]string{"kueue.x-k8s.io/workload": "job-base"}
 	unplaced.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable"}}
 	pods := these(unplaced, newPod("serving", "chat", "a100-0", "nvidia.com/gpu=2"))
@@ -47,13 +49,13 @@ func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	o := withKueue()
 	s := serve(t, o)
 	tables := output(t)
-	testutil.WantShown(t, manual, tables[strings.Index(tables, "CLUSTERQUEUE"):strings.Index(tables, "\nPOOL")])
+	testutil.WantShown(t, manual, tables)
 	k := readJSON(t, "-accounts").Kueue
 	testutil.WantEqual(t, k.Queues[0].Pending, quantities{"nvidia.com/gpu": 52})
-	testutil.WantEqual(t, k.Accounts[0], account{"research", "ml", "", "", "a100", gpus(12), gpus(52)})
+	testutil.WantEqual(t, fmt.Sprint(k.Accounts[0]), fmt.Sprint("{{research ml  } a100 ", gpus(12), " ", gpus(52), "}"))
 	testutil.WantEqual(t, readJSON(t, "-user-label", "user").Kueue.Accounts[0].User, "u-17")
 	testutil.WantEqual(t, readJSON(t, "-project-label", "user").Kueue.Accounts[0].Project, "u-17")
-	testutil.WantEqual(t, k.Flavors, []flavor{{"a100", gpus(16), gpus(12), gpus(1), gpus(13), gpus(0), gpus(2)}})
+	testutil.WantEqual(t, k.Flavors, []report.Flavor{{Name: "a100", Quota: gpus(16), Reserved: gpus(12), Unplaced: gpus(1), Usable: gpus(13), Unusable: gpus(0), Outside: gpus(2)}})
 	own := readJSON(t, "-n", "ml").Kueue
 	testutil.WantEqual(t, []int{len(own.Quotas), len(own.Flavors), len(own.Stalled)}, []int{0, 0, 1})
 
@@ -65,8 +67,8 @@ func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	}
 	o.forbidden = []string{"resourceflavors"}
 	s.set(o)
-	_, without, _ := strings.Cut(wantNote(t, "you may not list resourceflavors, so quotas are not compared", "-kueue"), "STALLED WORKLOAD")
-	testutil.WantEqual(t, []bool{strings.Contains(without, "QUOTA OF"), strings.Contains(without, "OUTSIDE KUEUE")}, []bool{true, false})
+	without := wantNote(t, "you may not list resourceflavors, so quotas are not compared", "-kueue")
+	testutil.WantEqual(t, []bool{strings.Contains(without, "GUARANTEED"), strings.Contains(without, "TAKEN OUTSIDE")}, []bool{true, false})
 	s.set(withKueue("metadata: {namespace: ml, name: spoiled}, spec: {podSets: 3}"))
 	wantNote(t, `"ml/spoiled" among the workloads cannot be read`)
 	s.set(objects{others: map[string]items[string]{"kueue.x-k8s.io/v1beta1/workloads": {}}})
@@ -85,7 +87,7 @@ func TestARoleForOneNamespaceShowsItsWorkloads(t *testing.T) {
 	serve(t, o)
 	for _, args := range [][]string{{"-json", "-n", "ml"}, {"-json", "-n", "ml", "-kueue"}} {
 		status, stdout, stderr := execute(t.Context(), args...)
-		var r report
+		var r printed
 		if status != command.ExitOK || json.Unmarshal([]byte(stdout), &r) != nil || r.Kueue == nil {
 			t.Fatalf("%q: status %d: %s%s", args, status, stderr, stdout)
 		}

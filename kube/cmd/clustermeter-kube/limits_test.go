@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/heap"
@@ -41,14 +43,13 @@ func BenchmarkLimits(b *testing.B) {
 			for b.Loop() {
 				rig, before := testutil.NewRig(b, instrument.WithSeriesLimit(10_000)), heap.Live()
 				began := time.Now()
-				cluster, w := read(b, rig.Registry, "-"+accounts)
+				cluster := read(b, rig.Registry, "-"+accounts)
 				reading += time.Since(began)
 				rig.Want("cluster.scheduler.job.active", float64(pods))
 				held += heap.Live() - before
 				began = time.Now()
 				rig.Want("cluster.scheduler.node.registered", float64(nodes))
 				collecting += time.Since(began)
-				w.close()
 				cluster.stop()
 			}
 			b.ReportMetric(0, "ns/op")
@@ -59,10 +60,22 @@ func BenchmarkLimits(b *testing.B) {
 	}
 }
 
-func read(t testing.TB, reg *instrument.Registry, args ...string) (*cluster, watchers) {
-	cluster := testutil.Must(newConsole(io.Discard, io.Discard).findCluster(testutil.Must(parseFlags(args))))
-	testutil.WantEqual(t, cluster.list(t.Context()), nil)
-	return cluster, testutil.Must(cluster.record(t.Context(), reg))
+// onRegistry is a cluster that records on a Registry of the test's.
+type onRegistry struct {
+	*cluster
+	reg *instrument.Registry
+}
+
+func (c onRegistry) Open(ctx context.Context, r *command.Run) ([]*command.Cluster, error) {
+	r.Registry = c.reg
+	return c.cluster.Open(ctx, r)
+}
+
+// read returns a cluster that has been read, and is still watched.
+func read(t testing.TB, reg *instrument.Registry, args ...string) *cluster {
+	c := &cluster{cancel: func() {}}
+	testutil.WantEqual(t, command.Console{Stdout: io.Discard, Stderr: io.Discard}.Run(t.Context(), name, "", onRegistry{c, reg}, args), command.ExitOK)
+	return c
 }
 
 // readBacklog returns the live heap for each of n pending workloads, whose template
@@ -86,9 +99,8 @@ func readBacklog(t testing.TB, n int) (bytes float64) {
 		kueuePath + "clusterqueues": {20, func(i int) string { return fmt.Sprintf(`{"metadata": {"name": "queue-%d"}}`, i) }},
 	}})
 	rig, before := testutil.NewRig(t, instrument.WithSeriesLimit(10_000)), heap.Live()
-	cluster, w := read(t, rig.Registry)
+	cluster := read(t, rig.Registry)
 	defer cluster.stop()
-	defer w.close()
 	rig.Want("cluster.scheduler.job.waiting reason=quota_in_use", float64(n))
 	return float64(heap.Live()-before) / float64(n)
 }

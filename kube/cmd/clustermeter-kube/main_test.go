@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
@@ -33,9 +35,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func runTo(ctx context.Context, stdout, stderr io.Writer, args []string) int {
+	return run(ctx, command.Console{Name: name, Stdout: stdout, Stderr: stderr}, name, args)
+}
+
 func execute(ctx context.Context, args ...string) (status int, stdout, stderr string) {
 	var out, errs strings.Builder
-	status = newConsole(&out, &errs).run(ctx, args)
+	status = runTo(ctx, &out, &errs, args)
 	return status, out.String(), errs.String()
 }
 
@@ -100,15 +106,26 @@ func TestTheTablesAreThoseOfTheManual(t *testing.T) {
 	serve(t, smallCluster())
 	tables := output(t)
 	testutil.WantShown(t, manual, tables)
-	testutil.WantShown(t, "README.md", only(tables, "WAITING POD", "STALLED POD"))
-	if lines := strings.Split(tables, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 100 }) {
+	testutil.WantShown(t, "README.md", only(tables, "NEEDS", "POOL"))
+	if lines := strings.Split(tables, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 120 }) {
 		t.Error("the tables do not fit a screen")
 	}
 	testutil.WantShown(t, manual, only(output(t, "-fit", "cpu=8,memory=64Gi,nvidia.com/gpu=1"), "SHAPE"))
-	testutil.WantShown(t, manual, only(output(t, "-user-label", "user", "-n", "ml"), "QUEUE  USER"))
+	testutil.WantShown(t, manual, only(output(t, "-user-label", "user", "-n", "ml"), "USER"))
+	testutil.WantEqual(t, strings.Fields(only(output(t, "-jobs", "-top", "1"), "POD"))[5:], []string{"ml/train-3", "ml", "running:", "image_pull", "nvidia.com/gpu=6", "b"})
 }
 
-func readJSON(t *testing.T, args ...string) (r report) {
+// printed is what -json prints.
+type printed struct {
+	report.Report
+	Kueue *report.Report
+}
+
+type quantities = report.Amounts
+
+const cpu = "cpu"
+
+func readJSON(t *testing.T, args ...string) (r printed) {
 	t.Helper()
 	testutil.WantEqual(t, json.Unmarshal([]byte(output(t, append(args, "-json")...)), &r), nil)
 	return r
@@ -124,8 +141,8 @@ func TestJSON(t *testing.T) {
 		quotas: these(corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "ml", Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: list("cpu=0")}}),
 	})
 	testutil.WantEqual(t, strings.Join(strings.Fields(output(t, "-json")), ""), `{"queues":[{"name":"ml",`+
-		`"pods":{"gated":0,"pending":0,"running":1,"starting":0,"terminating":0},"waiting":{},"oldestWaitSeconds":0,`+
-		`"pending":{},"allocated":{"cpu":0.5,"memory":1024},"limit":{"cpu":0}}],"pools":[{"name":"p","nodes":1,`+
+		`"jobs":{"gated":0,"pending":0,"running":1,"starting":0,"terminating":0},"waiting":{},"oldestWaitSeconds":0,`+
+		`"pending":{},"allocated":{"cpu":0.5,"memory":1024},"guaranteed":{},"limit":{"cpu":0}}],"pools":[{"name":"p","nodes":1,`+
 		`"capacity":{"cpu":2},"free":{"cpu":1.5},"largestFree":{"cpu":1.5},"unschedulableNodes":0,"unschedulableCapacity":{}}]}`)
 }
 
@@ -146,7 +163,7 @@ func TestProjectLabel(t *testing.T) {
 	}})
 	r := readJSON(t, "-project-label", "team")
 	testutil.WantEqual(t, []string{r.Accounts[0].Project, r.Kueue.Accounts[0].Project}, []string{"vision", "speech"})
-	testutil.WantEqual(t, strings.Contains(output(t, "-project-label", "team"), "- (vision)"), true)
+	testutil.WantEqual(t, strings.Contains(output(t, "-project-label", "team"), "PROJECT"), true)
 }
 
 func TestNodeSelector(t *testing.T) {
@@ -198,7 +215,6 @@ func TestUsage(t *testing.T) {
 		"-l a=(":                    "invalid value",
 		"-o yaml":                   "the only format is json",
 		"-top -1":                   "-top must not be negative",
-		"-listen :1":                "needs -watch",
 		"-watch 1s -leader-elect":   "there is no -leader-elect; run one replica",
 		"-watch 1s -lease=a":        "there is no -lease",
 		"-watch 1s -retention 0":    "-retention must be",
@@ -208,7 +224,7 @@ func TestUsage(t *testing.T) {
 		"-watch 1s -queue a":        "do not go with -watch",
 		"-watch 1s -fit cpu=1":      "needs a name",
 		"-fit a:cpu=1 -fit a:cpu=2": `"a" is given twice`,
-		"-fit cpu=8,cpu=1":          "cpu is given twice; write it as " + exampleShape,
+		"-fit cpu=8,cpu=1":          "cpu is given twice; write it as cpu=8,",
 		"-fit gpu=4":                `"gpu" is not the name of a resource`,
 		"-fit memory=64GB":          `"64GB" is not a quantity of memory`,
 		"-fit cpu=-1":               "is not a quantity",

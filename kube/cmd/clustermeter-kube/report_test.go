@@ -10,10 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
-func namesOf(jobs []job) (names []string) {
+func namesOf(jobs []report.Job) (names []string) {
 	for _, j := range jobs {
 		names = append(names, j.Name)
 	}
@@ -49,7 +50,9 @@ func TestTheOldestAndTheLargestStalledAreNamed(t *testing.T) {
 	}}})
 	r := readJSON(t, "-top", "3")
 	testutil.WantEqual(t, [][]string{namesOf(r.Oldest), namesOf(r.Stalled)}, [][]string{{"9", "8", "7"}, {"19", "18", "17"}})
-	testutil.WantEqual(t, r.Stalled[0], job{Namespace: "odd", Name: "19", Queue: "odd", Reason: "slow_start", Resources: quantities{cpu: 1, "nvidia.com/gpu": 19}})
+	testutil.WantEqual(t, r.Stalled[0], report.Job{
+		ID: r.Stalled[0].ID, Namespace: "odd", Name: "19", Queue: "odd", State: "starting", Reason: "slow_start", Resources: quantities{cpu: 1, "nvidia.com/gpu": 19}, Nodes: []string{"n"},
+	})
 	r = readJSON(t, "-top", "2", "-queue", "even")
 	testutil.WantEqual(t, [][]string{namesOf(r.Oldest), namesOf(r.Stalled)}, [][]string{{"8", "6"}, {"18", "16"}})
 }
@@ -91,13 +94,13 @@ func TestWhatMayNotBeReadIsLeftOut(t *testing.T) {
 	forbid("nodes")
 	wantTables(wantNote(t, "you may not list nodes, so the pools are left out"), "ml/train-7", "POOL")
 	forbid("resourcequotas")
-	wantTables(wantNote(t, "the limits of queues are left out"), "POOL", " of ")
+	wantTables(wantNote(t, "the limits of queues are left out"), "POOL", "LIMIT")
 
 	forbid("pods", "resourcequotas", "namespaces/default/pods")
 	wantFailure(t, command.ExitFailed, "pods is forbidden")
 	wantTables(wantNote(t, "so this is only the namespace ml", "-n", "ml"), "ml/train-7", "POOL")
 	configure(t, strings.Replace(kubeconfig(s.URL), "context: {", "context: {namespace: api, ", 1))
-	wantTables(wantNote(t, "so this is only the namespace api"), "cpu 2.5 of 10", "ml")
+	wantTables(wantNote(t, "so this is only the namespace api"), "2.5    10", "ml")
 	status, _, stderr := execute(t.Context(), "-fit", "cpu=1")
 	testutil.WantEqual(t, status == command.ExitFailed && strings.Contains(stderr, "-fit needs the nodes"), true)
 
@@ -115,24 +118,11 @@ func TestDevicesAreReadWhereTheClusterHasThem(t *testing.T) {
 	s := serve(t, o)
 	r := readJSON(t, "-fit", "gpu.example.com=2")
 	testutil.WantEqual(t, []quantities{r.Queues[0].Allocated, r.Pools[0].Free}, []quantities{{"gpu.example.com": 1}, {"gpu.example.com": 2}})
-	testutil.WantEqual(t, r.Fits, []fit{{"gpu.example.com=2", "p", 1, []string{}}})
+	testutil.WantEqual(t, r.Fits, []report.Fit{{Shape: "gpu.example.com=2", Pool: "p", Jobs: 1, Taints: []string{}}})
 
 	o.forbidden = []string{"resourceclaims"}
 	s.set(o)
 	wantNote(t, "you may not list resourceclaims")
 	s.set(objects{others: map[string]items[string]{"resource.k8s.io/v1beta1/resourceslices": {}}})
 	wantNote(t, "resource.k8s.io is served only as [v1beta1]")
-}
-
-func TestALongReadShowsItsProgressAtATerminal(t *testing.T) {
-	var stdout, stderr strings.Builder
-	c := &cluster{console: newConsole(&stdout, &stderr), sources: []*source{{}}}
-	c.sources[0].listed.Store(250)
-	for _, c.console.atTerminal = range []bool{false, true} {
-		c.newProgress().show() // too early
-		p := &progress{cluster: c}
-		p.show()
-		p.clear()
-	}
-	testutil.WantEqual(t, stderr.String(), eraseLine+"clustermeter-kube: reading the cluster, 250 objects so far"+eraseLine)
 }

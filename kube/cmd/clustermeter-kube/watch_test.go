@@ -41,7 +41,7 @@ func TestWatchShowsAnOutage(t *testing.T) {
 	defer interrupt()
 	var stderr transcript
 	status := make(chan int, 1)
-	go func() { status <- newConsole(&stderr, &stderr).run(ctx, []string{"-watch", "100ms"}) }()
+	go func() { status <- runTo(ctx, &stderr, &stderr, []string{"-watch", "100ms"}) }()
 	await := func(what string, done func() bool) {
 		t.Helper()
 		if until(ctx, func() (bool, error) { return done(), nil }) != nil {
@@ -78,7 +78,7 @@ func TestAnAccountEndsAfterTheRetention(t *testing.T) {
 	var stderr transcript
 	status := make(chan int, 1)
 	go func() {
-		status <- newConsole(&stderr, &stderr).run(ctx, []string{"-watch", "100ms", "-accounts", "-retention", "200ms"})
+		status <- runTo(ctx, &stderr, &stderr, []string{"-watch", "100ms", "-accounts", "-retention", "200ms"})
 	}()
 	isExported := func() bool {
 		all := receiver.Requests()

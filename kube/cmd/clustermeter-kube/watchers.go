@@ -6,52 +6,79 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/kueue"
-	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 // watchers holds the sets that are fed from a cluster's sources.
 type watchers struct {
-	pods  *kube.Watcher
-	kueue *kueue.Watcher // nil unless Kueue is read
+	ofPods      *kube.Watcher
+	ofWorkloads *kueue.Watcher // nil unless Kueue is read
 }
 
-// record opens the sets on reg, and returns once they have all that has been listed.
-func (c *cluster) record(ctx context.Context, reg *instrument.Registry) (w watchers, err error) {
-	if c.workloads == nil {
-		w.pods, err = c.watchPods(ctx, reg)
-		return w, err
+var (
+	podWords      = command.Words{Job: "pod", Disk: string(corev1.ResourceEphemeralStorage), Namespaced: true}
+	workloadWords = command.Words{Job: "workload", Queue: "ClusterQueue", Pool: "flavor", Disk: podWords.Disk, Namespaced: true}
+)
+
+// record opens the sets, and returns once they have all that has been listed.
+func (c *cluster) record(ctx context.Context) (err error) {
+	options := c.options()
+	if c.workloads != nil {
+		if c.ofWorkloads, err = c.watchKueue(); err != nil {
+			return err
+		}
+		options = append(options, kube.WithKueue(c.ofWorkloads))
 	}
-	if w.kueue, err = c.watchKueue(reg); err != nil {
-		return w, err
+	if c.ofPods, err = kube.Watch(c.run.Registry, c.pods, informerOf(c.nodes), options...); err != nil {
+		return err
 	}
-	if w.pods, err = c.watchPods(ctx, reg, kube.WithKueue(w.kueue)); err != nil {
-		return w, err
-	}
-	return w, until(ctx, func() (bool, error) { return w.kueue.HasSynced(), nil })
+	return until(ctx, func() (bool, error) {
+		return c.ofPods.HasSynced() && (c.workloads == nil || c.ofWorkloads.HasSynced()), nil
+	})
 }
 
 func (w watchers) close() {
-	w.pods.Close()
-	w.kueue.Close()
+	w.ofPods.Close()
+	w.ofWorkloads.Close()
 }
 
-func (c *cluster) watchPods(ctx context.Context, reg *instrument.Registry, more ...kube.Option) (*kube.Watcher, error) {
-	w, err := kube.Watch(reg, c.pods, informerOf(c.nodes), append(c.options(), more...)...)
-	if err != nil {
-		return nil, err
+func (c *cluster) sets() []command.Set {
+	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Accounts: c.accounts}
+	if c.workloads == nil {
+		return []command.Set{pods}
 	}
-	if err := until(ctx, func() (bool, error) { return w.HasSynced(), nil }); err != nil {
-		w.Close()
-		return nil, err
+	return []command.Set{pods, {
+		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Key: "kueue", Accounts: c.accounts, Offers: c.offers,
+		HideQuotas: c.clusterQueues == nil || c.namespace != "" || c.selector != nil,
+	}}
+}
+
+func (c *cluster) offers() (all []command.Offer) {
+	for _, f := range c.ofWorkloads.Flavors() {
+		all = append(all, command.Offer{Name: f.Name, Resource: f.Resource, Quota: f.Quota, Reserved: f.Reserved, Unplaced: f.Unplaced, Nodes: (*command.OfferNodes)(f.Nodes)})
 	}
-	return w, nil
+	return all
+}
+
+func (c *cluster) watchKueue() (*kueue.Watcher, error) {
+	// Only the pods' set has nodes, so the shapes add nothing here.
+	options := []kueue.Option{kueue.WithSchedulerOptions(c.run.SchedulerOptions(workloadWords)...)}
+	if c.userLabel != "" {
+		options = append(options, kueue.WithUserLabel(c.userLabel))
+	}
+	if c.projectLabel != "" {
+		options = append(options, kueue.WithProjectLabel(c.projectLabel))
+	}
+	return kueue.Watch(c.run.Registry, kueue.Informers{
+		Workloads: c.workloads, LocalQueues: c.localQueues,
+		ClusterQueues: informerOf(c.clusterQueues), Cohorts: informerOf(c.cohorts), ResourceFlavors: informerOf(c.flavors),
+	}, options...)
 }
 
 func (c *cluster) options() []kube.Option {
-	options := []kube.Option{kube.WithPodFilter(c.counts)}
+	options := []kube.Option{kube.WithPodFilter(c.counts), kube.WithSchedulerOptions(c.run.SchedulerOptions(podWords)...)}
 	if c.queueLabel != "" {
 		options = append(options, kube.WithQueueLabel(c.queueLabel))
 	}
@@ -78,11 +105,6 @@ func (c *cluster) options() []kube.Option {
 	}
 	if c.taintRules != nil {
 		options = append(options, kube.WithDeviceTaintRules(c.taintRules))
-	}
-	for _, s := range c.shapes {
-		if c.watching() {
-			options = append(options, kube.WithSchedulerOptions(scheduler.WithShape(s.name, s.requests)))
-		}
 	}
 	return options
 }

@@ -25,15 +25,3 @@ c: east is up again
 c: east is down: HTTP 403
 `)
 }
-
-func TestTable(t *testing.T) {
-	table := command.NewTable("NAME", "N", "WHY")
-	testutil.WantEqual(t, table.String(), "")
-	table.Add("a\tb\x1b", 1, []string{"first", "second"})
-	table.Add("", 20, []string{})
-	testutil.WantEqual(t, table.String(), `NAME      N   WHY
-a\tb\x1b  1   first
-              second
--         20  -
-`)
-}

@@ -1,4 +1,6 @@
-package main
+// Package overview shows the totals of YARN's sub-clusters, as a table or as JSON, and with them
+// the reports of their schedulers.
+package overview
 
 import (
 	"fmt"
@@ -6,12 +8,23 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/internal/printable"
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/router"
 )
 
-// formatTable writes a column for each sub-cluster and, if there are several,
-// one for the federation.
-func formatTable(readings []router.Reading) string {
+// Text writes the totals, and then the reports, which are by the names of their sub-clusters.
+func Text(readings []router.Reading, reports map[string]*report.Report) string {
+	text := totals(readings)
+	for _, r := range readings {
+		if of := reports[r.Name]; of != nil && of.Tables() != "" {
+			text += "\nThe queues of " + printable.Escape(r.Name) + ":\n\n" + of.Tables()
+		}
+	}
+	return text
+}
+
+// totals writes a column for each sub-cluster and, if there are several, one for the federation.
+func totals(readings []router.Reading) string {
 	if !slices.ContainsFunc(readings, func(r router.Reading) bool { return r.Err == nil }) {
 		return ""
 	}
@@ -28,7 +41,7 @@ func formatTable(readings []router.Reading) string {
 	for row, first := range columns[0] {
 		lines.WriteString(first.label)
 		for _, column := range columns {
-			lines.WriteString("\t" + fit(column[row].value))
+			lines.WriteString("\t" + printable.Cut(column[row].value, 256)) // since every row is padded to the widest
 		}
 		lines.WriteByte('\n')
 	}
@@ -42,22 +55,14 @@ func formatTable(readings []router.Reading) string {
 	}
 	for _, r := range readings {
 		if r.Server.IsRouter {
-			fmt.Fprintf(&out, routerNote+".\n", printable.Escape(r.Name))
+			fmt.Fprintf(&out, RouterNote+".\n", printable.Escape(r.Name))
 		}
 	}
 	return out.String()
 }
 
-const routerNote = "%s is a Router, which silently leaves out a sub-cluster that it cannot reach; for exact figures, name the ResourceManagers"
-
-// fit cuts a cell, since every row is padded to the widest. -json has the whole.
-func fit(value string) string {
-	const width = 256
-	if cut := fmt.Sprintf("%.*s", width, value); cut != value {
-		value = cut + "…"
-	}
-	return printable.Escape(value)
-}
+// RouterNote is a format for the name of a sub-cluster that is a Router.
+const RouterNote = "%s is a Router, which silently leaves out a sub-cluster that it cannot reach; for exact figures, name the ResourceManagers"
 
 type cell struct{ label, value string }
 
@@ -105,7 +110,7 @@ type entry struct {
 	Error     string           `json:"error,omitempty"`
 	Overview  *router.Overview `json:"overview,omitempty"`
 	Cluster   *router.Cluster  `json:"cluster,omitempty"`
-	Scheduler *queueReport     `json:"scheduler,omitempty"`
+	Scheduler *report.Report   `json:"scheduler,omitempty"`
 }
 
 func newEntry(r router.Reading) entry {
@@ -115,16 +120,18 @@ func newEntry(r router.Reading) entry {
 	return entry{Name: r.Name, Overview: new(r.Cluster.Overview(r.Name)), Cluster: &r.Cluster}
 }
 
-type overviews struct {
+// A Document is what -json prints.
+type Document struct {
 	SubClusters []entry `json:"subClusters"`
 	Federation  entry   `json:"federation"`
 }
 
-func newOverviews(readings []router.Reading, queues []*queueReport) (report overviews) {
+// JSON is [Text] as a Document.
+func JSON(readings []router.Reading, reports map[string]*report.Report) (d Document) {
 	for i, r := range readings {
-		report.SubClusters = append(report.SubClusters, newEntry(r))
-		report.SubClusters[i].Scheduler = queues[i]
+		d.SubClusters = append(d.SubClusters, newEntry(r))
+		d.SubClusters[i].Scheduler = reports[r.Name]
 	}
-	report.Federation = newEntry(router.Reading{Name: "Federation", Cluster: router.Merge(readings...)})
-	return report
+	d.Federation = newEntry(router.Reading{Name: "Federation", Cluster: router.Merge(readings...)})
+	return d
 }

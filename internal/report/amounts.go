@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// Amounts holds cores, bytes and other units by the names of their resources.
+type Amounts map[string]float64
+
+const cpu, memory = "cpu", "memory"
+
+// gpuName matches the resources that count as GPUs, as in the alerts.
+var gpuName = regexp.MustCompile(`gpu|/mig-|/tpu|/neuron|/gaudi`)
+
+// amounts leaves out what is 0, and what was not asked for.
+func (m *maker) amounts(r instrument.Resources) Amounts {
+	return m.limits(scheduler.Quota{Limit: r}, false)
+}
+
+// limits returns the limits of a quota. With keepZero it has those of 0, which are not the same as none.
+func (m *maker) limits(q scheduler.Quota, keepZero bool) Amounts {
+	a := Amounts{}
+	add := func(name string, n int64, isMeant bool) {
+		if n != 0 || keepZero && isMeant {
+			m.put(a, name, n)
+		}
+	}
+	add(cpu, q.Limit.MilliCPU, q.ZeroCPU)
+	add(memory, q.Limit.Memory, q.ZeroMemory)
+	add(m.disk(), q.Limit.Disk, q.ZeroDisk)
+	for name, n := range q.Limit.Custom {
+		add(name, n, true)
+	}
+	return a
+}
+
+// put sets an amount, which for CPU is in millicores, if its resource was asked for.
+func (m *maker) put(a Amounts, name string, n int64) {
+	switch {
+	case len(m.Resources) > 0 && !slices.Contains(m.Resources, name):
+	case name == cpu:
+		a[name] = float64(n) / 1000
+	default:
+		a[name] = float64(n)
+	}
+}
+
+// resourceNames returns the resources of some Amounts: GPUs, CPU, memory and the others.
+func resourceNames(all ...Amounts) []string {
+	union := Amounts{}
+	for _, a := range all {
+		maps.Copy(union, a)
+	}
+	rank := func(name string) int {
+		return slices.Index([]bool{gpuName.MatchString(name), name == cpu, name == memory, true}, true)
+	}
+	return slices.SortedFunc(maps.Keys(union), func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
+}
+
+// cell writes an amount, bytes to a tenth of their binary unit. A missing amount is 0.
+func (a Amounts) cell(name string) string {
+	n, suffix := a[name], ""
+	if isBytes(name) {
+		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
+			if n >= 1024 {
+				n, suffix = n/1024, larger
+			}
+		}
+		n = math.Round(n*10) / 10
+	}
+	return strconv.FormatFloat(n, 'f', -1, 64) + suffix
+}
+
+// sparseCell is cell for Amounts in which a missing amount is none, or is not known.
+func (a Amounts) sparseCell(name string) string {
+	if _, has := a[name]; !has {
+		return ""
+	}
+	return a.cell(name)
+}
+
+// compareSizes puts the larger first: by devices, then by CPU, then by memory.
+func compareSizes(a, b Amounts) int {
+	return cmp.Or(cmp.Compare(b.devices(), a.devices()), cmp.Compare(b[cpu], a[cpu]), cmp.Compare(b[memory], a[memory]))
+}
+
+func (a Amounts) devices() (sum float64) {
+	for name, n := range a {
+		if name != cpu && !isBytes(name) {
+			sum += n
+		}
+	}
+	return sum
+}
+
+func isBytes(name string) bool {
+	return name == memory || name == "disk" || strings.HasSuffix(name, "-storage") || strings.HasPrefix(name, "hugepages-")
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// A Job waits, is stalled, or holds resources.
+type Job struct {
+	ID        string `json:"id"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Queue     string `json:"queue"`
+	User      string `json:"user,omitempty"`
+	State     string `json:"state"`
+	Reason    string `json:"reason"` // why it waits, or is stalled
+	Message   string `json:"message,omitempty"`
+
+	WaitSeconds *int64   `json:"waitSeconds,omitempty"` // nil unless it waits, since a known time
+	Resources   Amounts  `json:"resources"`             // what it asks for, or holds
+	Nodes       []string `json:"nodes,omitempty"`
+}
+
+func (m *maker) job(j *scheduler.JobInfo) Job {
+	job := Job{ID: j.ID, Name: j.Name, Queue: j.Queue, User: j.User, State: j.State, Reason: j.Stall, Message: j.Message, Resources: m.amounts(j.Holds), Nodes: j.Nodes}
+	if namespace, name, found := strings.Cut(j.Name, "/"); found && m.Namespaced {
+		job.Namespace, job.Name = namespace, name
+	}
+	return job
+}
+
+func (m *maker) oldest() (all []Job) {
+	if m.Top == 0 {
+		return nil
+	}
+	for _, j := range m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Waits: true, OrderBy: scheduler.ByWait, Limit: m.Top}) {
+		job := m.job(&j)
+		job.Reason, job.WaitSeconds, job.Resources = cmp.Or(j.Reason, unspecified), knownWait(m.now.Sub(j.WaitingSince)), m.amounts(j.Pending)
+		all = append(all, job)
+	}
+	return all
+}
+
+func (m *maker) stalled() []Job {
+	return m.largest(m.Top, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true}))
+}
+
+// holders returns the jobs that hold the most. Those are among the first by some resource.
+func (m *maker) holders() []Job {
+	if m.Jobs == 0 {
+		return nil
+	}
+	var held []Amounts
+	for _, q := range m.snapshot.Queues {
+		held = append(held, m.amounts(q.Allocated))
+	}
+	var found []scheduler.JobInfo
+	for _, resource := range resourceNames(held...) {
+		if resource == m.disk() {
+			resource = "disk"
+		}
+		found = append(found, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, OrderBy: scheduler.ByHeld(resource), Limit: m.Jobs})...)
+	}
+	return slices.DeleteFunc(m.largest(m.Jobs, found), func(j Job) bool { return len(j.Resources) == 0 })
+}
+
+// largest returns the n distinct jobs that hold the most.
+func (m *maker) largest(n int, found []scheduler.JobInfo) (all []Job) {
+	for _, j := range found {
+		all = append(all, m.job(&j))
+	}
+	slices.SortFunc(all, func(a, b Job) int { return cmp.Or(compareSizes(a.Resources, b.Resources), cmp.Compare(a.ID, b.ID)) })
+	all = slices.CompactFunc(all, func(a, b Job) bool { return a.ID == b.ID })
+	return all[:min(len(all), n)]
+}

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// A Queue has the figures of its own jobs and of all queues below it.
+type Queue struct {
+	Name   string `json:"name"`
+	Parent string `json:"parent,omitempty"`
+
+	Jobs              map[string]int64 `json:"jobs"`              // by state
+	Waiting           map[string]int64 `json:"waiting"`           // by reason
+	OldestWaitSeconds *int64           `json:"oldestWaitSeconds"` // nil if something waits, and no wait is known
+
+	Pending    Amounts `json:"pending"`
+	Allocated  Amounts `json:"allocated"`
+	Guaranteed Amounts `json:"guaranteed"`
+	Limit      Amounts `json:"limit"`
+
+	depth   int
+	byClass map[scheduler.Class]int64
+	oldest  time.Duration
+}
+
+const unspecified = "unspecified"
+
+// shows reports whether a queue is the one that was asked for, or below it.
+func (m *maker) shows(queue string) bool {
+	for queue != m.Queue && queue != "" {
+		queue = m.snapshot.Queues[queue].Under
+	}
+	return queue == m.Queue
+}
+
+func (m *maker) queues() []Queue {
+	below := map[string][]string{} // "" has those at the top
+	for _, name := range slices.Sorted(maps.Keys(m.snapshot.Queues)) {
+		if under := m.snapshot.Queues[name].Under; name == m.Queue {
+			below[""] = append(below[""], name)
+		} else if m.shows(name) {
+			below[under] = append(below[under], name)
+		}
+	}
+	all := []Queue{}
+	for _, name := range below[""] {
+		all = m.appendTree(all, name, below, 0)
+	}
+	return all
+}
+
+// appendTree appends a queue and those below it, as far as they have a job or a quota.
+func (m *maker) appendTree(all []Queue, name string, below map[string][]string, depth int) []Queue {
+	q, at := m.queue(name, depth), len(all)
+	all = append(all, Queue{})
+	for _, child := range below[name] {
+		if next := len(all); name != "" {
+			if all = m.appendTree(all, child, below, depth+1); len(all) > next {
+				q.add(&all[next])
+			}
+		}
+	}
+	if q.OldestWaitSeconds = new(int64); len(q.Waiting) > 0 {
+		q.OldestWaitSeconds = knownWait(q.oldest)
+	}
+	if all[at] = q; len(all) == at+1 && sum(q.Jobs) == 0 && len(q.Guaranteed)+len(q.Limit) == 0 {
+		return all[:at]
+	}
+	return all
+}
+
+// queue has the resources of the whole subtree, but only the queue's own jobs yet.
+func (m *maker) queue(name string, depth int) Queue {
+	own := m.snapshot.Queues[name]
+	whole, isParent := m.snapshot.Parents[name]
+	if !isParent {
+		whole = scheduler.ParentSnapshot{Pending: own.Pending, Allocated: own.Allocated, Quota: own.Quota}
+	}
+	if m.HideQuotas {
+		whole.Quota = scheduler.Quota{}
+	}
+	q := Queue{
+		Name: name, Parent: own.Under, Jobs: map[string]int64{}, Waiting: map[string]int64{}, byClass: map[scheduler.Class]int64{}, depth: depth, oldest: own.OldestWait,
+		Pending: m.amounts(whole.Pending), Allocated: m.amounts(whole.Allocated), Guaranteed: m.amounts(whole.Guaranteed), Limit: m.limits(whole.Quota, true),
+	}
+	for state, n := range own.Jobs {
+		q.Jobs[state] = n
+		q.byClass[m.snapshot.Classes[state]] += n
+	}
+	maps.Copy(q.Waiting, own.Waiting)
+	if own.Waiting == nil { // the set has no reasons until it is given one
+		q.Waiting[unspecified] = q.byClass[scheduler.ClassWaiting] + q.byClass[scheduler.ClassReserved]
+	}
+	maps.DeleteFunc(q.Waiting, func(_ string, n int64) bool { return n == 0 })
+	return q
+}
+
+func (q *Queue) add(child *Queue) {
+	addAll(q.Jobs, child.Jobs)
+	addAll(q.Waiting, child.Waiting)
+	addAll(q.byClass, child.byClass)
+	q.oldest = max(q.oldest, child.oldest)
+}
+
+func addAll[K comparable](to, more map[K]int64) {
+	for key, n := range more {
+		to[key] += n
+	}
+}
+
+func sum(counts map[string]int64) (total int64) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}
+
+// knownWait is nil for a wait that starts with the reading, because its source did not date it.
+func knownWait(d time.Duration) *int64 {
+	if d <= 0 {
+		return nil
+	}
+	return new(int64(d.Seconds()))
+}
+
+// An Account is what one user asks for and holds in a queue, for one project, at one priority and in one pool.
+type Account struct {
+	owner
+	Pool      string  `json:"pool"`
+	Allocated Amounts `json:"allocated"`
+	Pending   Amounts `json:"pending"`
+}
+
+type owner struct {
+	Queue    string `json:"queue"`
+	User     string `json:"user"`
+	Project  string `json:"project,omitempty"`
+	Priority string `json:"priority"`
+}
+
+func (m *maker) sortedAccounts() []scheduler.Account {
+	return slices.SortedFunc(maps.Keys(m.snapshot.Accounts), func(a, b scheduler.Account) int {
+		return slices.Compare([]string{a.Queue, a.User, a.Project, a.Priority, a.Pool}, []string{b.Queue, b.User, b.Project, b.Priority, b.Pool})
+	})
+}
+
+// accounts puts first those that hold the most.
+func (m *maker) accounts() (all []Account) {
+	for _, key := range m.sortedAccounts() {
+		a := m.snapshot.Accounts[key]
+		entry := Account{owner{key.Queue, key.User, key.Project, key.Priority}, key.Pool, m.amounts(a.Allocated), m.amounts(a.Pending)}
+		if m.Accounts && m.shows(key.Queue) && len(entry.Allocated)+len(entry.Pending) > 0 {
+			all = append(all, entry)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Account) int {
+		return cmp.Or(compareSizes(a.Allocated, b.Allocated), compareSizes(a.Pending, b.Pending))
+	})
+	return all
+}
+
+// A Quota is that of an account, beside what the jobs that it covers hold.
+type Quota struct {
+	owner
+	Flavor     string  `json:"flavor"` // its pool
+	Allocated  Amounts `json:"allocated"`
+	Guaranteed Amounts `json:"guaranteed"`
+	Limit      Amounts `json:"limit"`
+}
+
+func (m *maker) quotas() (all []Quota) {
+	for _, key := range m.sortedAccounts() {
+		if a := m.snapshot.Accounts[key]; a.HasQuota && !m.HideQuotas && (key.Queue == "" || m.shows(key.Queue)) {
+			all = append(all, Quota{owner{key.Queue, key.User, key.Project, key.Priority}, key.Pool, m.amounts(a.QuotaUsed), m.amounts(a.Guaranteed), m.limits(a.Quota, true)})
+		}
+	}
+	return all
+}

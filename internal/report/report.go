@@ -1,0 +1,155 @@
+// Package report makes one [Report] from any scheduler sets, through their public API.
+// Its JSON and its tables are two views of it. It knows no source.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+// A Set is a scheduler set, with how to speak of it.
+type Set struct {
+	Scheduler interface {
+		Snapshot() scheduler.Snapshot
+		Jobs(scheduler.Query) []scheduler.JobInfo
+		Nodes(scheduler.NodeQuery) []scheduler.NodeInfo
+		Now() time.Time
+	}
+	Words
+
+	Key        string // under which the JSON has it, for each set but a cluster's first
+	Accounts   bool   // its accounts are worth listing
+	HideQuotas bool   // it has only some of the jobs, so what others use of a quota would look free
+
+	Offers func() []Offer // optional; ordered by name
+}
+
+// Words are a system's own for the parts of a report. The zero Words are the set's.
+type Words struct {
+	Job, Queue, Pool string
+	NoPool           string // the name of the pool of nodes that have none
+	Disk             string // the name of that resource
+
+	Namespaced bool // a job's name is NAMESPACE/NAME
+	ByID       bool // a job goes by its id, since names repeat
+}
+
+func (w Words) disk() string { return cmp.Or(w.Disk, "disk") }
+
+// Options say what a Report has.
+type Options struct {
+	Queue     string   // only this queue and those below it
+	Resources []string // only these
+	Top       int      // how many jobs and nodes to name among those that need attention
+	Jobs      int      // how many to name of the jobs that hold the most
+	Nodes     bool     // name all nodes
+	Shapes    []Shape
+}
+
+// A Report is one reading of a cluster. Its tables are in [Report.Tables].
+type Report struct {
+	Queues        []Queue   `json:"queues"` // each before those below it
+	Pools         []Pool    `json:"pools"`
+	Oldest        []Job     `json:"oldest,omitempty"`
+	Stalled       []Job     `json:"stalled,omitempty"`
+	Unschedulable []Node    `json:"unschedulable,omitempty"`
+	Quotas        []Quota   `json:"quotas,omitempty"`
+	Flavors       []Flavor  `json:"flavors,omitempty"`
+	Accounts      []Account `json:"accounts,omitempty"`
+	Jobs          []Job     `json:"jobs,omitempty"`
+	Nodes         []Node    `json:"nodes,omitempty"`
+	Fits          []Fit     `json:"fits,omitempty"`
+	Notes         []string  `json:"notes,omitempty"` // what a reader of the figures must know
+	Error         string    `json:"error,omitempty"` // of the parts that are missing
+
+	set     Set
+	options Options
+	further []*Report // of the cluster's other sets
+}
+
+// A maker makes the Report of one set.
+type maker struct {
+	Set
+	Options
+	snapshot scheduler.Snapshot
+	now      time.Time
+}
+
+// Make reads the sets of a cluster, of which the first has its nodes.
+func Make(options Options, sets ...Set) *Report {
+	var all []*Report
+	for _, set := range sets {
+		m := &maker{Set: set, Options: options, snapshot: set.Scheduler.Snapshot(), now: set.Scheduler.Now()}
+		r := &Report{
+			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Unschedulable: m.unschedulable(),
+			Quotas: m.quotas(), Accounts: m.accounts(), Jobs: m.holders(), Nodes: m.nodes(), Fits: m.fits(), set: set, options: options,
+		}
+		r.Flavors = m.flavors(r.Quotas)
+		all = append(all, r)
+	}
+	r := all[0]
+	r.further = all[1:]
+	r.noteWhatIsMissing()
+	return r
+}
+
+func (r *Report) all() []*Report { return append([]*Report{r}, r.further...) }
+
+// noteWhatIsMissing tells of a name in the options that matches nothing, since it may be misspelt.
+func (r *Report) noteWhatIsMissing() {
+	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
+	if name := r.options.Queue; name != "" && !slices.ContainsFunc(r.all(), func(r *Report) bool { return len(r.Queues) > 0 }) {
+		note("no queue named %s has a job or a quota", name)
+	}
+	for _, name := range r.options.Resources {
+		if !slices.Contains(r.resources(), name) {
+			note("no queue or pool has any %s", name)
+		}
+	}
+	if len(r.options.Shapes) == 0 {
+		return
+	}
+	onNodes := (&maker{Set: r.set, snapshot: r.set.Scheduler.Snapshot()}).pools()
+	for _, s := range r.options.Shapes {
+		for _, name := range slices.Sorted(maps.Keys(s.Requests)) {
+			if !slices.ContainsFunc(onNodes, func(p Pool) bool { return s.Requests[name] == 0 || p.Capacity[name]+p.UnschedulableCapacity[name] > 0 }) {
+				note("no node has any %s", name)
+			}
+		}
+	}
+}
+
+// resources returns those that some queue or pool has.
+func (r *Report) resources() []string {
+	var all []Amounts
+	for _, r := range r.all() {
+		for _, q := range r.Queues {
+			all = append(all, q.Allocated, q.Pending, q.Guaranteed)
+		}
+		for _, p := range r.Pools {
+			all = append(all, p.Capacity, p.UnschedulableCapacity)
+		}
+	}
+	return resourceNames(all...)
+}
+
+// MarshalJSON puts the Report of each further set under that set's key.
+func (r *Report) MarshalJSON() ([]byte, error) {
+	type fields Report
+	text, err := json.Marshal((*fields)(r))
+	for _, further := range r.further {
+		more, err := json.Marshal(map[string]*Report{further.set.Key: further})
+		if err != nil {
+			return nil, err
+		}
+		text = slices.Concat(bytes.TrimSuffix(text, []byte("}")), []byte(","), more[1:])
+	}
+	return text, err
+}
