@@ -376,6 +376,17 @@ spec:
           annotations:
             summary: The sub-cluster {{ $labels.subcluster }} cannot be read.
 
+        # A sub-cluster that cannot be read at all has the alert above.
+        - alert: ClusterSourceDown
+          expr: |
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_source_up) == 0
+            unless ignoring (source, part)
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_router_down) > 0
+          for: 3m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ or $labels.exported_job $labels.job }} cannot read the {{ $labels.part }} of {{ or $labels.subcluster $labels.source }}, so the metrics that come from there are out of date or missing."
+
         - alert: ClusterKubeWatchDown
           expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_kube_watch_up) == 0
           for: 3m
