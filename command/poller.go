@@ -66,10 +66,3 @@ func (p *poller) poll(ctx context.Context) {
 		p.outage.Up()
 	}
 }
-
-func (c *Cluster) subject() string {
-	if c.Name == "" {
-		return "the reading of the queues"
-	}
-	return "the reading of " + c.Name + "'s queues"
-}

@@ -45,10 +45,8 @@ type (
 	Set = report.Set
 	// Words are a system's own for jobs, queues and pools.
 	Words = report.Words
-	// An Offer is what quotas promise in one pool, beside what its nodes have.
-	Offer = report.Offer
-	// OfferNodes is what the nodes of an Offer have.
-	OfferNodes = report.OfferNodes
+	// A Flavor is what quotas promise in one pool, beside what its nodes have.
+	Flavor = report.Flavor
 	// A Report is one reading of a cluster.
 	Report = report.Report
 	// A Shape is the value of a -fit.
@@ -57,7 +55,7 @@ type (
 
 // A Cluster is one that a Source has opened.
 type Cluster struct {
-	Name string // begins the lines about it; may be empty for the only cluster
+	Name string // begins the lines about it; empty for a Source's only cluster
 	Sets []Set  // the first has the nodes
 
 	// Poll, unless it is nil, reads the cluster and records what it could read. It says

@@ -131,7 +131,7 @@ func TestAFailingPartIsSeenAndHasNoFigures(t *testing.T) {
 		rm := busyCluster()
 		rm.Failing = part
 		export, r := watchQueues(t, func(e testutil.Export) bool { return len(e.Find("cluster.source.up")) > 0 }, "east="+yarntest.Serve(t, rm.ServeHTTP))
-		r.want(t, command.ExitOK, `^$`, `the reading of east's queues is down: .*/`+part+`.*HTTP 500`)
+		r.want(t, command.ExitOK, `^$`, `east: the reading of the queues is down: .*/`+part+`.*HTTP 500`)
 		export.WantAll(map[string]float64{"cluster.source.up source=yarn subcluster=east part=" + part: 0, "cluster.source.up": 2, "cluster.router.up": 1})
 		export.WantAbsent("cluster.scheduler." + absent)
 	}

@@ -18,9 +18,24 @@ import (
 
 var yarnWords = command.Words{Job: "application", Pool: "partition", NoPool: "(default)", ByID: true}
 
-// openScheduler returns a cluster that is read after each good reading of its totals, whose
-// errors it receives. That reading has shown that no other argument names the same cluster.
-func openScheduler(r *command.Run, name string, client *yarn.Client, totalsRead <-chan error) (*command.Cluster, error) {
+// A yarnScheduler is read after each good reading of its sub-cluster's totals, since that
+// shows that no other argument names the same cluster.
+type yarnScheduler struct {
+	name       string
+	client     *yarn.Client
+	totalsRead chan error
+}
+
+func (y *yarnSource) tell(totals router.Reading) {
+	for _, s := range y.schedulers {
+		if s.name == totals.Name && len(s.totalsRead) == 0 { // it is full if the queues are slower than the interval
+			s.totalsRead <- totals.Err
+		}
+	}
+}
+
+func (s *yarnScheduler) open(r *command.Run) (*command.Cluster, error) {
+	name := s.name
 	recorder, err := yarn.New(r.Registry, name, r.SchedulerOptions(yarnWords)...)
 	if err != nil {
 		return nil, err
@@ -30,14 +45,14 @@ func openScheduler(r *command.Run, name string, client *yarn.Client, totalsRead 
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case err = <-totalsRead:
+		case err = <-s.totalsRead:
 		}
 		if errors.Is(err, router.ErrSameCluster) {
 			recorder.Close()
 			return nil, nil
 		}
 		if err == nil {
-			reading, err = client.Read(ctx)
+			reading, err = s.client.Read(ctx)
 		}
 		if r.Interval == 0 {
 			recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait that the server has not dated is 0
@@ -56,8 +71,8 @@ func openScheduler(r *command.Run, name string, client *yarn.Client, totalsRead 
 	}, nil
 }
 
-// watchTotals keeps a router set up to date in the background, and passes each reading on to tell.
-func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run, tell func(router.Reading)) error {
+// watchTotals keeps a router set up to date in the background.
+func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run) error {
 	totals, err := router.New(r.Registry, routerOptions()...)
 	if err != nil {
 		return err
@@ -66,7 +81,7 @@ func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run, tell func(
 	r.Go(func() {
 		_ = y.poller.Watch(ctx, r.Interval, func(reading router.Reading) { // it fails only for want of an interval
 			record(reading)
-			tell(reading)
+			y.tell(reading)
 		})
 	})
 	return nil

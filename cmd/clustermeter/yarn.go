@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,7 @@ type yarnSource struct {
 	yarnFlags
 	sources
 	poller     *router.Poller
-	schedulers map[string]*yarn.Client // by the names of their sub-clusters
+	schedulers []*yarnScheduler
 
 	readings []router.Reading // of the totals, for one reading
 }
@@ -83,16 +84,17 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 	if y.poller, err = router.NewPoller(y.subClusters, router.WithClient(client), router.WithTimeout(y.timeout), router.WithUser(y.user)); err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "router: "))
 	}
-	y.schedulers = map[string]*yarn.Client{}
 	for _, sc := range y.subClusters {
 		switch {
 		case !y.queues && !r.WantsReport:
 		case sc.Addresses == nil:
 			r.Log("%s is a saved response of the totals, so it has no queues; -queues needs a URL", sc.Name)
 		default:
-			if y.schedulers[sc.Name], err = yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(y.timeout), yarn.WithUser(y.user)); err != nil {
+			reader, err := yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(y.timeout), yarn.WithUser(y.user))
+			if err != nil {
 				return err
 			}
+			y.schedulers = append(y.schedulers, &yarnScheduler{sc.Name, reader, make(chan error, 1)})
 		}
 	}
 	r.SeriesLimit = len(y.subClusters)*seriesOfTotals + len(y.schedulers)*r.SeriesLimit
@@ -100,33 +102,17 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 }
 
 func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*command.Cluster, _ error) {
-	totalsRead := map[string]chan error{} // the error of each reading of the totals
-	for _, sc := range y.subClusters {
-		if y.schedulers[sc.Name] != nil {
-			totalsRead[sc.Name] = make(chan error, 1)
-		}
-	}
-	tell := func(reading router.Reading) {
-		select {
-		case totalsRead[reading.Name] <- reading.Err:
-		default: // its queues are not read, or are slower than the interval
-		}
-	}
 	if r.Interval == 0 {
 		y.readings = y.poller.Poll(ctx)
-	} else if err := y.watchTotals(ctx, r, tell); err != nil {
+	} else if err := y.watchTotals(ctx, r); err != nil {
 		return nil, err
 	}
 	for _, reading := range y.readings {
-		if tell(reading); reading.Err != nil {
-			delete(totalsRead, reading.Name)
-		}
+		y.tell(reading)
+		y.schedulers = slices.DeleteFunc(y.schedulers, func(s *yarnScheduler) bool { return s.name == reading.Name && reading.Err != nil })
 	}
-	for _, sc := range y.subClusters {
-		if totalsRead[sc.Name] == nil {
-			continue
-		}
-		cluster, err := openScheduler(r, sc.Name, y.schedulers[sc.Name], totalsRead[sc.Name])
+	for _, s := range y.schedulers {
+		cluster, err := s.open(r)
 		if err != nil {
 			return nil, err
 		}

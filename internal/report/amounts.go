@@ -30,8 +30,8 @@ func (m *maker) amounts(r instrument.Resources) Amounts {
 func (m *maker) limits(q scheduler.Quota, keepZero bool) Amounts {
 	a := Amounts{}
 	add := func(name string, n int64, isMeant bool) {
-		if n != 0 || keepZero && isMeant {
-			m.put(a, name, n)
+		if (n != 0 || keepZero && isMeant) && m.wants(name) {
+			a[name] = inUnits(name, float64(n))
 		}
 	}
 	add(cpu, q.Limit.MilliCPU, q.ZeroCPU)
@@ -43,15 +43,16 @@ func (m *maker) limits(q scheduler.Quota, keepZero bool) Amounts {
 	return a
 }
 
-// put sets an amount, which for CPU is in millicores, if its resource was asked for.
-func (m *maker) put(a Amounts, name string, n int64) {
-	switch {
-	case len(m.Resources) > 0 && !slices.Contains(m.Resources, name):
-	case name == cpu:
-		a[name] = float64(n) / 1000
-	default:
-		a[name] = float64(n)
+func (m *maker) wants(resource string) bool {
+	return len(m.Resources) == 0 || slices.Contains(m.Resources, resource)
+}
+
+// inUnits turns millicores into cores.
+func inUnits(resource string, n float64) float64 {
+	if resource == cpu {
+		return n / 1000
 	}
+	return n
 }
 
 // resourceNames returns the resources of some Amounts: GPUs, CPU, memory and the others.
@@ -66,9 +67,12 @@ func resourceNames(all ...Amounts) []string {
 	return slices.SortedFunc(maps.Keys(union), func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
 }
 
-// cell writes an amount, bytes to a tenth of their binary unit. A missing amount is 0.
-func (a Amounts) cell(name string) string {
-	n, suffix := a[name], ""
+// cell writes an amount. A missing amount is 0.
+func (a Amounts) cell(name string) string { return format(name, a[name]) }
+
+// format writes bytes to a tenth of their binary unit.
+func format(name string, n float64) string {
+	var suffix string
 	if isBytes(name) {
 		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
 			if n >= 1024 {

@@ -99,53 +99,32 @@ func (m *maker) fits() (all []Fit) {
 	return all
 }
 
-// An Offer is what all quotas promise of one resource in one pool, beside what the pool's
-// nodes have. CPU is in millicores.
-type Offer struct {
-	Name, Resource string
-	Quota          int64
-	Reserved       int64
-	Unplaced       int64 // the part of Reserved that has found no node
-	Nodes          *OfferNodes
-}
-
-// OfferNodes is what the nodes of an [Offer] have. Where that is not known, it is nil.
-type OfferNodes struct {
-	Usable, Unusable int64
-	Outside          int64 // the part of Usable that jobs outside the set have taken
-}
-
-// A Flavor holds the Offers of one pool.
+// A Flavor is what all quotas promise of one resource in one pool, beside what the pool's
+// nodes have. A source gives CPU in millicores, and a Report has it in cores.
 type Flavor struct {
 	Name     string  `json:"name"`
-	Quota    Amounts `json:"quota"`
-	Reserved Amounts `json:"reserved"`
-	Unplaced Amounts `json:"unplaced"`
-	Usable   Amounts `json:"usable"`
-	Unusable Amounts `json:"unusable"`
-	Outside  Amounts `json:"outside"`
+	Resource string  `json:"resource"`
+	Quota    float64 `json:"quota"`
+	Reserved float64 `json:"reserved"`
+	Unplaced float64 `json:"unplaced"` // the part of Reserved that has found no node
+
+	HasNodes bool    `json:"hasNodes"` // without any that have the resource, the rest is not known
+	Usable   float64 `json:"usable"`
+	Unusable float64 `json:"unusable"`
+	Outside  float64 `json:"outside"` // the part of Usable that jobs outside the set have taken
 }
 
 // flavors returns, where one queue was asked for, only the pools in which that has a quota.
-func (m *maker) flavors(quotas []Quota) (all []Flavor) {
-	if m.Offers == nil || m.HideQuotas {
+func (m *maker) flavors(quotas []Account) (all []Flavor) {
+	if m.Flavors == nil || m.HideQuotas {
 		return nil
 	}
-	for _, o := range m.Offers() {
-		if m.Queue != "" && !slices.ContainsFunc(quotas, func(q Quota) bool { return q.Flavor == o.Name }) {
-			continue
+	for _, f := range m.Flavors() {
+		for _, n := range []*float64{&f.Quota, &f.Reserved, &f.Unplaced, &f.Usable, &f.Unusable, &f.Outside} {
+			*n = inUnits(f.Resource, *n)
 		}
-		if len(all) == 0 || all[len(all)-1].Name != o.Name {
-			all = append(all, Flavor{o.Name, Amounts{}, Amounts{}, Amounts{}, Amounts{}, Amounts{}, Amounts{}})
-		}
-		f := all[len(all)-1]
-		m.put(f.Quota, o.Resource, o.Quota)
-		m.put(f.Reserved, o.Resource, o.Reserved)
-		m.put(f.Unplaced, o.Resource, o.Unplaced)
-		if o.Nodes != nil {
-			m.put(f.Usable, o.Resource, o.Nodes.Usable)
-			m.put(f.Unusable, o.Resource, o.Nodes.Unusable)
-			m.put(f.Outside, o.Resource, o.Nodes.Outside)
+		if m.wants(f.Resource) && (m.Queue == "" || slices.ContainsFunc(quotas, func(q Account) bool { return q.Pool == f.Name })) {
+			all = append(all, f)
 		}
 	}
 	return all

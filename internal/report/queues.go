@@ -39,16 +39,17 @@ func (m *maker) shows(queue string) bool {
 }
 
 func (m *maker) queues() []Queue {
-	below := map[string][]string{} // "" has those at the top
+	var top []string
+	below := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(m.snapshot.Queues)) {
-		if under := m.snapshot.Queues[name].Under; name == m.Queue {
-			below[""] = append(below[""], name)
-		} else if m.shows(name) {
+		if under := m.snapshot.Queues[name].Under; name == m.Queue || under == "" && m.Queue == "" {
+			top = append(top, name)
+		} else if under != "" {
 			below[under] = append(below[under], name)
 		}
 	}
 	all := []Queue{}
-	for _, name := range below[""] {
+	for _, name := range top {
 		all = m.appendTree(all, name, below, 0)
 	}
 	return all
@@ -59,10 +60,9 @@ func (m *maker) appendTree(all []Queue, name string, below map[string][]string, 
 	q, at := m.queue(name, depth), len(all)
 	all = append(all, Queue{})
 	for _, child := range below[name] {
-		if next := len(all); name != "" {
-			if all = m.appendTree(all, child, below, depth+1); len(all) > next {
-				q.add(&all[next])
-			}
+		next := len(all)
+		if all = m.appendTree(all, child, below, depth+1); len(all) > next {
+			q.add(&all[next])
 		}
 	}
 	if q.OldestWaitSeconds = new(int64); len(q.Waiting) > 0 {
@@ -128,56 +128,37 @@ func knownWait(d time.Duration) *int64 {
 	return new(int64(d.Seconds()))
 }
 
-// An Account is what one user asks for and holds in a queue, for one project, at one priority and in one pool.
+// An Account is what one user asks for and holds in a queue, for one project, at one priority and
+// in one pool. Among the Quotas it is a quota, and Allocated is what the jobs that it covers hold.
 type Account struct {
-	owner
-	Pool      string  `json:"pool"`
-	Allocated Amounts `json:"allocated"`
-	Pending   Amounts `json:"pending"`
-}
-
-type owner struct {
 	Queue    string `json:"queue"`
 	User     string `json:"user"`
 	Project  string `json:"project,omitempty"`
 	Priority string `json:"priority"`
+	Pool     string `json:"pool"`
+
+	Allocated  Amounts `json:"allocated"`
+	Pending    Amounts `json:"pending,omitzero"`
+	Guaranteed Amounts `json:"guaranteed,omitzero"`
+	Limit      Amounts `json:"limit,omitzero"`
 }
 
-func (m *maker) sortedAccounts() []scheduler.Account {
-	return slices.SortedFunc(maps.Keys(m.snapshot.Accounts), func(a, b scheduler.Account) int {
-		return slices.Compare([]string{a.Queue, a.User, a.Project, a.Priority, a.Pool}, []string{b.Queue, b.User, b.Project, b.Priority, b.Pool})
-	})
-}
-
-// accounts puts first those that hold the most.
-func (m *maker) accounts() (all []Account) {
-	for _, key := range m.sortedAccounts() {
+// accounts puts first the holders that hold the most.
+func (m *maker) accounts() (holders, quotas []Account) {
+	values := func(a scheduler.Account) []string { return []string{a.Queue, a.User, a.Project, a.Priority, a.Pool} }
+	for _, key := range slices.SortedFunc(maps.Keys(m.snapshot.Accounts), func(a, b scheduler.Account) int { return slices.Compare(values(a), values(b)) }) {
 		a := m.snapshot.Accounts[key]
-		entry := Account{owner{key.Queue, key.User, key.Project, key.Priority}, key.Pool, m.amounts(a.Allocated), m.amounts(a.Pending)}
+		entry := Account{key.Queue, key.User, key.Project, key.Priority, key.Pool, m.amounts(a.Allocated), m.amounts(a.Pending), nil, nil}
 		if m.Accounts && m.shows(key.Queue) && len(entry.Allocated)+len(entry.Pending) > 0 {
-			all = append(all, entry)
+			holders = append(holders, entry)
+		}
+		if a.HasQuota && !m.HideQuotas && (key.Queue == "" || m.shows(key.Queue)) {
+			entry.Allocated, entry.Pending, entry.Guaranteed, entry.Limit = m.amounts(a.QuotaUsed), nil, m.amounts(a.Guaranteed), m.limits(a.Quota, true)
+			quotas = append(quotas, entry)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Account) int {
+	slices.SortStableFunc(holders, func(a, b Account) int {
 		return cmp.Or(compareSizes(a.Allocated, b.Allocated), compareSizes(a.Pending, b.Pending))
 	})
-	return all
-}
-
-// A Quota is that of an account, beside what the jobs that it covers hold.
-type Quota struct {
-	owner
-	Flavor     string  `json:"flavor"` // its pool
-	Allocated  Amounts `json:"allocated"`
-	Guaranteed Amounts `json:"guaranteed"`
-	Limit      Amounts `json:"limit"`
-}
-
-func (m *maker) quotas() (all []Quota) {
-	for _, key := range m.sortedAccounts() {
-		if a := m.snapshot.Accounts[key]; a.HasQuota && !m.HideQuotas && (key.Queue == "" || m.shows(key.Queue)) {
-			all = append(all, Quota{owner{key.Queue, key.User, key.Project, key.Priority}, key.Pool, m.amounts(a.QuotaUsed), m.amounts(a.Guaranteed), m.limits(a.Quota, true)})
-		}
-	}
-	return all
+	return holders, quotas
 }

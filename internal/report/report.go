@@ -28,7 +28,7 @@ type Set struct {
 	Accounts   bool   // its accounts are worth listing
 	HideQuotas bool   // it has only some of the jobs, so what others use of a quota would look free
 
-	Offers func() []Offer // optional; ordered by name
+	Flavors func() []Flavor // optional
 }
 
 // Words are a system's own for the parts of a report. The zero Words are the set's.
@@ -60,7 +60,7 @@ type Report struct {
 	Oldest        []Job     `json:"oldest,omitempty"`
 	Stalled       []Job     `json:"stalled,omitempty"`
 	Unschedulable []Node    `json:"unschedulable,omitempty"`
-	Quotas        []Quota   `json:"quotas,omitempty"`
+	Quotas        []Account `json:"quotas,omitempty"`
 	Flavors       []Flavor  `json:"flavors,omitempty"`
 	Accounts      []Account `json:"accounts,omitempty"`
 	Jobs          []Job     `json:"jobs,omitempty"`
@@ -89,8 +89,9 @@ func Make(options Options, sets ...Set) *Report {
 		m := &maker{Set: set, Options: options, snapshot: set.Scheduler.Snapshot(), now: set.Scheduler.Now()}
 		r := &Report{
 			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Unschedulable: m.unschedulable(),
-			Quotas: m.quotas(), Accounts: m.accounts(), Jobs: m.holders(), Nodes: m.nodes(), Fits: m.fits(), set: set, options: options,
+			Jobs: m.holders(), Nodes: m.nodes(), Fits: m.fits(), set: set, options: options,
 		}
+		r.Accounts, r.Quotas = m.accounts()
 		r.Flavors = m.flavors(r.Quotas)
 		all = append(all, r)
 	}

@@ -151,8 +151,10 @@ func (v *view) pools(r *Report) *table {
 func (v *view) flavors(r *Report) *table {
 	t := newTable(r.set.pool(), "resource", "quota", "usable", "taken outside", "reserved", "unplaced", "unusable")
 	for _, f := range r.Flavors {
-		for i, name := range v.shown(f.Quota) {
-			t.add(once(i, f.Name), name, f.Quota.cell(name), f.Usable.sparseCell(name), f.Outside.sparseCell(name), f.Reserved.cell(name), f.Unplaced.cell(name), f.Unusable.sparseCell(name))
+		cell := func(n float64) string { return format(f.Resource, n) }
+		ofNodes := func(n float64) string { return map[bool]string{true: cell(n)}[f.HasNodes] }
+		if len(v.shown(Amounts{f.Resource: 0})) > 0 {
+			t.add(f.Name, f.Resource, cell(f.Quota), ofNodes(f.Usable), ofNodes(f.Outside), cell(f.Reserved), cell(f.Unplaced), ofNodes(f.Unusable))
 		}
 	}
 	return t
@@ -193,16 +195,16 @@ func (q *Queue) why() string {
 // quotas leaves out a queue's only quota for a pool, which the queue's own row has.
 func (v *view) quotas(r *Report) *table {
 	t, inQueue := newTable("quota of", "user", "project", "priority", r.set.pool(), "resource", "holds", "guaranteed", "limit"), map[string]int{}
-	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Quota) bool { return len(v.relevant(q.Limit, q.Allocated, q.Guaranteed)) == 0 })
+	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Account) bool { return len(v.relevant(q.Limit, q.Allocated, q.Guaranteed)) == 0 })
 	for _, q := range shown {
 		inQueue[q.Queue]++
 	}
 	for _, q := range shown {
-		if q.Queue != "" && inQueue[q.Queue] == 1 && q.owner == (owner{Queue: q.Queue}) {
+		if q.Queue != "" && inQueue[q.Queue] == 1 && q.User+q.Project+q.Priority == "" {
 			continue
 		}
 		for i, name := range v.relevant(q.Limit, q.Allocated, q.Guaranteed) {
-			t.add(once(i, cmp.Or(q.Queue, "(any)")), once(i, q.User), once(i, q.Project), once(i, q.Priority), once(i, cmp.Or(q.Flavor, r.set.NoPool)),
+			t.add(once(i, cmp.Or(q.Queue, "(any)")), once(i, q.User), once(i, q.Project), once(i, q.Priority), once(i, cmp.Or(q.Pool, r.set.NoPool)),
 				name, q.Allocated.cell(name), q.Guaranteed.sparseCell(name), q.Limit.sparseCell(name))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
@@ -87,6 +88,32 @@ func (c *cluster) chooseQuotas(ctx context.Context) error {
 	return err
 }
 
+func (c *cluster) chooseDevices(ctx context.Context) error {
+	k := new(api.Slice).Kind()
+	version, served, err := c.versionOf(ctx, k)
+	if version == "" {
+		if len(served) > 0 {
+			c.run.Note("%s is served only as %v, so devices from resource claims are left out", k.Group, served)
+		}
+		return err
+	}
+	devices, claims := c.newSource(apiKind[api.Slice](version, nil), scope{}), c.newSource(apiKind[api.Claim](version, nil), scope{namespace: c.pods.namespace})
+	if ok, err := c.readable(ctx, true, "any devices from resource claims are left out", devices, claims); !ok {
+		return err
+	}
+	c.slices, c.claims = devices, claims
+
+	c.classes, err = c.ifReadable(ctx, true, "devices go by their drivers' names, and quotas on their classes are left out", apiKind[api.Class](version, nil))
+	if err != nil {
+		return err
+	}
+	version, err = c.versionWith(ctx, new(api.TaintRule).Kind())
+	if version != "" {
+		c.taintRules, err = c.ifReadable(ctx, true, "devices that a rule drains look usable", apiKind[api.TaintRule](version, nil))
+	}
+	return err
+}
+
 func (c *cluster) chooseKueue(ctx context.Context) error {
 	k := new(api.Workload).Kind()
 	version, served, err := c.versionOf(ctx, k)
@@ -145,23 +172,45 @@ func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string
 // versionOf returns the version in which to read a kind, or "", and all that the
 // server has of its group. Anyone may ask that, while a refusal to list says nothing
 // about whether there is anything to list.
-func (c *cluster) versionOf(ctx context.Context, k api.Kind) (version string, served []string, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	data, err := c.client.Get().AbsPath("/apis", k.Group).DoRaw(ctx)
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return "", nil, c.newHealth(k.Group, "", 0).describe(errDiscover, err)
-	}
+func (c *cluster) versionOf(ctx context.Context, k api.Kind) (version string, served []string, err error) {
 	var group metav1.APIGroup
-	if err == nil && json.Unmarshal(data, &group) == nil {
-		for _, v := range group.Versions {
-			served = append(served, v.Version)
-		}
+	err = c.discover(ctx, &group, k.Group)
+	for _, v := range group.Versions {
+		served = append(served, v.Version)
 	}
 	if i := slices.IndexFunc(k.Versions, func(v string) bool { return slices.Contains(served, v) }); i >= 0 {
 		version = k.Versions[i]
 	}
-	return version, served, nil
+	return version, served, err
+}
+
+// versionWith returns the version of a group that has a kind, or "". A kind that is
+// newer than its group may be in only some of the versions that are served.
+func (c *cluster) versionWith(ctx context.Context, k api.Kind) (string, error) {
+	for _, version := range k.Versions {
+		var list metav1.APIResourceList
+		if err := c.discover(ctx, &list, k.Group+"/"+version); err != nil {
+			return "", err
+		}
+		if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == k.Resource }) {
+			return version, nil
+		}
+	}
+	return "", nil
+}
+
+// discover reads what the server says of a group or a version. It reads nothing if the server has none.
+func (c *cluster) discover(ctx context.Context, into runtime.Object, path string) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	data, err := c.client.Get().AbsPath("/apis", path).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return c.newHealth(path, "", 0).describe(errDiscover, err)
+	}
+	return nil
 }
 
 var errDiscover = errors.New("cannot look up")

@@ -15,9 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/clustermeter/clustermeter/kube/internal/api"
-
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
 // A client reaches one API server.

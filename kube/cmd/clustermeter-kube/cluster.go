@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -13,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+	"github.com/clustermeter/clustermeter/kube/kueue"
 )
 
 // A cluster is the sources of objects on one API server.
@@ -26,7 +27,9 @@ type cluster struct {
 	pods, nodes, quotas, slices, claims, classes, taintRules *source
 	workloads, localQueues, clusterQueues, cohorts, flavors  *source
 	sources                                                  []*source // the others
-	watchers
+
+	ofPods      *kube.Watcher
+	ofWorkloads *kueue.Watcher // nil unless Kueue is read
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -97,51 +100,37 @@ func (c *cluster) started() (all bool, _ error) {
 
 // stop returns when the sources have stopped.
 func (c *cluster) stop() {
-	c.watchers.close()
+	c.ofPods.Close()
+	c.ofWorkloads.Close()
 	c.cancel()
 	c.running.Wait()
 }
 
 func (c *cluster) noteUnusedLabels() {
-	if noneHas(cached[*corev1.Pod](c.pods), c.queueLabel) {
-		c.run.Note("no pod has the label %s, so the queues are namespaces; see -queue-label", c.queueLabel)
-	}
-	if noneHas(cached[*corev1.Pod](c.pods), c.userLabel) {
-		c.run.Note("no pod has the label %s, so none has a user; see -user-label", c.userLabel)
-	}
-	if noneHas(cached[*corev1.Pod](c.pods), c.projectLabel) {
-		c.run.Note("no pod has the label %s, so none has a project; see -project-label", c.projectLabel)
-	}
-	c.noteUncopiedLabel(c.userLabel, "the user of each is its namespace")
-	c.noteUncopiedLabel(c.projectLabel, "none has a project")
-	if noneHas(cached[*corev1.Node](c.nodes), c.poolLabel) {
-		c.run.Note("no node has the label %s, so all are in one pool; see -pool-label", c.poolLabel)
-	}
+	const uncopied = "; add it to integrations.labelKeysToCopy in Kueue's configuration"
+	ofPod := func(pod *corev1.Pod, key string) string { return pod.Labels[key] }
+	ofNode := func(node *corev1.Node, key string) string { return node.Labels[key] }
+	noteIfNoneHas(c, c.pods, ofPod, c.queueLabel, "no pod has the label %s, so the queues are namespaces; see -queue-label")
+	noteIfNoneHas(c, c.pods, ofPod, c.userLabel, "no pod has the label %s, so none has a user; see -user-label")
+	noteIfNoneHas(c, c.pods, ofPod, c.projectLabel, "no pod has the label %s, so none has a project; see -project-label")
+	noteIfNoneHas(c, c.workloads, (*api.Workload).Label, c.userLabel, "no workload or pod template has the label %s, so the user of each is its namespace"+uncopied)
+	noteIfNoneHas(c, c.workloads, (*api.Workload).Label, c.projectLabel, "no workload or pod template has the label %s, so none has a project"+uncopied)
+	noteIfNoneHas(c, c.nodes, ofNode, c.poolLabel, "no node has the label %s, so all are in one pool; see -pool-label")
 }
 
-// noteUncopiedLabel says so if there are workloads, and none has a label that a flag names.
-func (c *cluster) noteUncopiedLabel(label, outcome string) {
-	none := false
-	for w := range cached[*api.Workload](c.workloads) {
-		if label == "" || w.Label(label) != "" {
-			return
-		}
-		none = true
+// noteIfNoneHas says nothing if there is no key, no source or no object.
+func noteIfNoneHas[T any](c *cluster, s *source, label func(T, string) string, key, note string) {
+	if key == "" || s == nil {
+		return
 	}
-	if none {
-		c.run.Note("no workload or pod template has the label %s, so %s; add it to integrations.labelKeysToCopy in Kueue's configuration", label, outcome)
+	objects := s.informer.GetStore().List()
+	hasLabel := func(p any) bool {
+		object, ok := s.unpack(p.(*packed)).(T)
+		return ok && label(object, key) != ""
 	}
-}
-
-// noneHas is false if there is no label or no object.
-func noneHas[T metav1.Object](objects iter.Seq[T], label string) (none bool) {
-	for object := range objects {
-		if label == "" || object.GetLabels()[label] != "" {
-			return false
-		}
-		none = true
+	if len(objects) > 0 && !slices.ContainsFunc(objects, hasLabel) {
+		c.run.Note(note, key)
 	}
-	return none
 }
 
 var errInterrupted = errors.New("interrupted before the cluster was read")

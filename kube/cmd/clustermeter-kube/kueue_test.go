@@ -52,10 +52,10 @@ func TestKueueIsShownWhereItMayBeRead(t *testing.T) {
 	testutil.WantShown(t, manual, tables)
 	k := readJSON(t, "-accounts").Kueue
 	testutil.WantEqual(t, k.Queues[0].Pending, quantities{"nvidia.com/gpu": 52})
-	testutil.WantEqual(t, fmt.Sprint(k.Accounts[0]), fmt.Sprint("{{research ml  } a100 ", gpus(12), " ", gpus(52), "}"))
+	testutil.WantEqual(t, k.Accounts[0], report.Account{Queue: "research", User: "ml", Pool: "a100", Allocated: gpus(12), Pending: gpus(52)})
 	testutil.WantEqual(t, readJSON(t, "-user-label", "user").Kueue.Accounts[0].User, "u-17")
 	testutil.WantEqual(t, readJSON(t, "-project-label", "user").Kueue.Accounts[0].Project, "u-17")
-	testutil.WantEqual(t, k.Flavors, []report.Flavor{{Name: "a100", Quota: gpus(16), Reserved: gpus(12), Unplaced: gpus(1), Usable: gpus(13), Unusable: gpus(0), Outside: gpus(2)}})
+	testutil.WantEqual(t, k.Flavors, []report.Flavor{{Name: "a100", Resource: "nvidia.com/gpu", Quota: 16, Reserved: 12, Unplaced: 1, HasNodes: true, Usable: 13, Outside: 2}})
 	own := readJSON(t, "-n", "ml").Kueue
 	testutil.WantEqual(t, []int{len(own.Quotas), len(own.Flavors), len(own.Stalled)}, []int{0, 0, 1})
 

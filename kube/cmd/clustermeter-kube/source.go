@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"sync/atomic"
 	"time"
 
@@ -227,18 +226,4 @@ func (s *source) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEv
 // RemoveEventHandler implements [kube.Informer].
 func (s *source) RemoveEventHandler(registration cache.ResourceEventHandlerRegistration) error {
 	return s.informer.RemoveEventHandler(registration)
-}
-
-// cached yields the objects of a source, which may be nil, that are of type T.
-func cached[T any](s *source) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		if s == nil {
-			return
-		}
-		for _, p := range s.informer.GetStore().List() {
-			if object, ok := s.unpack(p.(*packed)).(T); ok && !yield(object) {
-				return
-			}
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,12 +11,6 @@ import (
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/kueue"
 )
-
-// watchers holds the sets that are fed from a cluster's sources.
-type watchers struct {
-	ofPods      *kube.Watcher
-	ofWorkloads *kueue.Watcher // nil unless Kueue is read
-}
 
 var (
 	podWords      = command.Words{Job: "pod", Disk: string(corev1.ResourceEphemeralStorage), Namespaced: true}
@@ -39,25 +34,24 @@ func (c *cluster) record(ctx context.Context) (err error) {
 	})
 }
 
-func (w watchers) close() {
-	w.ofPods.Close()
-	w.ofWorkloads.Close()
-}
-
 func (c *cluster) sets() []command.Set {
 	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Accounts: c.accounts}
 	if c.workloads == nil {
 		return []command.Set{pods}
 	}
 	return []command.Set{pods, {
-		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Key: "kueue", Accounts: c.accounts, Offers: c.offers,
+		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Key: "kueue", Accounts: c.accounts, Flavors: c.readFlavors,
 		HideQuotas: c.clusterQueues == nil || c.namespace != "" || c.selector != nil,
 	}}
 }
 
-func (c *cluster) offers() (all []command.Offer) {
+func (c *cluster) readFlavors() (all []command.Flavor) {
 	for _, f := range c.ofWorkloads.Flavors() {
-		all = append(all, command.Offer{Name: f.Name, Resource: f.Resource, Quota: f.Quota, Reserved: f.Reserved, Unplaced: f.Unplaced, Nodes: (*command.OfferNodes)(f.Nodes)})
+		nodes := cmp.Or(f.Nodes, new(kueue.FlavorNodes))
+		all = append(all, command.Flavor{
+			Name: f.Name, Resource: f.Resource, Quota: float64(f.Quota), Reserved: float64(f.Reserved), Unplaced: float64(f.Unplaced),
+			HasNodes: f.Nodes != nil, Usable: float64(nodes.Usable), Unusable: float64(nodes.Unusable), Outside: float64(nodes.Outside),
+		})
 	}
 	return all
 }
@@ -79,33 +73,20 @@ func (c *cluster) watchKueue() (*kueue.Watcher, error) {
 
 func (c *cluster) options() []kube.Option {
 	options := []kube.Option{kube.WithPodFilter(c.counts), kube.WithSchedulerOptions(c.run.SchedulerOptions(podWords)...)}
-	if c.queueLabel != "" {
-		options = append(options, kube.WithQueueLabel(c.queueLabel))
+	add := func(isWanted bool, option kube.Option) {
+		if isWanted {
+			options = append(options, option)
+		}
 	}
-	if c.poolLabel != "" {
-		options = append(options, kube.WithPoolLabel(c.poolLabel))
-	}
-	if c.nodeSelector != nil {
-		options = append(options, kube.WithNodeFilter(func(node *corev1.Node) bool { return c.nodeSelector.Matches(labels.Set(node.Labels)) }))
-	}
-	if c.accounts {
-		options = append(options, kube.WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[c.userLabel] }))
-	}
-	if c.projectLabel != "" {
-		options = append(options, kube.WithProjectLabel(c.projectLabel))
-	}
-	if c.quotas != nil {
-		options = append(options, kube.WithQuotas(c.quotas))
-	}
-	if c.slices != nil {
-		options = append(options, kube.WithDevices(c.slices, c.claims))
-	}
-	if c.classes != nil {
-		options = append(options, kube.WithDeviceClasses(c.classes))
-	}
-	if c.taintRules != nil {
-		options = append(options, kube.WithDeviceTaintRules(c.taintRules))
-	}
+	add(c.queueLabel != "", kube.WithQueueLabel(c.queueLabel))
+	add(c.poolLabel != "", kube.WithPoolLabel(c.poolLabel))
+	add(c.projectLabel != "", kube.WithProjectLabel(c.projectLabel))
+	add(c.accounts, kube.WithUserFunc(func(pod *corev1.Pod) string { return pod.Labels[c.userLabel] }))
+	add(c.nodeSelector != nil, kube.WithNodeFilter(func(node *corev1.Node) bool { return c.nodeSelector.Matches(labels.Set(node.Labels)) }))
+	add(c.quotas != nil, kube.WithQuotas(c.quotas))
+	add(c.slices != nil, kube.WithDevices(c.slices, c.claims))
+	add(c.classes != nil, kube.WithDeviceClasses(c.classes))
+	add(c.taintRules != nil, kube.WithDeviceTaintRules(c.taintRules))
 	return options
 }
 
