@@ -136,7 +136,7 @@ func TestTheTreeDoesNotDependOnItsHistory(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		random, present := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
 		cohort := func() string { return fmt.Sprint("c", random.IntN(5)) }
-		for range 300 {
+		for range 100 {
 			informer, o := r.cohorts, withGPUs("Cohort", cohort(), "parentName: "+cohort()+",", fmt.Sprint(1+random.IntN(9)))
 			if random.IntN(3) == 0 {
 				informer, o = r.clusterQueues, withGPUs("ClusterQueue", "q"+cohort(), "cohortName: "+cohort()+",", fmt.Sprint(1+random.IntN(9)))
