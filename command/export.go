@@ -68,6 +68,7 @@ func (r *Run) follow(ctx context.Context, source Source) error {
 			continue
 		}
 		p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.prefix() + "the reading of the queues"), noted: map[string]bool{}}
+		p.latest.Store(new(Polled))
 		if _, err := sourceSet.Open(r.Registry.With(c.Attributes...), func(context.Context) (*poller, error) { return p, nil }); err != nil {
 			return err
 		}

@@ -22,19 +22,15 @@ var varying = regexp.MustCompile(`\d{4,}|\d+[.:]\d+`)
 // maxCauses bounds the lines and the memory of one outage.
 const maxCauses = 20
 
-// Down notes a failure.
-func (o *Outage) Down(cause string) {
-	kind := varying.ReplaceAllString(cause, "")
-	if len(o.causes) < maxCauses && !slices.Contains(o.causes, kind) {
-		o.causes = append(o.causes, kind)
-		o.console.Log("%s is down: %s", o.subject, cause)
-	}
-}
-
-// Up notes a success.
-func (o *Outage) Up() {
-	if len(o.causes) > 0 {
+// Set notes a failure, or a success if err is nil.
+func (o *Outage) Set(err error) {
+	if err == nil {
+		if len(o.causes) > 0 {
+			o.console.Log("%s is up again", o.subject)
+		}
 		o.causes = nil
-		o.console.Log("%s is up again", o.subject)
+	} else if kind := varying.ReplaceAllString(err.Error(), ""); len(o.causes) < maxCauses && !slices.Contains(o.causes, kind) {
+		o.causes = append(o.causes, kind)
+		o.console.Log("%s is down: %v", o.subject, err)
 	}
 }

@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -11,13 +12,13 @@ import (
 func TestAnOutageLogsEachCauseOnce(t *testing.T) {
 	var log strings.Builder
 	outage := command.Console{Name: "c", Stderr: &log}.Outage("east")
-	outage.Up()
+	outage.Set(nil)
 	for _, cause := range []string{"read 127.0.0.1:50001: reset", "read 127.0.0.1:50002: reset", "HTTP 403", "HTTP 401\n", "HTTP 403"} {
-		outage.Down(cause)
+		outage.Set(errors.New(cause))
 	}
-	outage.Up()
-	outage.Up()
-	outage.Down("HTTP 403")
+	outage.Set(nil)
+	outage.Set(nil)
+	outage.Set(errors.New("HTTP 403"))
 	testutil.WantEqual(t, log.String(), `c: east is down: read 127.0.0.1:50001: reset
 c: east is down: HTTP 403
 c: east is down: HTTP 401\n

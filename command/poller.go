@@ -15,10 +15,8 @@ var sourceSet = instrument.Set[*poller]{
 		Help:       "1 if the last poll could read this part of a cluster. At 0 the metrics that come from it are stale, or missing if it was never read.",
 		Attributes: []instrument.Attribute{{Key: "source"}, {Key: "part"}},
 		Observe: func(of **poller, o *instrument.Observer) {
-			if parts := (*of).parts.Load(); parts != nil {
-				for part, isUp := range *parts {
-					o.Int(map[bool]int64{true: 1}[isUp], (*of).Source, part)
-				}
+			for part, isUp := range (*of).latest.Load().Parts {
+				o.Int(map[bool]int64{true: 1}[isUp], (*of).Source, part)
 			}
 		},
 	}},
@@ -30,7 +28,7 @@ type poller struct {
 	console Console
 	outage  *Outage
 	noted   map[string]bool
-	parts   atomic.Pointer[map[string]bool] // of the last poll
+	latest  atomic.Pointer[Polled] // never nil
 }
 
 // run polls until ctx ends, and calls polled after each poll.
@@ -49,20 +47,16 @@ func (p *poller) run(ctx context.Context, interval time.Duration, polled func())
 }
 
 func (p *poller) poll(ctx context.Context) {
-	parts, err := p.Poll(ctx)
+	polled := p.Poll(ctx)
 	if ctx.Err() != nil {
 		return // so that the last export shows no outage
 	}
-	p.parts.Store(&parts)
-	for _, note := range p.notes() {
+	p.latest.Store(&polled)
+	for _, note := range polled.Notes {
 		if !p.noted[note] {
 			p.noted[note] = true
 			p.console.Log("%s%s", p.prefix(), note)
 		}
 	}
-	if err != nil {
-		p.outage.Down(err.Error())
-	} else {
-		p.outage.Up()
-	}
+	p.outage.Set(polled.Err)
 }

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -47,18 +46,28 @@ func (r *Run) show(ctx context.Context, source Source) (status int) {
 	// Nothing is exported, so every queue can keep its name.
 	r.Registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
 	clusters, err := source.Open(ctx, r)
-	if err != nil {
+	if ctx.Err() != nil {
+		return r.Fail(ExitFailed, "interrupted before the cluster was read")
+	} else if err != nil {
 		return r.Fail(ExitFailed, "%v", err)
 	}
-	reports, errs := make([]*Report, len(clusters)), make([]error, len(clusters))
+	reports := make([]*Report, len(clusters))
 	var reading sync.WaitGroup
 	for i, c := range clusters {
-		reading.Go(func() { reports[i], errs[i] = r.read(ctx, c) })
+		reading.Go(func() { reports[i] = r.read(ctx, c) })
 	}
 	reading.Wait()
 	r.progress.stop()
 
-	text, json, failures := present(source, clusters, reports)
+	overviewer, ok := source.(Overviewer)
+	if !ok {
+		overviewer = onlyCluster{}
+	}
+	byName := map[string]*Report{}
+	for i, c := range clusters {
+		byName[c.Name] = reports[i]
+	}
+	text, json, failures := overviewer.Overview(byName)
 	if r.json {
 		status = r.PrintJSON(json)
 	} else {
@@ -71,46 +80,36 @@ func (r *Run) show(ctx context.Context, source Source) (status int) {
 		for _, note := range reports[i].Notes[len(r.notes):] {
 			r.Log("%s%s", c.prefix(), note)
 		}
-		if errs[i] != nil {
-			status = r.Fail(ExitFailed, "%s%v", c.prefix(), errs[i])
+		if reports[i].Error != "" {
+			status = r.Fail(ExitFailed, "%s%s", c.prefix(), reports[i].Error)
 		}
 	}
 	return status
 }
 
 // read returns what could be read of a cluster, even with an error.
-func (r *Run) read(ctx context.Context, c *Cluster) (_ *Report, err error) {
+func (r *Run) read(ctx context.Context, c *Cluster) *Report {
+	var polled Polled
 	if c.Poll != nil {
-		_, err = c.Poll(ctx)
+		polled = c.Poll(ctx)
 	}
 	made := report.Make(r.report, c.Sets...)
-	made.Notes = slices.Concat(r.notes, c.notes(), made.Notes)
-	if err != nil {
-		made.Error = err.Error()
+	made.Notes = slices.Concat(r.notes, polled.Notes, made.Notes)
+	if polled.Err != nil {
+		made.Error = polled.Err.Error()
 	}
-	return made, err
+	return made
 }
 
-func present(source Source, clusters []*Cluster, reports []*Report) (text string, json any, failures []error) {
-	overviewer, ok := source.(Overviewer)
-	switch {
-	case !ok && reports[0].Error != "":
-		return reports[0].Tables(), reports[0], nil
-	case !ok:
-		return cmp.Or(reports[0].Tables(), "There are no jobs and no nodes to show.\n"), reports[0], nil
-	}
-	byName := map[string]*Report{}
-	for i, c := range clusters {
-		byName[c.Name] = reports[i]
-	}
-	return overviewer.Overview(byName)
-}
+// onlyCluster is the Overviewer of a Source that is none.
+type onlyCluster struct{}
 
-func (c *Cluster) notes() []string {
-	if c.Notes == nil {
-		return nil
+func (onlyCluster) Overview(reports map[string]*Report) (text string, json any, _ []error) {
+	only := reports[""]
+	if text = only.Tables(); text == "" && only.Error == "" {
+		text = "There are no jobs and no nodes to show.\n"
 	}
-	return c.Notes()
+	return text, only, nil
 }
 
 func (c *Cluster) prefix() string {

@@ -34,7 +34,7 @@ type Respeller interface {
 }
 
 // An Overviewer is a Source that shows more than its clusters' reports, which it is given by
-// their names. Without it, a Source has one cluster. failures are logged, and fail the command.
+// their names. Any other Source has one cluster, without a name. failures are logged, and fail the command.
 type Overviewer interface {
 	Overview(reports map[string]*Report) (text string, json any, failures []error)
 }
@@ -55,17 +55,21 @@ type (
 
 // A Cluster is one that a Source has opened.
 type Cluster struct {
-	Name string // begins the lines about it; empty for a Source's only cluster
+	Name string // begins the lines about it
 	Sets []Set  // the first has the nodes
 
-	// Poll, unless it is nil, reads the cluster and records what it could read. It says
-	// of each part whether that was read, which cluster.source.up exports. Calls do not overlap.
-	Poll func(context.Context) (parts map[string]bool, _ error)
+	// Poll, unless it is nil, reads the cluster and records what it could read. Calls do not overlap.
+	Poll func(context.Context) Polled
 
 	Source     string               // the attribute source of cluster.source.up
 	Attributes []attribute.KeyValue // that tell the cluster's cluster.source.up from another's
+}
 
-	Notes func() []string // optional; what a reader of the latest poll's figures must know
+// Polled is how one poll went.
+type Polled struct {
+	Parts map[string]bool // whether each was read, for cluster.source.up
+	Notes []string        // what a reader of the figures must know
+	Err   error
 }
 
 // A Run is one run of a command, as its Source sees it.

@@ -34,12 +34,12 @@ func (f *farm) Configure(r *command.Run) error {
 func (f *farm) Open(_ context.Context, r *command.Run) ([]*command.Cluster, error) {
 	states := scheduler.States[string]{Waiting: []string{"queued"}, Active: []string{"rendering"}}
 	set, err := scheduler.New(r.Registry, states, append(r.SchedulerOptions(farmWords), scheduler.WithAccounts())...)
-	poll := func(context.Context) (map[string]bool, error) {
+	poll := func(context.Context) command.Polled {
 		if time.Sleep(f.delay); f.isDown.Load() {
-			return map[string]bool{"shots": false}, errors.New("the farm does not answer")
+			return command.Polled{Parts: map[string]bool{"shots": false}, Err: errors.New("the farm does not answer")}
 		}
 		f.record(set)
-		return map[string]bool{"shots": true}, nil
+		return command.Polled{Parts: map[string]bool{"shots": true}}
 	}
 	return []*command.Cluster{{Source: "farm", Poll: poll, Sets: []command.Set{{Scheduler: set, Words: farmWords, Accounts: true}}}}, err
 }

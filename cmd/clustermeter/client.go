@@ -39,19 +39,22 @@ func (f yarnFlags) client() (*http.Client, error) {
 	return &http.Client{Transport: negotiator}, nil
 }
 
-// explain words an error to follow the name of its sub-cluster, and adds the flag that helps.
-func explain(name string, err error) string {
+// explain words an error, which may be nil, to follow the name of its sub-cluster, and adds the flag that helps.
+func explain(name string, err error) error {
+	if err == nil {
+		return nil
+	}
 	text := strings.ReplaceAll(err.Error(), "\n", "; ")
 	if path, ok := strings.CutPrefix(text, name+"/"); ok { // the name is the host
 		text = "/" + path
 	}
 	switch {
 	case errors.Is(err, router.ErrKerberos):
-		return text + "; run kinit and add -kerberos, or add -keytab FILE"
+		text += "; run kinit and add -kerberos, or add -keytab FILE"
 	case errors.Is(err, router.ErrSameCluster):
-		return text + "; give an HA pair as one argument, URL1,URL2"
+		text += "; give an HA pair as one argument, URL1,URL2"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
-		return text + "; give its authority's certificate with -ca-file"
+		text += "; give its authority's certificate with -ca-file"
 	}
-	return text
+	return errors.New(text)
 }

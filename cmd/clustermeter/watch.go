@@ -35,40 +35,35 @@ func (y *yarnSource) tell(totals router.Reading) {
 }
 
 func (s *yarnScheduler) open(r *command.Run) (*command.Cluster, error) {
-	name := s.name
-	recorder, err := yarn.New(r.Registry, name, r.SchedulerOptions(yarnWords)...)
-	if err != nil {
-		return nil, err
-	}
-	poll := func(ctx context.Context) (_ map[string]bool, err error) {
-		var reading yarn.Reading
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case err = <-s.totalsRead:
-		}
-		if errors.Is(err, router.ErrSameCluster) {
-			recorder.Close()
-			return nil, nil
-		}
-		if err == nil {
-			reading, err = s.client.Read(ctx)
-		}
-		if r.Interval == 0 {
-			recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait that the server has not dated is 0
-		}
-		if ctx.Err() == nil {
-			recorder.Record(reading)
-		}
-		if err != nil {
-			err = errors.New(explain(name, err))
-		}
-		return reading.Parts(), err
-	}
+	recorder, err := yarn.New(r.Registry, s.name, r.SchedulerOptions(yarnWords)...)
 	return &command.Cluster{
-		Name: name, Source: "yarn", Attributes: []attribute.KeyValue{attribute.String("subcluster", name)}, Poll: poll, Notes: recorder.Notes,
+		Name: s.name, Source: "yarn", Attributes: []attribute.KeyValue{attribute.String("subcluster", s.name)},
 		Sets: []command.Set{{Scheduler: recorder.Scheduler(), Words: yarnWords, Accounts: true}},
-	}, nil
+		Poll: func(ctx context.Context) command.Polled { return s.poll(ctx, recorder, r.Interval == 0) },
+	}, err
+}
+
+func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, isOnly bool) command.Polled {
+	var reading yarn.Reading
+	var err error
+	select {
+	case <-ctx.Done():
+		err = ctx.Err()
+	case err = <-s.totalsRead:
+	}
+	if errors.Is(err, router.ErrSameCluster) {
+		recorder.Close()
+		return command.Polled{}
+	} else if err == nil {
+		reading, err = s.client.Read(ctx)
+	}
+	if isOnly {
+		recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait that the server has not dated is 0
+	}
+	if ctx.Err() == nil {
+		recorder.Record(reading)
+	}
+	return command.Polled{Parts: reading.Parts(), Notes: recorder.Notes(), Err: explain(s.name, err)}
 }
 
 // watchTotals keeps a router set up to date in the background.
@@ -114,11 +109,7 @@ func recorder(c command.Console, r *router.Router, stdin string) func(router.Rea
 		if outages[name] == nil {
 			outages[name] = c.Outage(name)
 		}
-		if reading.Err != nil {
-			outages[name].Down(explain(name, reading.Err))
-		} else {
-			outages[name].Up()
-		}
+		outages[name].Set(explain(name, reading.Err))
 		if reading.Server.IsRouter && !isRouter[name] {
 			isRouter[name] = true
 			c.Log(overview.RouterNote, name)

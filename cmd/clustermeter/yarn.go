@@ -124,7 +124,7 @@ func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*comm
 func (y *yarnSource) Overview(reports map[string]*command.Report) (text string, json any, failures []error) {
 	for _, r := range y.readings {
 		if r.Err != nil {
-			failures = append(failures, fmt.Errorf("%s: %s", r.Name, explain(r.Name, r.Err)))
+			failures = append(failures, fmt.Errorf("%s: %w", r.Name, explain(r.Name, r.Err)))
 		}
 	}
 	return overview.Text(y.readings, reports), overview.JSON(y.readings, reports), failures

@@ -85,7 +85,9 @@ type maker struct {
 // Make reads the sets of a cluster, of which the first has its nodes.
 func Make(options Options, sets ...Set) *Report {
 	var all []*Report
+	var onNodes []Pool // with every resource
 	for _, set := range sets {
+		set.Job, set.Queue, set.Pool = cmp.Or(set.Job, "job"), cmp.Or(set.Queue, "queue"), cmp.Or(set.Pool, "pool")
 		m := &maker{Set: set, Options: options, snapshot: set.Scheduler.Snapshot(), now: set.Scheduler.Now()}
 		r := &Report{
 			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Unschedulable: m.unschedulable(),
@@ -93,18 +95,18 @@ func Make(options Options, sets ...Set) *Report {
 		}
 		r.Accounts, r.Quotas = m.accounts()
 		r.Flavors = m.flavors(r.Quotas)
-		all = append(all, r)
+		all, onNodes = append(all, r), append(onNodes, (&maker{Set: set, snapshot: m.snapshot}).pools()...)
 	}
 	r := all[0]
 	r.further = all[1:]
-	r.noteWhatIsMissing()
+	r.noteWhatIsMissing(onNodes)
 	return r
 }
 
 func (r *Report) all() []*Report { return append([]*Report{r}, r.further...) }
 
 // noteWhatIsMissing tells of a name in the options that matches nothing, since it may be misspelt.
-func (r *Report) noteWhatIsMissing() {
+func (r *Report) noteWhatIsMissing(onNodes []Pool) {
 	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
 	if name := r.options.Queue; name != "" && !slices.ContainsFunc(r.all(), func(r *Report) bool { return len(r.Queues) > 0 }) {
 		note("no queue named %s has a job or a quota", name)
@@ -114,10 +116,6 @@ func (r *Report) noteWhatIsMissing() {
 			note("no queue or pool has any %s", name)
 		}
 	}
-	if len(r.options.Shapes) == 0 {
-		return
-	}
-	onNodes := (&maker{Set: r.set, snapshot: r.set.Scheduler.Snapshot()}).pools()
 	for _, s := range r.options.Shapes {
 		for _, name := range slices.Sorted(maps.Keys(s.Requests)) {
 			if !slices.ContainsFunc(onNodes, func(p Pool) bool { return s.Requests[name] == 0 || p.Capacity[name]+p.UnschedulableCapacity[name] > 0 }) {

@@ -74,10 +74,6 @@ func once(row int, cell any) string {
 	return fmt.Sprint(cell)
 }
 
-func (w Words) job() string   { return cmp.Or(w.Job, "job") }
-func (w Words) queue() string { return cmp.Or(w.Queue, "queue") }
-func (w Words) pool() string  { return cmp.Or(w.Pool, "pool") }
-
 func (w Words) poolName(name string) string { return cmp.Or(name, w.NoPool, "(none)") }
 
 func (w Words) jobName(j *Job) string {
@@ -94,10 +90,10 @@ func (w Words) jobName(j *Job) string {
 
 // subject is jobName for a table that also has other things.
 func (w Words) subject(j *Job) string {
-	if strings.HasPrefix(w.jobName(j), w.job()) {
+	if strings.HasPrefix(w.jobName(j), w.Job) {
 		return w.jobName(j)
 	}
-	return w.job() + " " + w.jobName(j)
+	return w.Job + " " + w.jobName(j)
 }
 
 // age writes a duration to two units, or to one from ten of the larger on.
@@ -135,7 +131,7 @@ func (v *view) attention(all []*Report) *table {
 }
 
 func (v *view) pools(r *Report) *table {
-	t := newTable(r.set.pool(), "nodes", "resource", "capacity", "free", "largest free", "unusable")
+	t := newTable(r.set.Pool, "nodes", "resource", "capacity", "free", "largest free", "unusable")
 	for _, p := range r.Pools {
 		nodes := fmt.Sprint(p.Nodes)
 		if p.UnschedulableNodes > 0 {
@@ -149,7 +145,7 @@ func (v *view) pools(r *Report) *table {
 }
 
 func (v *view) flavors(r *Report) *table {
-	t := newTable(r.set.pool(), "resource", "quota", "usable", "taken outside", "reserved", "unplaced", "unusable")
+	t := newTable(r.set.Pool, "resource", "quota", "usable", "taken outside", "reserved", "unplaced", "unusable")
 	for _, f := range r.Flavors {
 		cell := func(n float64) string { return format(f.Resource, n) }
 		ofNodes := func(n float64) string { return map[bool]string{true: cell(n)}[f.HasNodes] }
@@ -162,7 +158,7 @@ func (v *view) flavors(r *Report) *table {
 
 // queues leaves out a queue that has none of the shown resources, unless something waits in it.
 func (v *view) queues(r *Report) *table {
-	t := newTable(r.set.queue(), "resource", "holds", "guaranteed", "limit", "asks for", "running", "held", "waiting", "oldest", "why")
+	t := newTable(r.set.Queue, "resource", "holds", "guaranteed", "limit", "asks for", "running", "held", "waiting", "oldest", "why")
 	for _, q := range r.Queues {
 		names, held, oldest := v.relevant(q.Limit, q.Allocated, q.Pending, q.Guaranteed), "", ""
 		if len(names) == 0 && (len(q.Waiting) > 0 || len(v.only) == 0) {
@@ -194,7 +190,7 @@ func (q *Queue) why() string {
 
 // quotas leaves out a queue's only quota for a pool, which the queue's own row has.
 func (v *view) quotas(r *Report) *table {
-	t, inQueue := newTable("quota of", "user", "project", "priority", r.set.pool(), "resource", "holds", "guaranteed", "limit"), map[string]int{}
+	t, inQueue := newTable("quota of", "user", "project", "priority", r.set.Pool, "resource", "holds", "guaranteed", "limit"), map[string]int{}
 	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Account) bool { return len(v.relevant(q.Limit, q.Allocated, q.Guaranteed)) == 0 })
 	for _, q := range shown {
 		inQueue[q.Queue]++
@@ -212,7 +208,7 @@ func (v *view) quotas(r *Report) *table {
 }
 
 func (v *view) accounts(r *Report) *table {
-	t := newTable("user", "project", r.set.queue(), "priority", r.set.pool(), "holds", "asks for")
+	t := newTable("user", "project", r.set.Queue, "priority", r.set.Pool, "holds", "asks for")
 	shown := slices.DeleteFunc(slices.Clone(r.Accounts), func(a Account) bool { return len(v.shown(a.Allocated, a.Pending)) == 0 })
 	for _, a := range shown[:min(len(shown), v.top)] {
 		t.add(a.User, a.Project, a.Queue, a.Priority, a.Pool, v.pairs(a.Allocated), v.pairs(a.Pending))
@@ -224,7 +220,7 @@ func (v *view) accounts(r *Report) *table {
 }
 
 func (v *view) jobs(r *Report) *table {
-	t := newTable(r.set.job(), r.set.queue(), "user", "state", "holds", "on")
+	t := newTable(r.set.Job, r.set.Queue, "user", "state", "holds", "on")
 	for _, j := range r.Jobs {
 		nodes := strings.Join(j.Nodes, ",")
 		if len(j.Nodes) > 3 {
@@ -238,7 +234,7 @@ func (v *view) jobs(r *Report) *table {
 }
 
 func (v *view) nodes(r *Report) *table {
-	t := newTable("node", r.set.pool(), "resource", "capacity", "free", "broken", "jobs", "takes no jobs", "taints")
+	t := newTable("node", r.set.Pool, "resource", "capacity", "free", "broken", "jobs", "takes no jobs", "taints")
 	for _, n := range r.Nodes {
 		for i, name := range v.shown(n.Capacity, n.Unavailable) {
 			t.add(once(i, n.Name), once(i, r.set.poolName(n.Pool)), name, n.Capacity.cell(name), n.Free.cell(name), n.Unavailable.sparseCell(name),
@@ -249,7 +245,7 @@ func (v *view) nodes(r *Report) *table {
 }
 
 func (v *view) fits(r *Report) *table {
-	t := newTable("shape", r.set.pool(), "fits", "if it tolerates")
+	t := newTable("shape", r.set.Pool, "fits", "if it tolerates")
 	for _, f := range r.Fits {
 		t.add(f.Shape, r.set.poolName(f.Pool), fmt.Sprint(f.Jobs), strings.Join(f.Taints, ","))
 	}

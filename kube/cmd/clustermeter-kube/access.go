@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+	"github.com/clustermeter/clustermeter/kube/internal/trim"
 )
 
 // This file finds out what the cluster has and what the user may read of it.
@@ -64,27 +65,19 @@ func (c *cluster) choosePods(ctx context.Context) error {
 	return nil
 }
 
-func (c *cluster) chooseNodes(ctx context.Context) error {
+func (c *cluster) chooseNodes(ctx context.Context) (err error) {
 	if c.pods.namespace != "" { // what other pods use of them would look free
 		return nil
 	}
-	nodes := c.newSource(nodeKind(), scope{})
-	ok, err := c.readable(ctx, c.mayLeaveOut(), "the pools are left out", nodes)
-	if ok {
-		c.nodes = nodes
-	}
+	c.nodes, err = c.ifReadable(ctx, c.mayLeaveOut(), "the pools are left out", c.newSource(coreKind("nodes", trim.Node), scope{}))
 	return err
 }
 
-func (c *cluster) chooseQuotas(ctx context.Context) error {
+func (c *cluster) chooseQuotas(ctx context.Context) (err error) {
 	if c.queueLabel != "" || c.selector != nil { // a namespace's quota is only a queue's where the two are the same
 		return nil
 	}
-	quotas := c.newSource(quotaKind(), scope{namespace: c.namespace})
-	ok, err := c.readable(ctx, c.mayLeaveOut(), "the limits of queues are left out", quotas)
-	if ok {
-		c.quotas = quotas
-	}
+	c.quotas, err = c.ifReadable(ctx, c.mayLeaveOut(), "the limits of queues are left out", c.newSource(coreKind("resourcequotas", trim.Quota), scope{namespace: c.namespace}))
 	return err
 }
 
@@ -103,13 +96,13 @@ func (c *cluster) chooseDevices(ctx context.Context) error {
 	}
 	c.slices, c.claims = devices, claims
 
-	c.classes, err = c.ifReadable(ctx, true, "devices go by their drivers' names, and quotas on their classes are left out", apiKind[api.Class](version, nil))
+	c.classes, err = c.ifReadable(ctx, true, "devices go by their drivers' names, and quotas on their classes are left out", c.newSource(apiKind[api.Class](version, nil), scope{}))
 	if err != nil {
 		return err
 	}
 	version, err = c.versionWith(ctx, new(api.TaintRule).Kind())
 	if version != "" {
-		c.taintRules, err = c.ifReadable(ctx, true, "devices that a rule drains look usable", apiKind[api.TaintRule](version, nil))
+		c.taintRules, err = c.ifReadable(ctx, true, "devices that a rule drains look usable", c.newSource(apiKind[api.TaintRule](version, nil), scope{}))
 	}
 	return err
 }
@@ -149,20 +142,19 @@ func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error
 	c.workloads, c.localQueues = workloads, localQueues
 
 	var err error
-	c.clusterQueues, err = c.ifReadable(ctx, !c.kueue || c.namespace != "", "Kueue's quotas are left out", apiKind[api.ClusterQueue](version, nil))
+	c.clusterQueues, err = c.ifReadable(ctx, !c.kueue || c.namespace != "", "Kueue's quotas are left out", c.newSource(apiKind[api.ClusterQueue](version, nil), scope{}))
 	if c.clusterQueues == nil {
 		return err
 	}
-	if c.cohorts, err = c.ifReadable(ctx, true, "their parents and their own quotas are left out", apiKind[api.Cohort](version, nil)); err != nil {
+	if c.cohorts, err = c.ifReadable(ctx, true, "their parents and their own quotas are left out", c.newSource(apiKind[api.Cohort](version, nil), scope{})); err != nil {
 		return err
 	}
-	c.flavors, err = c.ifReadable(ctx, true, "quotas are not compared with their nodes", apiKind[api.Flavor](version, nil))
+	c.flavors, err = c.ifReadable(ctx, true, "quotas are not compared with their nodes", c.newSource(apiKind[api.Flavor](version, nil), scope{}))
 	return err
 }
 
-// ifReadable returns the source of all objects of a kind, or nil. See readable.
-func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string, k kind) (*source, error) {
-	s := c.newSource(k, scope{})
+// ifReadable returns the source, or nil. See readable.
+func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string, s *source) (*source, error) {
 	if ok, err := c.readable(ctx, tolerated, leftOut, s); !ok {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (c *cluster) watching() bool { return c.run.Interval > 0 }
 // objects. An error before then is final: it is most likely the setup's.
 func (c *cluster) list(ctx context.Context) error {
 	if err := c.chooseSources(ctx); err != nil {
-		return orInterrupted(ctx, err)
+		return err
 	}
 	var running context.Context
 	running, c.cancel = context.WithCancel(context.WithoutCancel(ctx)) // so that the last export does not show an outage
@@ -79,23 +79,13 @@ func (c *cluster) list(ctx context.Context) error {
 		}
 		return objects
 	})
-	err := until(ctx, c.started)
-	if err == nil {
-		c.noteUnusedLabels()
-	}
-	return err
-}
-
-func (c *cluster) started() (all bool, _ error) {
-	all = true
 	for _, s := range c.sources {
-		started, err := s.started(c.watching())
-		if err != nil {
-			return false, err
+		if err := until(ctx, func() (bool, error) { return s.started(c.watching()) }); err != nil {
+			return err
 		}
-		all = all && started
 	}
-	return all, nil
+	c.noteUnusedLabels()
+	return nil
 }
 
 // stop returns when the sources have stopped.
@@ -133,17 +123,8 @@ func noteIfNoneHas[T any](c *cluster, s *source, label func(T, string) string, k
 	}
 }
 
-var errInterrupted = errors.New("interrupted before the cluster was read")
-
-func orInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return errInterrupted
-	}
-	return err
-}
-
 func until(ctx context.Context, done func() (bool, error)) error {
-	return orInterrupted(ctx, wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() }))
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() })
 }
 
 func isDaemonSets(pod *corev1.Pod) bool {

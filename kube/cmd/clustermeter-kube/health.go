@@ -79,7 +79,7 @@ func (h *health) answered() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.provedAt, h.err, h.silenced = time.Now(), nil, false
-	h.outage.Up()
+	h.outage.Set(nil)
 }
 
 // connected notes a watch that has begun. That is proof, unless the last one began
@@ -102,36 +102,28 @@ func (h *health) failed(ctx context.Context, doing, err error) {
 	defer h.mu.Unlock()
 	h.err, h.silenced = h.describe(doing, err), errors.Is(err, errSilent)
 	if !h.provedAt.IsZero() {
-		h.outage.Down(h.explain(err))
+		h.outage.Set(h.explain(err))
 	}
 }
-
-// A failure is an error of the server or the network, with what to do about it.
-type failure struct {
-	text         string
-	doing, cause error
-}
-
-func (f failure) Error() string   { return f.text }
-func (f failure) Unwrap() []error { return []error{f.doing, f.cause} }
 
 func (h *health) describe(doing, err error) error {
-	return failure{fmt.Sprintf("%v %s at %s: %s", doing, h.resource, h.client.server, h.explain(err)), doing, err}
+	return fmt.Errorf("%w %s at %s: %w", doing, h.resource, h.client.server, h.explain(err))
 }
 
-func (h *health) explain(err error) string {
+// explain adds to an error of the server or the network what to do about it.
+func (h *health) explain(err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Sprintf("%v; grant list and watch, as the ClusterRole clustermeter-kube does", err)
+		return fmt.Errorf("%w; grant list and watch, as the ClusterRole clustermeter-kube does", err)
 	case apierrors.IsUnauthorized(err):
-		return fmt.Sprintf("the server does not accept the kubeconfig's credentials: %v", err)
+		return fmt.Errorf("the server does not accept the kubeconfig's credentials: %w", err)
 	case errors.Is(err, context.DeadlineExceeded) && h.client.config.ExecProvider != nil:
-		return fmt.Sprintf("no answer within -timeout, from the server or from the credential plugin %s", h.client.config.ExecProvider.Command)
+		return fmt.Errorf("no answer within -timeout, from the server or from the credential plugin %s", h.client.config.ExecProvider.Command)
 	case errors.Is(err, context.DeadlineExceeded):
-		return "no answer within -timeout"
+		return errors.New("no answer within -timeout")
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err // without the long URL
+		return request.Err // without the long URL
 	}
-	return err.Error()
+	return err
 }

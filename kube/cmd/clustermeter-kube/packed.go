@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/clustermeter/clustermeter/kube/internal/api"
+	"github.com/clustermeter/clustermeter/kube/internal/trim"
 )
 
 // A kind says how to ask for the objects of one resource, and how to cache them.
@@ -99,6 +101,23 @@ func apiKind[T any, P interface {
 		},
 		unpack: func(p *packed) any { return p.value },
 	}
+}
+
+// podKind and workloadKind cache only the labels that flags name.
+func podKind(labels ...string) kind {
+	return coreKind("pods", func(pod *corev1.Pod) *corev1.Pod { return trim.Pod(pod, labels...) })
+}
+
+func workloadKind(version string, labels ...string) kind {
+	return apiKind(version, func(w *api.Workload) {
+		var kept []api.Label
+		for _, key := range labels {
+			if value := w.Label(key); value != "" {
+				kept = append(kept, api.Label{Key: key, Value: value})
+			}
+		}
+		w.Labels = kept
+	})
 }
 
 // packWhole keeps an object that cannot be read, so that its watcher says why.
