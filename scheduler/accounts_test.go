@@ -233,6 +233,7 @@ func TestAQuotaAcrossQueuesHasItsUseBesideIt(t *testing.T) {
 			"account.cpu.quota_used queue=root user=": 2,
 		})
 		r.Collect().WantAbsent(r.Prefix + "job.active queue=")
+		testutil.WantEqual(t, s.Snapshot().Accounts[scheduler.Account{Queue: "root"}].NoPool, true)
 	}, scheduler.WithAccounts())
 }
 

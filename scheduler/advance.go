@@ -51,7 +51,7 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 			s.take(e, step.Taken)
 		}
 		if i == sumAt {
-			s.followHostSumIntoRun(e, r, now)
+			s.followHostSumIntoRun(e, r, steps, i, now)
 		}
 		if step.Ended {
 			s.countEnding(e, state, reason)

@@ -139,7 +139,7 @@ func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
 		changed = true
 	}
 
-	byPlacements := len(x.placements) > 0 && (to.Holds() || to == timeline.Waiting && e.resources == ledger.Amounts{})
+	byPlacements := len(x.placements) > 0 && (to.Holds() || to.Live() && e.resources == ledger.Amounts{})
 	changed = changed || byPlacements != x.byPlacements || r.consumed != nil && byPlacements
 	x.byPlacements = byPlacements
 	return changed

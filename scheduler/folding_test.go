@@ -157,6 +157,38 @@ func TestKeptCountersGiveWayToNewNames(t *testing.T) {
 	}
 }
 
+func TestTheOldestKeptAccountOfAllQueuesGivesWay(t *testing.T) {
+	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
+		s := testutil.Must(scheduler.New(r.Registry, states, scheduler.WithAccounts()))
+		for i := range 200 {
+			runOnce(s, "b", fmt.Sprint(i))
+			if i%10 == 0 {
+				runOnce(s, "a", "regular")
+			}
+			s.Snapshot()
+		}
+		r.Want("cluster.scheduler.account.resource.consumed user=regular", 20*60)
+		r.Want("cluster.scheduler.account.job.ended user=regular", 20)
+	}, instrument.WithSeriesLimit(30))
+}
+
+func TestTheCountersOfOtherStayWhenItsResourcesAreIdle(t *testing.T) {
+	testutil.Errors(t)
+	observing(t, func(r *testutil.Rig, s *set) {
+		for i := range 1001 {
+			s.JobObserved(fmt.Sprint(i), job{Queue: "q", User: fmt.Sprint(i), State: "running", Resources: gpus(1)})
+		}
+		time.Sleep(time.Hour)
+		s.JobForgotten("1000", "done")
+		time.Sleep(2 * retention)
+		s.JobObserved("fpga", job{Queue: "q", User: "late", State: "running", Resources: testutil.Custom("fpga", 1)})
+		testutil.WantEqual(t, s.Snapshot().Accounts[scheduler.Account{
+			Queue: "q", User: instrument.Other, Priority: instrument.Other, Pool: instrument.Other, Project: instrument.Other,
+		}].Consumed.Custom["gpu"], 3600)
+		r.WantAll(figures{"account.resource.consumed resource=gpu": 1000*4200 + 3600})
+	}, scheduler.WithAccounts())
+}
+
 func TestAKeptQueueGivesWayToTheReasonsOfALiveOne(t *testing.T) {
 	testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
 		s := testutil.Must(scheduler.New(r.Registry, states))

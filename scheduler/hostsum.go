@@ -17,9 +17,8 @@ type rise struct {
 	ofRun  bool // it belongs to the job's run, which may have begun in history
 
 	placedBefore moment // the job's latest placement, before the report
-	wasRequeued  bool   // since then
 
-	scratch ledger.Consumption
+	expected, lost ledger.Consumption // what one call works with
 }
 
 // openHostSum prepares state.rise for r, before the timeline of e has seen r. It
@@ -35,7 +34,7 @@ func (s *state) openHostSum(e *job, r *report) bool {
 	s.rise.Reset()
 	s.rise.ofRun = x.hasSum || !e.timeline.HasConsumed()
 	s.rise.counts = x.hasSum || s.rise.ofRun && !e.timeline.BeginsInHistory(&r.Report)
-	s.rise.placedBefore, s.rise.wasRequeued = e.timeline.Placed(), !e.timeline.Class().Holds()
+	s.rise.placedBefore = e.timeline.Placed()
 	x.hasSum = true
 	return true
 }
@@ -45,7 +44,6 @@ func (s *state) openHostSum(e *job, r *report) bool {
 func (s *state) beginHostSum(e *job, r *report, steps []timeline.Step) int {
 	for i, step := range slices.Backward(steps) {
 		if step.To == timeline.Active && e.timeline.Placed() > s.rise.placedBefore {
-			s.rise.wasRequeued = s.rise.wasRequeued || i > 0
 			return i
 		}
 	}
@@ -53,21 +51,32 @@ func (s *state) beginHostSum(e *job, r *report, steps []timeline.Step) int {
 	return -1
 }
 
-// followHostSumIntoRun is followHostSum for a job that has a new placement, with which
-// its sum may have begun again.
-func (s *state) followHostSumIntoRun(e *job, r *report, now moment) {
-	sums, ran := e.extras.sums, endOf(r, now)-e.timeline.Placed()
-	if s.rise.placedBefore != timeline.None {
-		expected := &s.rise.scratch
-		expected.Reset()
-		expected.AddAmounts(e.amount(), max(ran, 0))
-		if sums.consumed.BeganAgain(r.consumed, expected, s.rise.wasRequeued && ran > 0) {
-			s.bookRun(e, firstWaiting)
-			sums.consumed.Reset()
-			sums.lost.Reset()
-		}
+// followHostSumIntoRun is followHostSum for a job with a new placement, which is one of
+// some steps. The sum may have begun again with it.
+func (s *state) followHostSumIntoRun(e *job, r *report, steps []timeline.Step, placement int, now moment) {
+	x, until := e.extras, endOf(r, now)
+	if next := placement + 1; next < len(steps) && steps[next].Released != timeline.None {
+		until = steps[next].Released
+	}
+	ran, expected := max(until-e.timeline.Placed(), 0), &s.rise.expected
+	expected.Reset()
+	expected.AddAmounts(e.amount(), ran)
+	if e.hasParts() {
+		expected.AddAmounts(&x.parts.sum, ran)
+	}
+	missedRequeue := placement > 0 && steps[placement-1].Released != timeline.None
+	beganAgain := s.rise.placedBefore != timeline.None && x.sums.consumed.BeganAgain(r.consumed, expected, missedRequeue && ran > 0)
+	if beganAgain {
+		s.bookRun(e, firstWaiting)
+		x.sums.consumed.Reset()
+		x.sums.lost.Reset()
 	}
 	s.followHostSum(e, r)
+	if missedRequeue && !beganAgain && !expected.IsZero() { // the rest of the rise is of the run before
+		x.run.TakeOut(expected)
+		s.bookRun(e, firstWaiting)
+		x.run.Add(expected)
+	}
 }
 
 // followHostSum sets state.rise, adds that to the job's run, and books what was lost of it.
@@ -80,7 +89,7 @@ func (s *state) followHostSum(e *job, r *report) {
 	if s.rise.ofRun {
 		x.run.Add(&s.rise.Consumption)
 	}
-	if lost := &s.rise.scratch; r.lost != nil {
+	if lost := &s.rise.lost; r.lost != nil {
 		lost.Reset()
 		x.sums.lost.Follow(r.lost, lost)
 		x.run.TakeOut(lost)

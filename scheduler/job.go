@@ -82,9 +82,11 @@ type Job[S comparable] struct {
 	//
 	// The sum may go on over the job's runs, or begin again with a new Placed. It is taken
 	// to have begun again if it has fallen, or if the whole sum is nearer than its rise to
-	// the job's resources times the time since Placed. Any other fall counts nothing. Nor
-	// does the first value, if the job is first seen with a placement from before [New],
-	// or has held resources without giving a sum.
+	// the job's resources times the time of the new run. For a job without resources, it has
+	// also begun again if it has risen and the job was not reported between the two runs.
+	//
+	// Any other fall counts nothing. Nor does the first value, if the job is first seen with
+	// a placement from before [New], or has held resources without giving a sum.
 	Consumed *ByResource[float64]
 
 	// Lost is the share of Consumed that parts of the job used before they were stopped.

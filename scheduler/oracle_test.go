@@ -85,7 +85,7 @@ func (p phase) reason() string           { return cmp.Or(p.Reason, "unspecified"
 // parts returns where the job's resources are.
 func (p phase) parts() []scheduler.Placement {
 	hasResources := !reflect.DeepEqual(sum(p.Resources, instrument.Resources{}), instrument.Resources{})
-	if len(p.Placements) > 0 && (p.holds() || p.waiting() && !hasResources) {
+	if len(p.Placements) > 0 && (p.holds() || !p.ended() && !hasResources) {
 		return p.Placements
 	}
 	return []scheduler.Placement{{Node: p.Node, Pool: p.Pool, Resources: p.Resources}}

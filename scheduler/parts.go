@@ -197,7 +197,7 @@ func (s *state) dropPart(e *job, p *part) {
 }
 
 // endParts ends the parts that are left when a step ends the job or its run. A step that
-// is not the last leaves the parts that came after it to the next run.
+// is not the last leaves the parts that came with it or after it to the next run.
 func (s *state) endParts(e *job, r *report, step *timeline.Step, isLast bool, now moment) {
 	at, newest := step.Released, now
 	switch {
@@ -208,7 +208,7 @@ func (s *state) endParts(e *job, r *report, step *timeline.Step, isLast bool, no
 	case at == timeline.None:
 		at = endOf(r, now)
 	case !isLast:
-		newest = at
+		newest = at - 1
 	}
 	s.endPartsAt(e, at, newest)
 }

@@ -35,7 +35,7 @@ func TestPartsEndWhenTheirRunDid(t *testing.T) {
 		j := job{Queue: "q", State: "running", Placed: time.Now()}
 		s.JobObserved("app", j)
 		s.PlacementObserved("app", "first run", coreOnNode)
-		j.Requeued, j.Placed = after(10*time.Second), after(10*time.Second)
+		j.Requeued, j.Placed = after(10*time.Second), time.Now()
 		s.PlacementObserved("app", "second run", coreOnNode)
 		s.JobObserved("app", j)
 		j.State, j.Ended = "done", after(30*time.Second)

@@ -27,7 +27,8 @@ type Quota struct {
 	Parent bool
 
 	// NoPool says that the quota of an account without a Pool covers only what is in no
-	// pool, as that of YARN's default partition does, and not what is in any.
+	// pool, as that of YARN's default partition does, and not what is in any. An account
+	// has one quota either way.
 	NoPool bool
 }
 

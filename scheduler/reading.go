@@ -185,7 +185,7 @@ func (s *state) readSubtallies(kind breakdownKind, now moment) []tallyReading {
 			}
 			if len(q.quotas) > 0 && t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
 				to.Quota = &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
-				to.Quota.FairShare = instrument.Resources{}
+				to.Quota.FairShare, to.Quota.NoPool = instrument.Resources{}, t.pattern != patternOf(t.values(), false)
 			}
 		}
 	}

@@ -73,6 +73,40 @@ func TestAHostsSumMayBeginAgainOrGoOn(t *testing.T) {
 	}
 }
 
+func TestAHostsSumThatGoesOnCountsOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		resources instrument.Resources
+		then      func(at func(int) time.Time) job
+	}{
+		"its second run has ended too": {oneCore, func(at func(int) time.Time) job { return job{State: "queued", Placed: at(200), Requeued: at(210)} }},
+		"it has no resources":          {instrument.Resources{}, func(at func(int) time.Time) job { return job{State: "running", Placed: at(290)} }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withOutcomes(t, func(r *testutil.Rig, s *set, at func(int) time.Time) {
+				report := func(j job, sum float64) {
+					j.Queue, j.Resources, j.Consumed = "q", c.resources, &seconds{CPU: sum}
+					s.JobObserved("j", j)
+				}
+				report(job{State: "running", Placed: at(0)}, 0)
+				sleepUntil(at(90))
+				report(job{State: "queued", Placed: at(0)}, 90)
+				sleepUntil(at(300))
+				report(c.then(at), 100)
+				r.WantAll(figures{"cpu.consumed": 100})
+			})
+		})
+	}
+}
+
+func TestAHostsSumIsSplitAtAMissedRequeue(t *testing.T) {
+	withOutcomes(t, func(r *testutil.Rig, s *set, at func(int) time.Time) {
+		s.JobObserved("j", job{Queue: "q", State: "running", Resources: oneCore, Placed: at(0), Consumed: &seconds{}})
+		sleepUntil(at(300))
+		s.JobObserved("j", job{State: "done", Requeued: at(110), Placed: at(250), Ended: at(300), Consumed: &seconds{CPU: 160}})
+		r.WantAll(figures{"cpu.consumed": 160, "run.cpu.consumed state=queued": 110, "run.cpu.consumed state=done": 50})
+	})
+}
+
 func TestWhatAHostHasLostOfItsSumIsBookedApart(t *testing.T) {
 	withOutcomes(t, func(r *testutil.Rig, s *set, at func(int) time.Time) {
 		report := func(id, state string, placed int, sum, lost float64) {

@@ -1,5 +1,7 @@
 package scheduler
 
+import "github.com/clustermeter/clustermeter/internal/core"
+
 // settle brings the counters and the exported names up to date for a snapshot.
 func (s *state) settle() {
 	now := s.clock.calibrate()
@@ -25,14 +27,16 @@ func (s *state) settle() {
 func (s *state) expireNames() {
 	s.poolNames.Expire()
 	s.queueNames.Expire()
-	for queue := range s.queueNames.All {
-		for _, names := range queue.Counts.subnames {
-			if names != nil {
-				names.MakeRoom()
+	for kind := range breakdownKinds {
+		var all []*core.Names[subcounts]
+		for queue := range s.queueNames.All {
+			if names := queue.Counts.subnames[kind]; names != nil {
+				all = append(all, names)
 			}
 		}
+		core.MakeRoom(all...)
 	}
-	s.queueNames.MakeRoom()
+	core.MakeRoom(s.queueNames)
 }
 
 // unfoldQueue gives q, and what is folded under it, its own name if there is room.

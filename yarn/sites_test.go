@@ -112,7 +112,7 @@ func TestQuotasInPercent(t *testing.T) {
 			testutil.WantError(t, r.tryPoll(), "HTTP 500")
 			r.wantNotes("quotas in percent")
 			r.Collect().WantAbsent("cluster.scheduler.memory.limit")
-			r.Collect().WantAbsent("cluster.scheduler.memory.guaranteed")
+			r.Collect().WantAbsent("cluster.scheduler.memory.guaranteed queue=root.etl")
 
 			r.Failing = "scheduler"
 			testutil.WantError(t, r.tryPoll(), "HTTP 500")

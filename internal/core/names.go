@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/list"
@@ -33,7 +34,7 @@ type NameSpec[C any] struct {
 	Drop   func(C)        // optional; is given those of a name that expires
 
 	// Keep is how long an ended name stays while there is room, if that is longer
-	// than the retention.
+	// than the retention. Unless it is Forever, call MakeRoom before each snapshot.
 	Keep time.Duration
 
 	// Shared gives a value its own name under every Owner, or under none. The series
@@ -155,27 +156,48 @@ func (ns *Names[C]) Retired(n *Name[C]) bool {
 	return n.phase == kept || n.Ended() && time.Since(n.endedAt) >= ns.table.limits.Retention
 }
 
-// Expire drops the ended names whose time is over, and the oldest kept ones for as
-// long as they have to give way.
+// Expire drops the ended names whose time is over, and the oldest kept names for as
+// long as those have to give way.
 func (ns *Names[C]) Expire() {
 	for n := ns.byPhase[lingering].First(); n != nil && ns.Retired(n); n = ns.byPhase[lingering].First() {
 		ns.move(n, kept)
 	}
-	for n := ns.byPhase[kept].First(); n != nil && (time.Since(n.endedAt) >= ns.spec.Keep || ns.table.crowded()); n = ns.byPhase[kept].First() {
+	for n := ns.byPhase[kept].First(); n != nil && (time.Since(n.endedAt) >= ns.spec.Keep || ns.mustGiveWay()); n = ns.byPhase[kept].First() {
 		ns.drop(n)
 	}
 }
 
-// MakeRoom is Expire, and also drops the kept names whose own Names are in the way.
-// It takes time for each kept name.
-func (ns *Names[C]) MakeRoom() {
-	ns.Expire()
-	for n := ns.byPhase[kept].First(); n != nil; {
-		next := n.Next()
-		if n.crowds() {
-			ns.drop(n)
+func (ns *Names[C]) mustGiveWay() bool {
+	switch {
+	case ns.spec.Keep != Forever:
+		return ns.table.total()/2 > ns.table.limits.Room // only where nobody calls MakeRoom
+	case ns.spec.Shared:
+		return ns.table.crowded() && ns.table.hasManyValues() // else it is the owners that give way
+	}
+	return ns.table.crowded()
+}
+
+// MakeRoom drops the kept names of some Names, the oldest of all first, for as long as they
+// or the names below them crowd a Table. It takes time for each kept name.
+func MakeRoom[C any](all ...*Names[C]) {
+	type candidate struct {
+		*Name[C]
+		in *Names[C]
+	}
+	var candidates []candidate
+	for _, ns := range all {
+		ns.Expire()
+		for n := ns.byPhase[kept].First(); n != nil; n = n.Next() {
+			if ns.takesRoom(n) {
+				candidates = append(candidates, candidate{n, ns})
+			}
 		}
-		n = next
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return a.endedAt.Compare(b.endedAt) })
+	for _, c := range candidates {
+		if c.in.takesRoom(c.Name) {
+			c.in.drop(c.Name)
+		}
 	}
 }
 

@@ -95,6 +95,13 @@ func (t *Table) hasRoomForOwner() bool {
 	return t.hasRoom(1) || repeated < t.limits.Live/2
 }
 
+// hasManyValues reports whether there are more shared values than are sure to get series.
+func (t *Table) hasManyValues() bool {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	return len(t.owners) > sharedValues || t.distinct > t.limits.Live
+}
+
 func (t *Table) hasRoom(series int) bool {
 	live := t.count(inUse) + series
 	return live <= t.limits.Live && live+t.count(lingering) <= t.limits.Total

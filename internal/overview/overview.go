@@ -14,13 +14,14 @@ import (
 
 // Text writes the totals, and then the reports, which are by the names of their sub-clusters.
 func Text(readings []router.Reading, reports map[string]*report.Report) string {
-	text := totals(readings)
+	var text strings.Builder
+	text.WriteString(totals(readings))
 	for _, r := range readings {
 		if of := reports[r.Name]; of != nil && of.Tables() != "" {
-			text += "\nThe queues of " + printable.Escape(r.Name) + ":\n\n" + of.Tables()
+			fmt.Fprintf(&text, "\nThe queues of %s:\n\n%s", printable.Escape(r.Name), of.Tables())
 		}
 	}
-	return text
+	return text.String()
 }
 
 // totals writes a column for each sub-cluster and, if there are several, one for the federation.

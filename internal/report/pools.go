@@ -54,7 +54,7 @@ func (m *maker) readNodes(query scheduler.NodeQuery) (all []Node) {
 }
 
 func (m *maker) nodes() []Node {
-	if !m.Options.Nodes {
+	if !m.Nodes {
 		return nil
 	}
 	all := m.readNodes(scheduler.NodeQuery{})

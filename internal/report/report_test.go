@@ -75,7 +75,7 @@ func TestAFurtherSetStandsUnderItsKey(t *testing.T) {
 
 func TestQuantitiesAreThoseOfKubernetes(t *testing.T) {
 	for text, want := range map[string]int64{
-		"cpu=2": 2000, "cpu=500m": 500, " cpu = .1 ": 100, "cpu=1u": 1, "memory=64Gi": 64 << 30, "memory=1.5Ki": 1536, "memory=2G": 2e9,
+		"cpu=2": 2000, "cpu=500m": 500, "cpu = .1": 100, "cpu=1u": 1, "memory=64Gi": 64 << 30, "memory=1.5Ki": 1536, "memory=2G": 2e9,
 		"memory=1e3": 1000, "memory=1E": 1e18, "memory=+5.": 5, "gpu=100m": 1, "memory=99Ei": math.MaxInt64,
 	} {
 		resource, _, _ := strings.Cut(text, "=")

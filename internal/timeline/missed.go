@@ -1,5 +1,7 @@
 package timeline
 
+import "time"
+
 // This file works out what a job has done between two reports. Placed shows a run
 // that began, and Requeued a run that ended.
 
@@ -23,11 +25,18 @@ func (t *Timeline) makeUp(steps []Step, r *Report, now Moment) []Step {
 	return steps
 }
 
-// dropForecast takes a Placed that has yet to come out of r.
+// lapse is how long after its forecast a job must still be seen waiting, for that forecast
+// not to be a placement that is reported late.
+const lapse = 10 * time.Second
+
+// dropForecast takes out of r a Placed that is only a forecast.
 func (t *Timeline) dropForecast(r *Report, now Moment) {
-	runs := r.Class == Active || t.stage.running() && r.Class > Active
-	if !runs && r.Placed > max(now, t.spent, r.WaitingSince, r.Requeued, r.Ended) {
+	switch {
+	case r.Class == Active || r.Placed <= t.spent || r.Placed == t.placed:
+	case r.Placed > max(now, r.WaitingSince, r.Requeued, r.Ended), t.forecasts && r.Ended != None && r.Placed > r.Ended:
 		r.Placed, t.forecasts = None, true
+	case t.forecasts && r.Class.isBeforeRun() && max(r.WaitingSince, r.Requeued) < r.Placed && r.Placed < now-lapse:
+		t.spent = r.Placed
 	}
 }
 

@@ -235,6 +235,21 @@ var stories = map[string]string{
 	"a job that ends before its forecast has not run": `
 		10 waiting placed=5000           -> waits=10
 		20 terminal placed=5000 ended=15 -> ended`,
+	"a forecast that has lapsed is no run of a job that is cancelled": `
+		10   waiting placed=100              -> waits=10
+		3000 waiting placed=100              -> waits=10
+		3600 terminal placed=100 ended=3600  -> ended`,
+	"a job that is reported late has ended before its forecast": `
+		10  waiting placed=230            -> waits=10
+		300 terminal placed=230 ended=200 -> ended`,
+	"a job that ran has a forecast for its next run": `
+		0   active placed=0                 -> taken=0 wait=0
+		110 ending placed=5000              ->
+		120 waiting placed=5000             -> released=120 held=120 requeued run=120 waits=120
+		400 terminal placed=250 ended=350   -> taken=250 wait=130 released=350 held=100 run=100 ended`,
+	"a job is requeued and ends before its forecast": `
+		0   active placed=0                              -> taken=0 wait=0
+		300 terminal requeued=110 placed=5000 ended=200  -> released=110 held=110 requeued run=110 ended`,
 	"a requeued job has a forecast": `
 		10 active placed=10             -> taken=10 wait=0
 		50 waiting placed=500 since=40  -> released=40 held=30 requeued run=30 waits=40`,
