@@ -3,6 +3,7 @@ package scheduler
 import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // SetAccountQuota replaces the quota of all jobs that match an account. An empty value
@@ -25,6 +26,8 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 		if t.hasQuota() {
 			t.pattern = patternOf(t.values(), quota.NoPool)
 			q.countQuota(t, +1)
+			s.accountQuotas[t] = q
+			s.quotaChanges++
 		} else {
 			s.releaseSubtally(q, t)
 		}
@@ -36,6 +39,8 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 func (s *state) dropAccountQuota(q *queue, account *subtally) {
 	if account.hasQuota() {
 		q.countQuota(account, -1)
+		delete(s.accountQuotas, account)
+		s.quotaChanges++
 		account.setQuota(&Quota{})
 		account.inventory.Free(&account.quotaUsed)
 		s.releaseSubtally(q, account)
@@ -86,24 +91,14 @@ func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	return b.subtallies[m.Slot]
 }
 
-// sumQuotaUse adds up what the accounts hold under each quota. That is worked out only
-// for a snapshot, so quotas cost a job nothing.
-func (s *state) sumQuotaUse() {
+// quotaUseOf adds up what the accounts of some queues hold under each quota. That is worked
+// out only for a snapshot, so quotas cost a job nothing.
+func (s *state) quotaUseOf(queues []*queue) map[*subtally]*instrument.Resources {
+	if len(s.accountQuotas) == 0 {
+		return nil
+	}
 	used := map[*subtally]*instrument.Resources{}
-	for _, q := range s.queues {
-		if len(q.quotas) == 0 {
-			continue
-		}
-		for t := range q.breakdowns[byAccount].all {
-			if t.hasQuota() {
-				used[t] = new(instrument.Resources)
-			}
-		}
-	}
-	if len(used) == 0 {
-		return
-	}
-	for _, q := range s.queues {
+	for _, q := range queues {
 		for above := q; above != nil; above = above.parent {
 			above.addQuotaUse(q, used)
 		}
@@ -111,9 +106,7 @@ func (s *state) sumQuotaUse() {
 			anyQueue.addQuotaUse(q, used)
 		}
 	}
-	for t, sum := range used {
-		hold(&t.inventory, &t.quotaUsed, sum)
-	}
+	return used
 }
 
 // addQuotaUse adds what the accounts of a queue hold to the use of the quotas of q.
@@ -121,8 +114,35 @@ func (q *queue) addQuotaUse(of *queue, used map[*subtally]*instrument.Resources)
 	for given := range q.quotas {
 		for account := range of.breakdowns[byAccount].all {
 			if quota := q.findQuota(given, account.values()); quota != nil {
-				account.inventory.AddRealTo(used[quota], &account.allocated)
+				account.inventory.AddRealTo(useOf(used, quota), &account.allocated)
 			}
 		}
+	}
+}
+
+func useOf(used map[*subtally]*instrument.Resources, quota *subtally) *instrument.Resources {
+	if used[quota] == nil {
+		used[quota] = new(instrument.Resources)
+	}
+	return used[quota]
+}
+
+// readAccountQuotas gives the readings of accounts their quotas, with the use in all queues.
+func (s *state) readAccountQuotas(readings map[*core.Name[queueCounts]]*breakdownReading) {
+	used := map[*subtally]*instrument.Resources{}
+	for _, b := range readings {
+		for quota, use := range b.quotaUse {
+			ledger.Add(useOf(used, quota), use)
+		}
+	}
+	for t, q := range s.accountQuotas {
+		if t.member.Name.Folded() || q.exported.Folded() {
+			continue
+		}
+		hold(&t.inventory, &t.quotaUsed, useOf(used, t))
+		quota := &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
+		quota.FairShare, quota.NoPool = instrument.Resources{}, t.pattern != patternOf(t.values(), false)
+		to := &readings[q.exported].ByKind[byAccount][t.counts().row]
+		to.Quota, to.HasDisk = quota, t.inventory.ResourceNames().HasDisk
 	}
 }

@@ -112,6 +112,7 @@ func (s *state) post(e *job, sign int64) {
 		return
 	}
 	q, class := e.queue, e.timeline.Class()
+	q.counts().changes++
 	q.post(e.state, class, e.amount(), &e.pending, sign)
 	q.byAge.post(e, sign)
 	if e.timeline.HasReason() {

@@ -17,6 +17,8 @@ type queueCounts struct {
 	endedLimit     Quota // the limits that it had when it last ended, at 0
 	hadJobs        bool  // without any, the queue "" only has quotas and is not exported
 
+	changes uint64 // rises whenever something under the name may change, so that a reader can tell
+
 	// These are nil until they are used.
 	subnames [breakdownKinds]*core.Names[subcounts]
 	runs     *runCounts

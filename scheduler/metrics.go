@@ -20,7 +20,8 @@ var set = instrument.Set[reading]{
 
 var definition = core.Definition[reading, state]{
 	Spec: core.Spec{Set: &set, DeclaredKeys: []string{"state", "shape"}},
-	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty, SettlesAhead: true,
+	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty,
+	InTurns: func() core.Reader[reading, state] { return new(reader) },
 }
 
 type (
@@ -64,8 +65,8 @@ var (
 
 func subtallies(kind breakdownKind, keep func(*tallyReading) bool) tallies {
 	return func(s *reading, yield func(*tallyReading)) {
-		for i := range s.Subtallies[kind] {
-			if t := &s.Subtallies[kind][i]; keep(t) {
+		for t := range s.subtallies(kind) {
+			if keep(t) {
 				yield(t)
 			}
 		}

@@ -70,6 +70,7 @@ func (s *state) setParent(q, parent *queue, now moment) {
 		return
 	}
 	q.parent = parent
+	s.quotaChanges++
 	if parent != nil {
 		if parent.children == nil {
 			parent.children = map[*queue]struct{}{}
@@ -86,6 +87,7 @@ func (s *state) setParent(q, parent *queue, now moment) {
 func (s *state) leaveFamily(q *queue, now moment) {
 	for child := range q.children {
 		child.parent = nil
+		s.quotaChanges++
 		s.tidy(child, now)
 	}
 	clear(q.children)

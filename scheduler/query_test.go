@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -140,4 +141,40 @@ func wantRoundTrip[T any](t *testing.T, value T, parts ...string) {
 			t.Errorf("%s lacks %s", text, part)
 		}
 	}
+}
+
+func TestASnapshotInTurnsIsCoherent(t *testing.T) {
+	const jobs = 600
+	s := testutil.Must(scheduler.New(testutil.NewRig(t, instrument.WithSeriesLimit(100_000)).Registry, states, scheduler.WithAccounts()))
+	s.SetAccountQuota(scheduler.Account{}, scheduler.Quota{Limit: oneCore})
+	move := func(i, round int) {
+		id := fmt.Sprint(i % jobs)
+		s.JobObserved(id, job{Queue: fmt.Sprint((i*7 + round) % 20), User: id, State: "running", Resources: oneCore})
+		s.PlacementObserved(id, "part", scheduler.Placement{Pool: fmt.Sprint(round % 2), Resources: gpus(1)})
+	}
+	for i := range jobs {
+		move(i, 0)
+	}
+	var reading sync.WaitGroup
+	var readers atomic.Int64
+	readers.Store(2)
+	for range 2 {
+		reading.Go(func() {
+			defer readers.Add(-1)
+			for range 10 {
+				snapshot, inAccounts := s.Snapshot(), map[string]int64{}
+				for account, a := range snapshot.Accounts {
+					inAccounts[account.Queue] += a.Allocated.MilliCPU + a.Allocated.Custom["gpu"]
+				}
+				for name, q := range snapshot.Queues {
+					testutil.WantEqual(t, inAccounts[name], q.Allocated.MilliCPU+q.Allocated.Custom["gpu"])
+				}
+				testutil.WantEqual(t, snapshot.Accounts[scheduler.Account{}].QuotaUsed.MilliCPU, jobs*1000)
+			}
+		})
+	}
+	for i := 0; readers.Load() > 0 && i < 1_000_000; i++ {
+		move(i, 1+i/jobs%2)
+	}
+	reading.Wait()
 }

@@ -58,6 +58,7 @@ func (q *queue) counts() *queueCounts { return &q.exported.Counts }
 func (s *state) openQueue(name string, now moment) *queue {
 	if q := s.queues[name]; q != nil {
 		s.wake(q)
+		q.counts().changes++
 		return q
 	}
 	s.expireIdle(now)
@@ -77,6 +78,7 @@ func (s *state) openQueue(name string, now moment) *queue {
 
 func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
+	name.Counts.changes++
 	q.inventory.ExportAs(name.Counts.resources)
 	q.reasons.Rename(name.Counts.waitReasons, nil)
 	s.renameBreakdowns(q)

@@ -17,7 +17,7 @@ type reading struct {
 	Snapshot // without Queues and Accounts
 	layout
 	ByQueue    []queueReading
-	Subtallies [breakdownKinds][]tallyReading
+	Breakdowns []breakdownReading
 }
 
 // A tallyReading holds the values under one exported name.
@@ -55,13 +55,14 @@ func (t *tallyReading) attributes() (values [5]string) {
 	return values
 }
 
-// read takes a snapshot. It first works out the sums over several queues.
-func (s *state) read() reading {
+// read takes a snapshot of a state that has been settled, in one turn.
+func (s *state) read() reading { return new(reader).Snapshot(s) }
+
+// readAllButBreakdowns first works out the sums of subtrees.
+func (s *state) readAllButBreakdowns(now moment) reading {
 	for _, q := range s.queues {
 		q.sumTree()
 	}
-	s.sumQuotaUse()
-
 	r := reading{layout: s.layout, Snapshot: Snapshot{
 		Waits: s.waits.Timing, Starts: s.starts.Timing, Attempts: map[Result]instrument.Timing{}, Runs: map[string]instrument.Timing{},
 		Parents: map[string]ParentSnapshot{}, Pools: s.readPools(), HasFairShare: s.hasFairShare,
@@ -74,11 +75,7 @@ func (s *state) read() reading {
 			r.Runs[s.names[state]] = s.runs[state].Timing
 		}
 	}
-	now := s.clock.now()
 	s.readQueues(&r, now)
-	for kind := range breakdownKinds {
-		r.Subtallies[kind] = s.readSubtallies(kind, now)
-	}
 	return r
 }
 
@@ -170,63 +167,4 @@ func (s *state) addQueue(to *queueReading, q *queue, now moment) {
 	}
 	q.guaranteed.AddTo(&quota.Guaranteed)
 	q.fairShare.AddTo(&quota.FairShare)
-}
-
-func (s *state) readSubtallies(kind breakdownKind, now moment) []tallyReading {
-	readings := s.openSubtallies(kind)
-	for _, q := range s.queues {
-		for t := range q.breakdowns[kind].all {
-			to := &readings[t.counts().row]
-			if kind.hasJobs() {
-				t.addJobs(to, now)
-			}
-			if kind.hasResources() {
-				t.addResources(to)
-			}
-			if len(q.quotas) > 0 && t.hasQuota() && !t.member.Name.Folded() && !q.exported.Folded() {
-				to.Quota = &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
-				to.Quota.FairShare, to.Quota.NoPool = instrument.Resources{}, t.pattern != patternOf(t.values(), false)
-			}
-		}
-	}
-	return readings
-}
-
-// openSubtallies returns the counters under each name of a kind, with its levels at 0.
-func (s *state) openSubtallies(kind breakdownKind) []tallyReading {
-	size := 0
-	for queue := range s.queueNames.All {
-		if names := queue.Counts.subnames[kind]; names != nil {
-			size += names.Len()
-		}
-	}
-	readings := make([]tallyReading, 0, size)
-	var counts []int64
-	var lines []ledger.CustomLine
-	if kind.hasJobs() {
-		counts = make([]int64, size*len(s.names))
-	}
-	if kind.hasResources() {
-		lines = make([]ledger.CustomLine, 0, size)
-	}
-	for queue := range s.queueNames.All {
-		names := queue.Counts.subnames[kind]
-		if names == nil {
-			continue
-		}
-		for name := range names.All {
-			c, row := &name.Counts, len(readings)
-			c.row, readings = row, readings[:row+1]
-			to := &readings[row]
-			to.Queue, to.values, to.Closed, to.QuotaOnly = queue.Value, c.values, name.Ended(), !c.hadJobs
-			to.CountersOnly = (kind != byStall || name.Folded()) && names.Retired(name) || s.queueNames.Retired(queue)
-			if kind.hasJobs() {
-				counts = s.openCounts(to, &c.counts, counts)
-			}
-			if kind.hasResources() {
-				lines = c.resources.OpenSheet(&to.Sheet, lines)
-			}
-		}
-	}
-	return readings
 }

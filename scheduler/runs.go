@@ -57,13 +57,18 @@ func (s *state) book(q *queue, run *ledger.Consumption, outcome index) {
 	run.Reset()
 }
 
-// openRunCounts starts the outcomes of each of a queue's resources at 0, so that
-// an alert sees the first of them.
-func (s *state) openRunCounts(queue *core.Name[queueCounts]) {
-	c := s.runCountsOf(queue)
-	for resource := range queue.Counts.resources.Zero().Custom {
-		if resource != instrument.Other {
-			c.custom.Label(resource)
+// openRunCounts starts the outcomes of each queue's resources at 0, so that an alert
+// sees the first of them.
+func (s *state) openRunCounts() {
+	if !s.runOutcomes {
+		return
+	}
+	for queue := range s.queueNames.All {
+		c := s.runCountsOf(queue)
+		for resource := range queue.Counts.resources.Zero().Custom {
+			if resource != instrument.Other {
+				c.custom.Label(resource)
+			}
 		}
 	}
 }

@@ -154,6 +154,9 @@ type state struct {
 	spareQueues ledger.Spares[queue]
 	debts       debts
 
+	accountQuotas map[*subtally]*queue
+	quotaChanges  uint64 // rises with each change of those, or of which queues they cover
+
 	nodes      map[string]*node
 	spareNodes ledger.Spares[node]
 	pools      map[string]*pool
@@ -167,7 +170,8 @@ type state struct {
 func newState(in *core.Instance) *state {
 	s := &state{
 		Instance: in, jobs: ledger.NewIndex[job](), ended: ledger.NewIndex[moment](),
-		parts: map[partKey]*part{}, queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
+		parts: map[partKey]*part{}, accountQuotas: map[*subtally]*queue{},
+		queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{

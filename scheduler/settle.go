@@ -4,6 +4,14 @@ import "github.com/clustermeter/clustermeter/internal/core"
 
 // settle brings the counters and the exported names up to date for a snapshot.
 func (s *state) settle() {
+	s.settleSet()
+	for _, q := range s.queues {
+		s.settleQueue(q, s.clock.now())
+	}
+	s.openRunCounts()
+}
+
+func (s *state) settleSet() {
 	now := s.clock.calibrate()
 	s.forgetDeparted(now, everyOne)
 	s.expireIdle(now)
@@ -11,15 +19,12 @@ func (s *state) settle() {
 	for _, p := range s.pools {
 		s.unfoldPool(p)
 	}
-	for _, q := range s.queues {
-		q.pay(now) // before it unfolds, so that its past stays under _OTHER
-		s.unfoldQueue(q)
-	}
-	if s.runOutcomes {
-		for name := range s.queueNames.All {
-			s.openRunCounts(name)
-		}
-	}
+}
+
+// settleQueue also gives q, and what is folded under it, its own name if there is room.
+func (s *state) settleQueue(q *queue, now moment) {
+	q.pay(now) // before it unfolds, so that its past stays under _OTHER
+	s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
 }
 
 // expireNames drops the names whose time is over, or whose room is needed. Accounts
@@ -37,11 +42,6 @@ func (s *state) expireNames() {
 		core.MakeRoom(all...)
 	}
 	core.MakeRoom(s.queueNames)
-}
-
-// unfoldQueue gives q, and what is folded under it, its own name if there is room.
-func (s *state) unfoldQueue(q *queue) {
-	s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
 }
 
 func (s *state) unfoldPool(p *pool) {

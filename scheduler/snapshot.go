@@ -79,8 +79,7 @@ func (r *reading) snapshot() Snapshot {
 
 func (r *reading) queues() map[string]QueueSnapshot {
 	stalled := map[string]map[string]StallSnapshot{}
-	for i := range r.Subtallies[byStall] {
-		t := &r.Subtallies[byStall][i]
+	for t := range r.subtallies(byStall) {
 		if t.CountersOnly {
 			continue
 		}
@@ -106,25 +105,23 @@ func (r *reading) queues() map[string]QueueSnapshot {
 }
 
 func (r *reading) accounts() map[Account]AccountSnapshot {
-	if len(r.Subtallies[byAccount])+len(r.Subtallies[byOwner]) == 0 {
-		return nil
-	}
-	accounts := make(map[Account]AccountSnapshot, len(r.Subtallies[byAccount]))
-	for i := range r.Subtallies[byAccount] {
-		t := &r.Subtallies[byAccount][i]
+	accounts := map[Account]AccountSnapshot{}
+	for t := range r.subtallies(byAccount) {
 		a := AccountSnapshot{Closed: t.Closed, Pending: t.level(pendingOf), Allocated: t.level(allocatedOf), Consumed: t.consumed(), HasDisk: t.HasDisk}
 		if t.Quota != nil {
 			a.HasQuota, a.Quota, a.QuotaUsed = true, t.Quota.Quota, t.Quota.Used
 		}
 		accounts[t.account()] = a
 	}
-	for i := range r.Subtallies[byOwner] {
-		t := &r.Subtallies[byOwner][i]
+	for t := range r.subtallies(byOwner) {
 		a, hasResources := accounts[t.account()]
 		a.Closed = t.Closed && (a.Closed || !hasResources)
 		a.Jobs, a.Ended = r.byState(t)
 		a.OldestWait = t.OldestWait
 		accounts[t.account()] = a
+	}
+	if len(accounts) == 0 {
+		return nil
 	}
 	return accounts
 }

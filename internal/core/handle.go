@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 )
@@ -30,9 +31,15 @@ type Definition[S, T any] struct {
 	Snapshot func(*T) S
 	Empty    func(*T) // on closing: drops the levels and keeps the counters
 
-	// SettlesAhead lets other calls in between Settle and Snapshot, for a set that
-	// can be so large that both together would hold recording up for too long.
-	SettlesAhead bool
+	// InTurns is optional, for a set so large that a snapshot would hold recording up for
+	// too long. It returns a reader that does the work of Settle and Snapshot.
+	InTurns func() Reader[S, T]
+}
+
+// A Reader takes one snapshot in several turns under the lock. Other calls come between the turns.
+type Reader[S, T any] interface {
+	Prepare(*T) (more bool)
+	Snapshot(*T) S // coherent, whatever has changed since Prepare
 }
 
 func (def *Definition[S, T]) settle(state *T) {
@@ -41,11 +48,21 @@ func (def *Definition[S, T]) settle(state *T) {
 	}
 }
 
-// read takes a snapshot, after Instance.settleAhead.
-func (def *Definition[S, T]) read(state *T) S {
-	if !def.SettlesAhead {
-		def.settle(state)
+// prepare returns what takes a snapshot. do calls its function under the lock, unless the set is gone.
+func (def *Definition[S, T]) prepare(do func(func(*T))) func(*T) S {
+	if def.InTurns == nil {
+		return def.read
 	}
+	reader := def.InTurns()
+	for more := true; more; runtime.Gosched() { // so that a call that waits for the lock gets it
+		more = false
+		do(func(state *T) { more = reader.Prepare(state) })
+	}
+	return reader.Snapshot
+}
+
+func (def *Definition[S, T]) read(state *T) S {
+	def.settle(state)
 	return def.Snapshot(state)
 }
 
@@ -69,7 +86,7 @@ func (h *Handle[S, T]) Open(reg Linked, def *Definition[S, T], name string, star
 	return link.open(def.Spec, name, func(at Address) (err error) {
 		at.Kind.mu.Lock()
 		defer at.Kind.mu.Unlock()
-		in := &Instance{Address: at, settlesAhead: def.SettlesAhead}
+		in := &Instance{Address: at}
 		if n := at.Kind.sets.Find(at.Key); n != nil {
 			in = n.Counts
 			if !n.Ended() {
@@ -90,7 +107,10 @@ func (h *Handle[S, T]) start(in *Instance, def *Definition[S, T], start func(*T)
 		state := def.New(in)
 		in.state = state
 		in.settle = func() { def.settle(state) }
-		in.snapshot = func() any { return new(def.read(state)) }
+		in.prepare = func() func() any {
+			read := def.prepare(func(f func(*T)) { in.Do(func() { f(state) }) })
+			return func() any { return new(read(state)) }
+		}
 	}
 	if start != nil {
 		if err := start(in.state.(*T)); err != nil {
@@ -122,14 +142,15 @@ func (h *Handle[S, T]) Do(f func(*T)) {
 // Snapshot calls the host's functions, if any, and returns a snapshot. Only the
 // first of a run of failures is reported, since the error handler may call it.
 func (h *Handle[S, T]) Snapshot() S {
+	var snapshot *S
 	if h.State() != nil {
 		_, fresh := runAll(context.Background(), h.in.takeCalls())
 		h.in.Kind.registry.Report(fresh...)
-		h.in.settleAhead()
+		read := h.def.prepare(h.Do)
+		h.Do(func(state *T) { snapshot = new(read(state)) })
 	}
-	var snapshot *S
-	h.Do(func(state *T) { snapshot = new(h.def.read(state)) })
 	if snapshot == nil {
+		h.Do(func(*T) {}) // waits for a Close that is under way
 		return clone(h.last)
 	}
 	return *snapshot
@@ -146,8 +167,7 @@ func (h *Handle[S, T]) Close() {
 		h.state.Store(nil)
 		h.in.calls = slices.DeleteFunc(h.in.calls, func(c *call) bool { return !c.once || !c.running() })
 		h.def.Empty(state)
-		h.def.settle(state)
-		h.last = h.def.Snapshot(state)
+		h.last = h.def.read(state)
 		h.in.setPhase(lingering)
 		h.in.Kind.sets.Release(h.in.name)
 	})

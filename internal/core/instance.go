@@ -1,7 +1,6 @@
 package core
 
 import (
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -20,15 +19,14 @@ type Address struct {
 // It outlives the host's handles, which is how a reopened set's counters resume.
 type Instance struct {
 	Address
-	settlesAhead bool // that of its Definition
+	prepare func() func() any // constant; its result gives a *S of its Definition, under the lock
 
-	mu       sync.Mutex // guards the set's state and the fields down to calls
-	Owner               // it has ended while the set is closed
-	expired  bool
-	state    any        // the *T of its Definition
-	settle   func()     // that of its Definition
-	snapshot func() any // gives a *S of its Definition
-	calls    []*call
+	mu      sync.Mutex // guards the set's state and the fields down to calls
+	Owner              // it has ended while the set is closed
+	expired bool
+	state   any    // the *T of its Definition
+	settle  func() // that of its Definition
+	calls   []*call
 
 	name *Name[*Instance] // guarded by the Kind's lock
 }
@@ -68,16 +66,9 @@ func (in *Instance) expire() {
 
 // Read returns a pointer to a snapshot, or nil if the set has expired.
 func (in *Instance) Read() (snapshot any, closed bool) {
-	in.settleAhead()
-	in.Do(func() { snapshot, closed = in.snapshot(), in.phase != inUse })
+	read := in.prepare()
+	in.Do(func() { snapshot, closed = read(), in.phase != inUse })
 	return snapshot, closed
-}
-
-func (in *Instance) settleAhead() {
-	if in.settlesAhead {
-		in.Do(in.settle)
-		runtime.Gosched() // so that a call that waits for the lock gets it
-	}
 }
 
 // takeCalls returns the calls to wait for before a snapshot. One that runs only

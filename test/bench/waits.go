@@ -25,10 +25,14 @@ func reportWaits() {
 		collection = append(collection, ns)
 	}
 	fmt.Printf("| %s | A whole collection | %s | | | |\n", waits, cells(collection, collection))
+	queues := 1
 	row := func(name string, read func()) {
-		fmt.Printf("| | %s | %s | | | |\n", name, cells(longestWaits(s, read), collection))
+		fmt.Printf("| | %s | %s | | | |\n", name, cells(longestWaits(s, queues, read), collection))
 	}
 	row("During a collection", func() { collect(0, 1) })
+	queues = largeCluster.queues
+	row("During a collection, while every queue keeps changing", func() { collect(0, 1) })
+	queues = 1
 	row("During `Jobs`, all of them", func() { s.Jobs(scheduler.Query{}) })
 	row("During `Jobs`, the 50 that hold the most", func() { s.Jobs(scheduler.Query{OrderBy: scheduler.ByHeld("gpu"), Limit: 50}) })
 	row("During `Jobs`, one queue's", func() { s.Jobs(scheduler.Query{Queue: "queue-1"}) })
@@ -41,9 +45,13 @@ func reportWaits() {
 }
 
 // longestWaits returns the longest call in each of some runs of read, with the garbage collector off.
-func longestWaits(s *scheduler.Scheduler[string], read func()) (all []float64) {
+// The calls keep changing a job in each of some queues.
+func longestWaits(s *scheduler.Scheduler[string], queues int, read func()) (all []float64) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	j := job{Queue: "queue-1", User: "user-1", State: "running", Resources: demand}
+	var names []string
+	for i := range queues {
+		names = append(names, fmt.Sprint("queue-", i))
+	}
 	for range *repeats {
 		runtime.GC()
 		var done atomic.Bool
@@ -52,9 +60,9 @@ func longestWaits(s *scheduler.Scheduler[string], read func()) (all []float64) {
 			done.Store(true)
 		}()
 		var longest time.Duration
-		for !done.Load() {
-			start := time.Now()
-			s.JobObserved("recorded", j)
+		for i := 0; !done.Load(); i++ {
+			start, name := time.Now(), names[i/2%queues]
+			s.JobObserved(name, job{Queue: name, User: "user-1", State: []string{"running", "queued"}[i%2], Resources: demand})
 			longest = max(longest, time.Since(start))
 		}
 		all = append(all, float64(longest))
