@@ -39,6 +39,8 @@ func TestAViewWithoutQueueLetsACounterFall(t *testing.T) {
 		jobs.QueueRemoved("goes")
 		testutil.WantEqual(t, ended(), 2)
 		time.Sleep(time.Hour)
+		testutil.WantEqual(t, ended(), 2)
+		time.Sleep(24 * time.Hour)
 		testutil.WantEqual(t, ended(), 1)
 		testutil.WantEqual(t, p.Shutdown(t.Context()), nil)
 	})
