@@ -26,9 +26,9 @@ func (s *scenario) show() {
 	s.t.Logf("clustermeter-kube printed:\n%s", tables)
 	testutil.WantEqual(s.t, status, 0)
 	for _, line := range []string{
-		`large +nvidia.com/gpu +16 .* 80 +2 +10 +\w+ +insufficient_resources`, `a100 +2 +nvidia.com/gpu +16 +0 +0 +0`,
+		`large +nvidia.com/gpu +16 .* 80 +2 +- +10 +\w+ +insufficient_resources`, `a100 +2 +nvidia.com/gpu +16 +0 +0 +0`,
 		`pod large/pod-\d+ +large +waits \w+ +insufficient_resources +nvidia.com/gpu=8`,
-		`spot +cpu +8 +16 +0 +4 +0 +- +-`, `a100 +2 +cpu +192 +16 +8 +0`, `large/pod-\d+ +large +\S+ +nvidia.com/gpu=8 +\S+`,
+		`spot +cpu +8 +16 +0 +4 +- +0 +- +-`, `a100 +2 +cpu +192 +16 +8 +0`, `large/pod-\d+ +large +\S+ +nvidia.com/gpu=8 +\S+`,
 	} {
 		if !regexp.MustCompile("(?m)^" + line + "$").MatchString(tables) {
 			s.t.Errorf("the tables lack the line %s", line)
@@ -112,7 +112,7 @@ func (s *scenario) refuse() {
 		want                 string
 	}{
 		{s.address, noNodes, "-json", 0, `you may not list nodes, so the pools are left out`},
-		{s.address, s.tenant("large"), "-n=large", 0, `(?s)only the namespace large.*\nlarge +10 +10 insufficient_resources`},
+		{s.address, s.tenant("large"), "-n=large", 0, `(?s)only the namespace large.*\nlarge +nvidia.com/gpu +16 +80 +2 +10 +\w+ +insufficient_resources`},
 		{s.address, noNodes, "-watch=1s", 1, `cannot list nodes at .*"system:serviceaccount:kube-system:no-nodes" cannot list .*ClusterRole`},
 		{s.address, noWatch, "-watch=1s", 1, `cannot watch \w+ at .*forbidden.*ClusterRole`},
 		{s.address, noWatch, "-json", 0, `"queues"`},
