@@ -60,6 +60,8 @@ func mockKubernetes(t *testing.T, pods, nodes []string, watchPods http.HandlerFu
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch resource := path.Base(r.URL.Path); {
+		case lists[resource] == "": // as a server without that API answers
+			http.NotFound(w, r)
 		case !r.URL.Query().Has("watch"):
 			fmt.Fprint(w, lists[resource])
 		case resource == "pods" && watchPods != nil:

@@ -120,7 +120,7 @@ func TestKueueIsExportedOnlyOnRequest(t *testing.T) {
 }
 
 func TestAPendingWorkloadTakesLittleMemory(t *testing.T) {
-	const few, many = 2000, 8000 // the difference leaves out the series, which are the same
+	const few, many = 2000, 8000                                                                   // the difference leaves out the series, which are the same
 	if each := (many*readBacklog(t, many) - few*readBacklog(t, few)) / (many - few); each > 2300 { // with its name and message, and what -race adds
 		t.Errorf("a workload takes %.0f bytes", each)
 	}
