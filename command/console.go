@@ -31,7 +31,7 @@ const (
 type Console struct {
 	Name           string // begins each line of the log
 	Stdout, Stderr io.Writer
-	AtTerminal     bool // Stderr is one
+	AtTerminal     bool // Stderr is a terminal
 }
 
 // NewConsole returns the Console of this process.

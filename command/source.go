@@ -53,7 +53,7 @@ type (
 	Shape = report.Shape
 )
 
-// A Cluster is one that a Source has opened.
+// A Cluster is what a Source opens: scheduler sets, and how to keep them current.
 type Cluster struct {
 	Name string // begins the lines about it
 	Sets []Set  // the first has the nodes
@@ -93,7 +93,7 @@ type Run struct {
 	background sync.WaitGroup
 }
 
-// SchedulerOptions returns those that the flags ask for, for a set with these words.
+// SchedulerOptions returns the options that the flags ask for, for a set with these words.
 func (r *Run) SchedulerOptions(w Words) (options []scheduler.Option) {
 	if r.waitByQueue {
 		options = append(options, scheduler.WithWaitByQueue())

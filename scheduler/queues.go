@@ -49,7 +49,7 @@ type queue struct {
 	family
 
 	list.Links[queue]        // among the idle queues
-	idleSince         moment // while it is one
+	idleSince         moment // while the queue is idle
 }
 
 func (q *queue) counts() *queueCounts { return &q.exported.Counts }

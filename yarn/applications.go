@@ -25,7 +25,7 @@ var states = scheduler.States[string]{
 	Waiting: []string{pending}, Active: []string{running}, Terminal: []string{succeeded, failed, killed, ended, lost, preempted},
 }
 
-// An application is one in the response of /apps.
+// An application is an element of the response of /apps.
 type application struct {
 	ID          string `json:"id" xml:"id"`
 	Name        string `json:"name" xml:"name"`

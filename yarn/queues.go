@@ -8,7 +8,7 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A queue is one of either scheduler. It does not change once it is read.
+// A queue is a queue of the Capacity or the Fair scheduler. It does not change once it is read.
 type queue struct {
 	parent            string
 	isLeaf            bool

@@ -125,7 +125,7 @@ func (r *Report) noteWhatIsMissing(onNodes []Pool) {
 	}
 }
 
-// resources returns those that some queue or pool has.
+// resources returns the names of the resources that some queue or pool has.
 func (r *Report) resources() []string {
 	var all []Amounts
 	for _, r := range r.all() {

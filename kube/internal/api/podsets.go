@@ -157,7 +157,7 @@ func (set *podSet) shape(requests corev1.ResourceList) Shape {
 	return Shape{unique.Make(string(data))}
 }
 
-// requests returns those of one pod.
+// requests returns what one pod of the set requests.
 func (set *podSet) requests() corev1.ResourceList {
 	spec := &set.Template.Spec
 	return amounts.PodRequests(&corev1.Pod{Spec: corev1.PodSpec{
