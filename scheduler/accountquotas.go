@@ -3,7 +3,6 @@ package scheduler
 import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
-	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
 // SetAccountQuota replaces the quota of all jobs that match an account. An empty value
@@ -91,33 +90,36 @@ func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	return b.subtallies[m.Slot]
 }
 
-// quotaUseOf adds up what the accounts of some queues hold under each quota. That is worked
-// out only for a snapshot, so quotas cost a job nothing.
-func (s *state) quotaUseOf(queues []*queue) map[*subtally]*instrument.Resources {
+// A coverage says that a quota covers what an account holds.
+type coverage struct{ quota, account *subtally }
+
+// coverageOf matches the accounts of some queues to the quotas. That is worked out only
+// for a snapshot, so quotas cost a job nothing.
+func (s *state) coverageOf(queues []*queue) (all []coverage) {
 	if len(s.accountQuotas) == 0 {
 		return nil
 	}
-	used := map[*subtally]*instrument.Resources{}
 	for _, q := range queues {
 		for above := q; above != nil; above = above.parent {
-			above.addQuotaUse(q, used)
+			all = above.appendCoverage(all, q)
 		}
 		if anyQueue := s.queues[""]; anyQueue != nil && anyQueue != q {
-			anyQueue.addQuotaUse(q, used)
+			all = anyQueue.appendCoverage(all, q)
 		}
 	}
-	return used
+	return all
 }
 
-// addQuotaUse adds what the accounts of a queue hold to the use of the quotas of q.
-func (q *queue) addQuotaUse(of *queue, used map[*subtally]*instrument.Resources) {
+// appendCoverage matches the accounts of a queue to the quotas of q.
+func (q *queue) appendCoverage(all []coverage, of *queue) []coverage {
 	for given := range q.quotas {
 		for account := range of.breakdowns[byAccount].all {
 			if quota := q.findQuota(given, account.values()); quota != nil {
-				account.inventory.AddRealTo(useOf(used, quota), &account.allocated)
+				all = append(all, coverage{quota, account})
 			}
 		}
 	}
+	return all
 }
 
 func useOf(used map[*subtally]*instrument.Resources, quota *subtally) *instrument.Resources {
@@ -131,8 +133,8 @@ func useOf(used map[*subtally]*instrument.Resources, quota *subtally) *instrumen
 func (s *state) readAccountQuotas(readings map[*core.Name[queueCounts]]*breakdownReading) {
 	used := map[*subtally]*instrument.Resources{}
 	for _, b := range readings {
-		for quota, use := range b.quotaUse {
-			ledger.Add(useOf(used, quota), use)
+		for _, c := range b.coverage {
+			c.account.inventory.AddRealTo(useOf(used, c.quota), &c.account.allocated)
 		}
 	}
 	for t, q := range s.accountQuotas {

@@ -112,7 +112,6 @@ func (s *state) post(e *job, sign int64) {
 		return
 	}
 	q, class := e.queue, e.timeline.Class()
-	q.counts().changes++
 	q.post(e.state, class, e.amount(), &e.pending, sign)
 	q.byAge.post(e, sign)
 	if e.timeline.HasReason() {
@@ -126,6 +125,7 @@ func (s *state) post(e *job, sign int64) {
 	}
 	for i := range e.extras.stakes {
 		k := &e.extras.stakes[i]
+		q.noteChange(k.subtally)
 		k.post(e.state, class, &k.resources, &k.pending, sign)
 	}
 	if s.accounts {

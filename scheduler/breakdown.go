@@ -44,6 +44,7 @@ type subtally struct {
 	tally
 	kind   breakdownKind
 	member *core.Member[subcounts]
+	change uint64 // queueCounts.changes, when it last changed
 
 	// These are for an account with a quota.
 	pattern   pattern
@@ -105,7 +106,9 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 		b.subtallies = append(b.subtallies, &subtally{kind: kind, tally: tally{byState: make([]int64, s.terminal), byAge: byAge{ofOwner: true}}})
 	}
 	t := b.subtallies[m.Slot]
+	q.noteChange(t)
 	if m.Refs == 1 {
+		q.counts().changeAll()
 		t.member = m
 		t.inventory.ExportAs(t.counts().resources)
 		if kind == byAccount {
@@ -121,7 +124,9 @@ func (s *state) releaseSubtally(q *queue, t *subtally) {
 		t.meter.Pay(0, &t.inventory, &q.inventory) // nothing is held, so the time does not matter
 		s.debts.keep(debtor{q.name, t.member.Value}, &t.meter)
 	}
+	q.noteChange(t)
 	if t.member.Refs == 1 {
+		q.counts().changeAll()
 		t.inventory.Reset()
 	}
 	q.breakdowns[t.kind].members.Release(t.member)

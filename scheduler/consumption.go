@@ -52,7 +52,7 @@ func (s *state) meter(e *job, sign int64, at moment) {
 
 // pay brings the counters of consumption of a queue and its accounts up to now.
 func (q *queue) pay(now moment) {
-	q.counts().changes++
+	q.counts().changeAll()
 	q.meter.Pay(now, &q.inventory)
 	for account := range q.breakdowns[byAccount].all {
 		account.meter.Pay(now, &account.inventory, &q.inventory)

@@ -17,7 +17,9 @@ type queueCounts struct {
 	endedLimit     Quota // the limits that it had when it last ended, at 0
 	hadJobs        bool  // without any, the queue "" only has quotas and is not exported
 
-	changes uint64 // rises whenever something under the name may change, so that a reader can tell
+	// A reader tells by these what it has to read again.
+	changes   uint64 // rises whenever something under the name may change
+	allChange uint64 // changes, when more than single subtallies last changed
 
 	// These are nil until they are used.
 	subnames [breakdownKinds]*core.Names[subcounts]

@@ -110,7 +110,6 @@ func (s *state) setPart(e *job, p *part, id string, to *Placement, now moment) {
 // postPart adds a part to the levels and meters if sign is 1, and takes it out again if sign is -1.
 func (s *state) postPart(e *job, p *part, sign int64, at moment) {
 	q, x := e.queue, e.extras
-	q.counts().changes++
 	q.allocated.Add(&p.resources, sign)
 	p.node.post(&p.resources, sign)
 	x.parts.post(p, sign)

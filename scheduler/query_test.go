@@ -145,36 +145,56 @@ func wantRoundTrip[T any](t *testing.T, value T, parts ...string) {
 
 func TestASnapshotInTurnsIsCoherent(t *testing.T) {
 	const jobs = 600
-	s := testutil.Must(scheduler.New(testutil.NewRig(t, instrument.WithSeriesLimit(100_000)).Registry, states, scheduler.WithAccounts()))
-	s.SetAccountQuota(scheduler.Account{}, scheduler.Quota{Limit: oneCore})
-	move := func(i, round int) {
-		id := fmt.Sprint(i % jobs)
-		s.JobObserved(id, job{Queue: fmt.Sprint((i*7 + round) % 20), User: id, State: "running", Resources: oneCore})
-		s.PlacementObserved(id, "part", scheduler.Placement{Pool: fmt.Sprint(round % 2), Resources: gpus(1)})
-	}
-	for i := range jobs {
-		move(i, 0)
-	}
-	var reading sync.WaitGroup
-	var readers atomic.Int64
-	readers.Store(2)
-	for range 2 {
-		reading.Go(func() {
-			defer readers.Add(-1)
-			for range 10 {
-				snapshot, inAccounts := s.Snapshot(), map[string]int64{}
-				for account, a := range snapshot.Accounts {
-					inAccounts[account.Queue] += a.Allocated.MilliCPU + a.Allocated.Custom["gpu"]
-				}
-				for name, q := range snapshot.Queues {
-					testutil.WantEqual(t, inAccounts[name], q.Allocated.MilliCPU+q.Allocated.Custom["gpu"])
-				}
-				testutil.WantEqual(t, snapshot.Accounts[scheduler.Account{}].QuotaUsed.MilliCPU, jobs*1000)
+	for name, change := range map[string]func(s *scheduler.Scheduler[string], i, round int){
+		"accounts begin and end": func(s *scheduler.Scheduler[string], i, round int) {
+			id := fmt.Sprint(i)
+			s.JobObserved(id, job{Queue: fmt.Sprint((i*7 + round) % 20), User: id, State: "running", Resources: oneCore})
+			s.PlacementObserved(id, "part", scheduler.Placement{Pool: fmt.Sprint(round % 2), Resources: gpus(1)})
+		},
+		"accounts stay": func(s *scheduler.Scheduler[string], i, round int) {
+			id, resources := fmt.Sprint(i), gpus(int64(1+round))
+			resources.MilliCPU = 1000
+			if s.JobObserved(id, job{Queue: fmt.Sprint(i % 20), User: id, State: "running", Resources: resources}); i%2 == 0 {
+				s.PlacementObserved(id, "part", scheduler.Placement{Resources: gpus(int64(1 + round))})
 			}
-		})
+		},
+	} {
+		for _, limit := range []int{100_000, 3000} {
+			t.Run(fmt.Sprint(name, ", in ", limit, " series"), func(t *testing.T) {
+				s := testutil.Must(scheduler.New(testutil.NewRig(t, instrument.WithSeriesLimit(limit)).Registry, states, scheduler.WithAccounts()))
+				s.SetAccountQuota(scheduler.Account{}, scheduler.Quota{Limit: oneCore})
+				for i := range jobs {
+					change(s, i, 0)
+				}
+				var reading sync.WaitGroup
+				var isOver atomic.Bool
+				reading.Go(func() {
+					for i := 0; !isOver.Load() && i < 1_000_000; i++ {
+						change(s, i%jobs, 1+i/jobs%2)
+					}
+				})
+				reading.Go(func() { wantCoherent(t, s, jobs) })
+				wantCoherent(t, s, jobs)
+				wantCoherent(t, s, jobs) // mostly without the other reader
+				isOver.Store(true)
+				reading.Wait()
+			})
+		}
 	}
-	for i := 0; readers.Load() > 0 && i < 1_000_000; i++ {
-		move(i, 1+i/jobs%2)
+}
+
+// wantCoherent checks that the accounts of some snapshots add up to their queues and their quota.
+func wantCoherent(t *testing.T, s *scheduler.Scheduler[string], cores int64) {
+	for range 3 {
+		snapshot, inAccounts, gpus := s.Snapshot(), map[string]int64{}, int64(0)
+		for account, a := range snapshot.Accounts {
+			inAccounts[account.Queue] += a.Allocated.MilliCPU + a.Allocated.Custom["gpu"]
+		}
+		for name, q := range snapshot.Queues {
+			testutil.WantEqual(t, inAccounts[name], q.Allocated.MilliCPU+q.Allocated.Custom["gpu"])
+			gpus += q.Allocated.Custom["gpu"]
+		}
+		used := snapshot.Accounts[scheduler.Account{}].QuotaUsed
+		testutil.WantEqual(t, [2]int64{used.MilliCPU, used.Custom["gpu"]}, [2]int64{cores * 1000, gpus})
 	}
-	reading.Wait()
 }

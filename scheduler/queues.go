@@ -58,7 +58,6 @@ func (q *queue) counts() *queueCounts { return &q.exported.Counts }
 func (s *state) openQueue(name string, now moment) *queue {
 	if q := s.queues[name]; q != nil {
 		s.wake(q)
-		q.counts().changes++
 		return q
 	}
 	s.expireIdle(now)
@@ -78,7 +77,7 @@ func (s *state) openQueue(name string, now moment) *queue {
 
 func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
-	name.Counts.changes++
+	name.Counts.changeAll()
 	q.inventory.ExportAs(name.Counts.resources)
 	q.reasons.Rename(name.Counts.waitReasons, nil)
 	s.renameBreakdowns(q)

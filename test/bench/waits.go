@@ -42,6 +42,8 @@ func reportWaits() {
 		s.SetAccountQuota(scheduler.Account{User: fmt.Sprint("user-", user)}, scheduler.Quota{Limit: instrument.Resources{Custom: demand.Custom}})
 	}
 	row("During a collection, with a quota across queues for each user", func() { collect(0, 1) })
+	queues = largeCluster.queues
+	row("The same, while every queue keeps changing", func() { collect(0, 1) })
 }
 
 // longestWaits returns the longest call in each of some runs of read, with the garbage collector off.
