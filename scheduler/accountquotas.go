@@ -20,7 +20,7 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 		q := s.openQueue(account.Queue, now) // the queue "" has the quotas for any queue
 		t := s.acquire(q, byAccount, account.User, account.Priority, account.Project, account.Pool)
 		s.dropAccountQuota(q, t)
-		quota.FairShare, quota.Parent = instrument.Resources{}, false
+		quota.FairShare, quota.SharesOnlyMemory, quota.Parent = instrument.Resources{}, false, false
 		t.setQuota(&quota)
 		if t.hasQuota() {
 			t.pattern = patternOf(t.values(), quota.NoPool)

@@ -17,6 +17,8 @@ type queueCounts struct {
 	endedLimit     Quota // the limits that it had when it last ended, at 0
 	hadJobs        bool  // without any, the queue "" only has quotas and is not exported
 
+	sharesOnlyMemory bool // as in the latest quota; of folded queues, in any
+
 	// A reader tells by these what it has to read again.
 	changes   uint64 // rises whenever something under the name may change
 	allChange uint64 // changes, when more than single subtallies last changed

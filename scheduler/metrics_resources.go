@@ -78,6 +78,9 @@ func quotaUsed(_ *reading, t *tallyReading, a *rows.Amounts) bool {
 
 func fairShare(s *reading, t *tallyReading, a *rows.Amounts) bool {
 	a.Resources = t.Quota.FairShare
+	if a.NoCPU = t.Quota.SharesOnlyMemory; a.NoCPU {
+		a.NoDisk, a.Custom = true, nil
+	}
 	return s.HasFairShare
 }
 

@@ -22,6 +22,9 @@ type Quota struct {
 	// exported once any queue has had one.
 	FairShare instrument.Resources
 
+	// SharesOnlyMemory leaves the other resources' fair shares out of the metrics, where they would read 0.
+	SharesOnlyMemory bool
+
 	// Parent says that a queue is a parent even while it has no children, so that
 	// its quota is never added to those of the queues that hold jobs.
 	Parent bool
@@ -40,6 +43,9 @@ func (sc *Scheduler[S]) SetQueueQuota(queue string, quota Quota) {
 			now := s.clock.now()
 			q := s.openQueue(queue, now)
 			q.setQuota(&quota)
+			if q.hasQuota() {
+				q.counts().sharesOnlyMemory = quota.SharesOnlyMemory || q.exported.Folded() && q.counts().sharesOnlyMemory
+			}
 			s.hasFairShare = s.hasFairShare || q.fairShare != ledger.Amounts{}
 			s.tidy(q, now)
 		}
@@ -55,6 +61,7 @@ type quota struct {
 	guaranteed, limit, fairShare  ledger.Amounts
 	zeroCPU, zeroMemory, zeroDisk bool
 	ofParent, guaranteedUnknown   bool
+	sharesOnlyMemory              bool
 }
 
 func (t *tally) hasQuota() bool { return t.quota != quota{} }
@@ -64,13 +71,13 @@ func (t *tally) setQuota(to *Quota) {
 	t.inventory.Replace(&t.limit, t.inventory.StoreListed(&to.Limit))
 	t.inventory.Replace(&t.fairShare, t.inventory.Store(&to.FairShare))
 	t.zeroCPU, t.zeroMemory, t.zeroDisk = to.ZeroCPU && to.Limit.MilliCPU == 0, to.ZeroMemory && to.Limit.Memory == 0, to.ZeroDisk && to.Limit.Disk == 0
-	t.ofParent, t.guaranteedUnknown = to.Parent, to.GuaranteedUnknown
+	t.ofParent, t.guaranteedUnknown, t.sharesOnlyMemory = to.Parent, to.GuaranteedUnknown, to.SharesOnlyMemory
 }
 
 // readQuota returns the whole quota of a tally that has its own exported name.
 func (t *tally) readQuota() Quota {
 	quota := t.readLimit()
-	quota.GuaranteedUnknown = t.guaranteedUnknown
+	quota.GuaranteedUnknown, quota.SharesOnlyMemory = t.guaranteedUnknown, t.sharesOnlyMemory
 	quota.Guaranteed, quota.FairShare = t.inventory.ReadAmounts(&t.guaranteed), t.inventory.ReadAmounts(&t.fairShare)
 	return quota
 }

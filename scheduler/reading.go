@@ -132,7 +132,7 @@ func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 	}
 	to.Quota.Guaranteed = c.resources.Zero()
 	if s.hasFairShare {
-		to.Quota.FairShare = c.resources.Zero()
+		to.Quota.FairShare, to.Quota.SharesOnlyMemory = c.resources.Zero(), c.sharesOnlyMemory
 	}
 	if s.hasReasons {
 		to.Waiting = map[string]int64{enum.Unspecified: 0}

@@ -1,6 +1,9 @@
 package yarn
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Notes says, in a sentence each, which figures of the last Record are left out or
 // estimated because the server did not send what they need. A cause always has the same
@@ -14,22 +17,18 @@ func (r *Recorder) Notes() []string {
 	return slices.Clone(r.notes)
 }
 
-func (r *Recorder) notesOn(reading *Reading, members []*member) (notes []string) {
+func (r *Recorder) notesOn(members []*member) (notes []string) {
 	note := func(applies bool, text string) {
 		if applies {
 			notes = append(notes, text)
 		}
 	}
 	some := func(is func(*member) bool) bool { return slices.ContainsFunc(members, is) }
-	var counted number
-	for _, q := range reading.queues {
-		counted += q.applications
-	}
 	const advice = "; read as a user in yarn.admin.acl"
 	note(some((*member).isHidden), "the server's ACLs hide the times of some applications, so their waits and run times are left out, "+
 		"and their age counts from the first reading that had them"+advice)
-	note(reading.complete && int(counted) > len(reading.applications), "the server lists fewer applications than its queues have, so what the others hold, "+
-		"ask for and consume is left out; with yarn.webapp.filter-entity-list-by-user it lists only those that the caller may view"+advice)
+	note(len(r.standIns) > 0, "the server lists fewer applications than its queues have, so the others count without a user, their consumption is an estimate, "+
+		"and their waits and endings are left out; with yarn.webapp.filter-entity-list-by-user it lists only those that the caller may view"+advice)
 	note(some(func(m *member) bool { return m.holdsAGuess || m.asksAGuess }), "the server does not say of each application what it holds or asks for, "+
 		"so the split of some queues' figures among their users is an estimate")
 	note(some(func(m *member) bool { return m.Launched == nil && m.history.untimed && !m.isHidden() }), "the server sends no launchTime, "+
@@ -39,5 +38,7 @@ func (r *Recorder) notesOn(reading *Reading, members []*member) (notes []string)
 	note(r.unsized, "the server gives quotas in percent and its nodes are not known, so the quotas are left out")
 	note(r.queues[root] != nil && r.queues[root].memoryOnly && len(r.limits.total(root).max) > 0, "nothing shows that the scheduler enforces vcores, "+
 		"which its default resource calculator does not, so the limits on vcores are left out")
+	note(slices.ContainsFunc(slices.Collect(maps.Values(r.queues)), func(q *queue) bool { return q.sharesOnlyMemory }),
+		"the policies fair and fifo share only memory, so the other fair shares are left out")
 	return notes
 }

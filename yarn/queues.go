@@ -16,14 +16,17 @@ type queue struct {
 	used              amounts
 	pendingContainers *number // nil if the server does not say
 	applications      number  // that are live in a leaf
+	active            number  // the part of the applications that may get containers
 
 	// Only the Capacity scheduler's have these.
+	partitions []*partitionUse
 	userLimits map[string]amounts // in the default partition
 	holdsBack  bool               // some application, for max-parallel-apps
 	memoryOnly bool               // of the root: nothing shows that another resource is enforced
 
 	// Only the Fair scheduler's have these. The demand includes what is used, and stops at the limit.
-	share, demand amounts
+	share, demand    amounts
+	sharesOnlyMemory bool // the policy of some queue above it gives it no share of another resource
 }
 
 // A tree holds the queues by their full paths.

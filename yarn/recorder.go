@@ -42,6 +42,8 @@ type Recorder struct {
 	known       map[string]*history
 	hasComplete bool   // a complete reading has been recorded
 	forgotten   number // the latest ending of an application that is no longer known
+
+	standIns map[string]bool // the ids of the jobs that stand for unlisted applications
 }
 
 // New opens a [scheduler] set on reg, with accounts, run outcomes and the attributes
@@ -105,9 +107,10 @@ func (r *Recorder) Record(reading Reading) {
 	}
 	if reading.complete {
 		r.forgetMissing(&reading, now)
+		r.recordUnlisted(&reading, members, now)
 		r.hasComplete = true
 	}
-	r.notes = r.notesOn(&reading, members)
+	r.notes = r.notesOn(members)
 }
 
 func (r *Recorder) recordNodes(nodes []*node) {
@@ -144,6 +147,7 @@ func (r *Recorder) recordQueues(now tree) {
 	for path, q := range now {
 		quota := r.limits.total(path).quota(ofRoot)
 		quota.FairShare, quota.Parent, quota.GuaranteedUnknown = q.share.resources(), !q.isLeaf, r.unsized
+		quota.SharesOnlyMemory = q.sharesOnlyMemory
 		r.jobs.SetQueueQuota(path, quota)
 		r.jobs.SetQueueParent(path, q.parent)
 		for partition, b := range r.limits[path] {

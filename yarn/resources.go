@@ -77,6 +77,15 @@ func (a amounts) addAll(more amounts) {
 	}
 }
 
+// minus returns what a has beyond other.
+func (a amounts) minus(other amounts) amounts {
+	rest := amounts{}
+	for name, n := range a {
+		rest.add(name, n-other[name])
+	}
+	return rest
+}
+
 // sumsBy adds up amounts under names, such as those of partitions.
 type sumsBy map[string]amounts
 

@@ -35,6 +35,7 @@ type capacityQueue struct {
 	Inactive number  `json:"numPendingApplications" xml:"numPendingApplications"`
 	Usage    struct {
 		List list[struct {
+			partitionUse
 			MasterLimit amounts `json:"amLimit" xml:"amLimit"`
 		}] `json:"resourceUsagesByPartition" xml:"resourceUsagesByPartition"`
 	} `json:"resources" xml:"resources"`
@@ -63,7 +64,8 @@ type percentages struct {
 }
 
 type fairQueue struct {
-	Path string `json:"queueName" xml:"queueName"`
+	Path   string `json:"queueName" xml:"queueName"`
+	Policy string `json:"schedulingPolicy" xml:"schedulingPolicy"` // by which it shares among its children
 
 	// Before Hadoop 2.8, childQueues are the children. Since, it wraps them.
 	Children list[fairQueue] `json:"childQueues" xml:"childQueues"`
@@ -85,7 +87,7 @@ func (s *schedulerInfo) tree() (tree, error) {
 	t := tree{}
 	switch {
 	case s.FairRoot != nil && s.FairRoot.Path == root:
-		t.addFair(s.FairRoot, "")
+		t.addFair(s.FairRoot, "", s.FairRoot.sharesOnlyMemory())
 	case s.Name == root:
 		s.percentages = percentages{"100", "100"}
 		t.addCapacity(&s.capacityQueue, "")
@@ -121,7 +123,10 @@ func (t tree) addCapacity(from *capacityQueue, parent string) {
 	}
 	t[path] = q
 	if from.Active != nil {
-		q.isLeaf, q.applications, q.holdsBack = true, from.All, from.All > *from.Active+from.Inactive
+		q.isLeaf, q.applications, q.active, q.holdsBack = true, from.All, *from.Active, from.All > *from.Active+from.Inactive
+	}
+	for _, p := range from.Usage.List {
+		q.partitions = append(q.partitions, &p.partitionUse)
 	}
 	for _, user := range from.Users.List {
 		q.userLimits[user.Name] = user.Limit
@@ -141,18 +146,22 @@ func (t tree) addCapacity(from *capacityQueue, parent string) {
 	}
 }
 
-func (t tree) addFair(from *fairQueue, parent string) {
+func (q *fairQueue) sharesOnlyMemory() bool {
+	return strings.EqualFold(q.Policy, "fair") || strings.EqualFold(q.Policy, "fifo")
+}
+
+func (t tree) addFair(from *fairQueue, parent string, sharesOnlyMemory bool) {
 	if from.Path != "" && t[from.Path] == nil { // a path that came twice could be its own ancestor
 		q := &queue{
 			parent: parent, quotas: map[string]*partitionQuota{"": {Min: from.Min, Max: from.Max}},
-			share: from.Share, used: from.Used, demand: from.Demand, pendingContainers: from.PendingContainers,
+			share: from.Share, sharesOnlyMemory: sharesOnlyMemory, used: from.Used, demand: from.Demand, pendingContainers: from.PendingContainers,
 		}
 		if from.Active != nil {
-			q.isLeaf, q.applications = true, *from.Active+from.Inactive
+			q.isLeaf, q.applications, q.active = true, *from.Active+from.Inactive, *from.Active
 		}
 		t[from.Path] = q
 	}
 	for _, child := range slices.Concat(from.Children, from.Wrapped) {
-		t.addFair(child, cmp.Or(from.Path, parent))
+		t.addFair(child, cmp.Or(from.Path, parent), sharesOnlyMemory || from.sharesOnlyMemory())
 	}
 }

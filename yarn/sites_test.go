@@ -72,15 +72,65 @@ func TestWhatHiddenApplicationsHoldUnderTheFairScheduler(t *testing.T) {
 	})
 }
 
-func TestApplicationsThatAreFilteredOutHaveANote(t *testing.T) {
+func TestApplicationsThatAreFilteredOutCountInTheirQueue(t *testing.T) {
+	const leaf = `"queueName":"etl","numActiveApplications":2,"numApplications":4,"resources":{"resourceUsagesByPartition":[
+		{"partitionName":"","used":%s,"pending":%s},{"partitionName":"big","used":%s}]}`
+	for name, tree := range map[string]string{
+		"Capacity": fmt.Sprintf(`{"scheduler":{"schedulerInfo":{"queueName":"root","queues":{"queue":[{`+leaf+`}]}}}}`, resource(7, 0), resource(4, 0), resource(3, 0)),
+		"Fair": strings.Replace(fairTree(`"pendingContainers":2,"usedResources":`+resource(10, 0)+`,"demandResources":`+resource(14, 0)),
+			`"numActiveApps":0`, `"numActiveApps":2,"numPendingApps":2`, 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(_ *testing.T, r *rig) {
+				empty := r.Scheduler
+				r.Scheduler, r.Apps = tree, []app{{ID: "a", User: "ours", Queue: "etl", State: "RUNNING", More: `"allocatedMB":2048,"allocatedVCores":2,`}}
+				r.submit()
+				r.pollAfter(0)
+				r.pollAfter(10)
+				r.WantAll(figures{
+					"cpu.allocated queue=root.etl": 10, "cpu.pending": 4, "account.cpu.allocated user=ours": 2, "cpu.consumed": 80,
+					"job.active state=running": 2, "job.active state=pending": 2,
+				})
+				if !strings.Contains(strings.Join(r.recorder.Notes(), ""), "lists fewer applications") {
+					t.Errorf("the notes are %q", r.recorder.Notes())
+				}
+
+				r.Scheduler = empty
+				r.pollAfter(10)
+				r.WantAll(figures{"cpu.allocated": 2, "job.active": 1, "job.ended": 0})
+				r.wantNotes()
+			})
+		})
+	}
+}
+
+func TestAnApplicationThatEndsBetweenTwoRequestsIsNotTakenForUnlisted(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
-		r.Scheduler = strings.Replace(r.Scheduler, `"numActiveApplications":0`, `"numApplications":2,"numActiveApplications":2`, 1)
-		r.launch()
-		r.pollAfter(1)
-		r.wantNotes("lists fewer applications")
-		r.launch()
-		r.pollAfter(1)
+		r.Scheduler = strings.Replace(r.Scheduler, `"numActiveApplications":0`, `"numApplications":1,"numActiveApplications":1`, 1)
+		r.Apps = []app{{ID: "a", Queue: "etl", State: "FINISHED", Submitted: ago(60), Finished: ago(1)}}
+		r.pollAfter(0)
+		r.WantAll(figures{"job.active": 0})
 		r.wantNotes()
+	})
+}
+
+func TestOnlyWhatAPolicySharesHasAFairShare(t *testing.T) {
+	queue := func(path, policy, children string) string {
+		more := `"childQueues":[` + children + "]"
+		if children == "" {
+			more = `"numActiveApps":0`
+		}
+		return fmt.Sprintf(`{"queueName":%q,"schedulingPolicy":%q,"fairResources":%s,%s}`, path, policy, resource(6, 3), more)
+	}
+	run(t, func(_ *testing.T, r *rig) {
+		r.Scheduler = `{"scheduler":{"schedulerInfo":{"rootQueue":` + queue("root", "DRF", queue("root.a", "fair", queue("root.a.b", "DRF", queue("root.a.b.c", "DRF", "")))) + "}}}"
+		r.pollAfter(0)
+		r.wantNotes("share only memory")
+		r.WantAll(figures{"memory.fair_share queue=root.a.b.c": 6 * gib, "parent.cpu.fair_share queue=root.a": 6, "parent.resource.fair_share queue=root.a": 3})
+		for _, resource := range []string{"cpu", "resource"} {
+			r.Collect().WantAbsent("cluster.scheduler."+resource+".fair_share queue=root.a.b.c")
+			r.Collect().WantAbsent("cluster.scheduler.parent."+resource+".fair_share queue=root.a.b")
+		}
 	})
 }
 

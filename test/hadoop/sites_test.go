@@ -61,12 +61,16 @@ func TestASiteWithACLs(t *testing.T) {
 		c.conf["yarn.scheduler.fair.allocation.file"] = peer.WriteFile(t, c.dir, "fair.xml",
 			`<allocations><queue name="root"><aclAdministerApps> </aclAdministerApps><queue name="etl"/></queue></allocations>`)
 		c.conf["yarn.resourcemanager.scheduler.monitor.enable"] = "false"
+		c.conf["yarn.webapp.filter-entity-list-by-user"] = "true" // which Hadoop 2 does not have
 		c.resourceManager("").awaitActive()
 		client.do("as", "u-1", "root.etl", "-")
 		client.do("hold", 11, 4096, 0)
-		for _, w := range []watcher{admin, guest} {
-			w.awaitJust(figures{"account.memory.allocated user=u-1": 8 * gib, "memory.pending": 36 * gib, "job.waiting reason=insufficient_resources": 1})
-		}
+		levels := figures{"memory.allocated queue=root.etl": 8 * gib, "memory.pending": 36 * gib, "job.active state=running": 1, "memory.fair_share": 8 * gib}
+		guest.awaitJust(levels)
+		guest.wantLogged("lists fewer applications", c.version >= "3")
+		admin.awaitJust(merged(levels, figures{"account.memory.allocated user=u-1": 8 * gib, "job.waiting reason=insufficient_resources": 1}))
+		admin.wantLogged("lists fewer applications", false)
+		admin.wantLogged("share only memory", true)
 		admin.wantLogged("ACLs", false)
 		guest.Latest().WantAbsent("cluster.scheduler.job.wait.duration")
 	})
