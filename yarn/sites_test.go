@@ -128,8 +128,8 @@ func TestOnlyWhatAPolicySharesHasAFairShare(t *testing.T) {
 		r.wantNotes("share only memory")
 		r.WantAll(figures{"memory.fair_share queue=root.a.b.c": 6 * gib, "parent.cpu.fair_share queue=root.a": 6, "parent.resource.fair_share queue=root.a": 3})
 		for _, resource := range []string{"cpu", "resource"} {
-			r.Collect().WantAbsent("cluster.scheduler."+resource+".fair_share queue=root.a.b.c")
-			r.Collect().WantAbsent("cluster.scheduler.parent."+resource+".fair_share queue=root.a.b")
+			r.Collect().WantAbsent("cluster.scheduler." + resource + ".fair_share queue=root.a.b.c")
+			r.Collect().WantAbsent("cluster.scheduler.parent." + resource + ".fair_share queue=root.a.b")
 		}
 	})
 }
