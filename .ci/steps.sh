@@ -2,12 +2,13 @@
 logs=$(mktemp -d)
 declare -A running=() began=() # the name and the start of each step, by its process
 failed=()
+TIMEFORMAT='CPU: %0U s user, %0S s system' # the last line of each step
 
 # step NAME COMMAND... starts a command, in a process group of its own.
 step() {
 	echo "== started: $1 (after $SECONDS s)"
 	set -m
-	("${@:2}") </dev/null >"$logs/${1//\//-}" 2>&1 &
+	(time "${@:2}") </dev/null >"$logs/${1//\//-}" 2>&1 &
 	set +m
 	running[$!]=$1 began[$!]=$SECONDS
 }
