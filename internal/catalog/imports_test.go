@@ -45,7 +45,7 @@ func TestLayers(t *testing.T) {
 	for _, pkg := range sets {
 		allowed[pkg] = `^instrument$|^internal/`
 	}
-	allowed["yarn"] = `^(instrument|scheduler)$|^internal/`
+	allowed["yarn"] = `^(instrument|scheduler|why)$|^internal/`
 	allowed["nodemanager/events"] += `|^dispatcher$`
 	for pkg, pattern := range allowed {
 		for _, path := range list(t, pkg, "Imports") {
