@@ -17,6 +17,7 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	}
 	s.post(e, -1)
 	hasSum := r.consumed != nil && s.openHostSum(e, r)
+	requeued, requeueReason := r.Requeued, r.requeueReason // Advance uses r up
 	var buf [timeline.MaxSteps]timeline.Step
 	steps := e.timeline.Advance(buf[:0], &r.Report, now)
 	if len(steps) == 0 && !hasSum {
@@ -42,7 +43,8 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		}
 		s.giveUp(e, step, state)
 		if step.Requeued {
-			s.countRequeue(e, step, state, cmp.Or(r.requeueReason, reason), out)
+			requeued, requeueReason = max(requeued, step.Released), cmp.Or(r.requeueReason, reason)
+			s.countRequeue(e, step, state, requeueReason, out)
 		}
 		if isLast || step.Taken != timeline.None {
 			s.setContents(e, r, step.To, now)
@@ -66,6 +68,7 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		s.creditHostSum(e)
 	}
 
+	e.noteRequeue(requeued, requeueReason)
 	e.state = r.state
 	s.post(e, +1)
 	s.limitMeters(e, now)

@@ -31,6 +31,9 @@ type extras struct {
 	user, priority, project, pool string
 	stall, holdReason             string
 
+	requeued      moment // the latest requeue, if there is a requeueReason
+	requeueReason string
+
 	placements []placement
 	sum        ledger.Amounts // of the placements
 	parts      *parts         // nil until it has had one

@@ -6,6 +6,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
@@ -50,6 +51,11 @@ type JobInfo struct {
 	// more than it has. It is zero for a job that does not count there.
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
 
+	// Requeued and RequeueReason say when and why its last run ended without ending the job. The
+	// set keeps them for a job with a name, a message or an account.
+	Requeued      time.Time `json:"requeued,omitzero"`
+	RequeueReason string    `json:"requeue_reason,omitempty"`
+
 	Holds   instrument.Resources `json:"holds"`
 	Pending instrument.Resources `json:"pending"`         // for a held job, what it will ask for
 	Nodes   []string             `json:"nodes,omitempty"` // where it holds something; sorted
@@ -69,22 +75,30 @@ func (s *state) readJob(e *job) JobInfo {
 		j.Name, j.Message, j.Stall = readText(x.name), readText(x.message), x.stall
 		j.User, j.Priority, j.Project, j.Pool = x.user, x.priority, x.project, x.pool
 		j.Reason = cmp.Or(j.Reason, x.holdReason)
+		if x.requeueReason != "" {
+			j.Requeued, j.RequeueReason = calendar.time(x.requeued), x.requeueReason
+		}
 	}
-	if class.Holds() {
-		e.amount().AddRealTo(&j.Holds)
-	} else {
-		e.amount().AddRealTo(&j.Pending)
-	}
-	if class != timeline.Ending {
-		e.pending.AddRealTo(&j.Pending)
+	for p := range e.ownPortions {
+		p.addTo(&j.Holds, &j.Pending)
 	}
 	if e.hasParts() {
 		e.extras.parts.sum.AddRealTo(&j.Holds)
 	}
-	for n := range e.nodes {
-		j.Nodes = append(j.Nodes, n.name)
+	for node := range e.places {
+		if node != "" {
+			j.Nodes = append(j.Nodes, node)
+		}
 	}
 	return j
+}
+
+// noteRequeue keeps the time and the reason of a requeue, for a job that has extras anyway.
+func (e *job) noteRequeue(at moment, reason string) {
+	if x := e.extras; x != nil && at != timeline.None && (x.requeueReason == "" || at > x.requeued) {
+		x.requeued = at
+		intern(&x.requeueReason, cmp.Or(reason, enum.Unspecified))
+	}
 }
 
 // held returns how much e holds of a resource.
@@ -98,44 +112,64 @@ func (e *job) held(resource string) (n int64) {
 	return n
 }
 
-// nodes yields the nodes on which e holds something, some of them more than once.
-func (e *job) nodes(yield func(*node) bool) {
-	switch x := e.extras; {
-	case !e.timeline.Class().Holds():
-	case x != nil && x.byPlacements:
-		for i := range x.placements {
-			if n := x.placements[i].node; n != nil && !yield(n) {
-				return
-			}
-		}
-	case e.node != nil && !yield(e.node):
+// A portion is what a job holds or asks for in one place.
+type portion struct {
+	node, pool string // node is empty for what it asks for
+	amounts    *ledger.Amounts
+	isHeld     bool
+}
+
+func (p *portion) addTo(holds, pending *instrument.Resources) {
+	if p.isHeld {
+		p.amounts.AddRealTo(holds)
+	} else {
+		p.amounts.AddRealTo(pending)
+	}
+}
+
+// portionAt puts what is held on a node into the node's pool, unless the job names another.
+func portionAt(n *node, pool string, amounts *ledger.Amounts, isHeld bool) portion {
+	if n == nil || !isHeld {
+		return portion{"", pool, amounts, isHeld}
+	}
+	if pool == "" && n.pool != nil {
+		pool = n.pool.name
+	}
+	return portion{n.name, pool, amounts, isHeld}
+}
+
+// ownPortions yields what the reports of e say that it holds or asks for. A place may come more than once.
+func (e *job) ownPortions(yield func(portion) bool) {
+	class, x := e.timeline.Class(), cmp.Or(e.extras, &noExtras)
+	isOnlyParts := e.hasParts() && e.node == nil && e.resources == ledger.Amounts{}
+	if !x.byPlacements && !isOnlyParts && !yield(portionAt(e.node, x.pool, &e.resources, class.Holds())) {
 		return
+	}
+	for i := 0; x.byPlacements && i < len(x.placements); i++ {
+		if p := &x.placements[i]; !yield(portionAt(p.node, p.pool, &p.resources, class.Holds())) {
+			return
+		}
+	}
+	if class != timeline.Ending && e.pending != (ledger.Amounts{}) {
+		yield(portion{pool: x.pool, amounts: &e.pending})
+	}
+}
+
+// places yields the nodes and pools of e and its parts, some of them more than once.
+func (e *job) places(yield func(node, pool string) bool) {
+	for p := range e.ownPortions {
+		if !yield(p.node, p.pool) {
+			return
+		}
 	}
 	if !e.hasParts() {
 		return
 	}
 	for at := range e.extras.parts.places {
-		if at.node != nil && !yield(at.node) {
+		if p := portionAt(at.node, at.pool, nil, true); !yield(p.node, p.pool) {
 			return
 		}
 	}
-}
-
-// isInPool reports whether a job with an account holds or asks for something in a pool.
-func (e *job) isInPool(pool string) bool {
-	for _, k := range e.stakes() {
-		if k.pool == pool {
-			return true
-		}
-	}
-	if e.hasParts() {
-		for at := range e.extras.parts.places {
-			if at.pool == pool {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // A Wait is a job that waits, to be placed or for more than it has.

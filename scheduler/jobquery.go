@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/enum"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
@@ -18,15 +19,24 @@ type Query struct {
 
 	// These select nothing without [WithAccounts].
 	User, Priority, Project string
-	Pool                    string // the job holds or asks for something there
 
-	Classes []Class
-	Node    string // the job holds something there
-	Search  string // a part of the name or the id, in any case
-	Waits   bool   // only the jobs that count in the oldest wait
-	Stalled bool   // only the jobs with a Stall
+	// Pool selects the jobs that hold or ask for something there. Without [WithAccounts],
+	// only a job's nodes tell its pools.
+	Pool string
+
+	IDs      []string // each is looked up, in constant time
+	Name     string   // the whole name
+	Search   string   // a part of the name or the id, in any case
+	Classes  []Class
+	State    string // as it is exported
+	Reason   string // why the job waits or is held, or its Stall; "unspecified" for neither
+	Node     string // the job holds something there
+	Resource string // the job holds or asks for some of "cpu", "memory", "disk" or a custom resource
+	Waits    bool   // only the jobs that count in the oldest wait
+	Stalled  bool   // only the jobs with a Stall
 
 	OrderBy Order
+	Offset  int // how many to pass over
 	Limit   int // the most to return; 0 for all
 }
 
@@ -54,9 +64,6 @@ type jobSearch struct {
 	ownQueue bool // without the queues below Query.Queue
 	search   search
 	resource string // to order by, if any
-
-	found []foundJob
-	last  *rank // once Limit jobs are found, that of the last of them
 }
 
 type foundJob struct {
@@ -81,23 +88,17 @@ func (a rank) compare(b rank) int {
 const smallQueue = 2000
 
 func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
-	f.search = newSearch(f.Search)
-	f.User, f.Priority, f.Project, f.Pool = core.Clean(f.User), core.Clean(f.Priority), core.Clean(f.Project), core.Clean(f.Pool)
-	if resource, ok := strings.CutPrefix(string(f.OrderBy), byHeld); ok {
-		f.resource = core.Clean(resource)
-	}
-	for turn, more := 0, true; more; turn++ {
-		more = false
-		sc.do(func(s *state) { more = f.takeTurn(s, turn) })
-		if f.Limit > 0 && len(f.found)/2 >= f.Limit {
-			f.sort()
-			f.last = new(f.found[f.Limit-1].rank)
+	var after *rank
+	if f.Offset > 0 { // the jobs that are passed over are ranked, and not read
+		passed := sc.firstJobs(f, nil, f.Offset, func(*state, *job) *JobInfo { return nil })
+		if len(passed) < f.Offset {
+			return []JobInfo{}
 		}
-		runtime.Gosched() // so that a call that waits for the lock gets it
+		after = &passed[f.Offset-1].rank
 	}
-	f.sort()
-	jobs := make([]JobInfo, len(f.found))
-	for i, j := range f.found {
+	found := sc.firstJobs(f, after, f.Limit, func(s *state, e *job) *JobInfo { return new(s.readJob(e)) })
+	jobs := make([]JobInfo, len(found))
+	for i, j := range found {
 		slices.Sort(j.Nodes)
 		j.Nodes = slices.Compact(j.Nodes)
 		jobs[i] = *j.JobInfo
@@ -105,8 +106,51 @@ func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
 	return jobs
 }
 
+// firstJobs returns, in order, the first n jobs after a rank, which may be nil. n is 0 for all.
+func (sc *Scheduler[S]) firstJobs(f *jobSearch, after *rank, n int, read func(*state, *job) *JobInfo) (found []foundJob) {
+	var last *rank // once n jobs are found, that of the last of them
+	keepFirst := func() {
+		slices.SortFunc(found, func(a, b foundJob) int { return a.compare(b.rank) })
+		found = first(found, n)
+	}
+	sc.scan(f, func(s *state, e *job) {
+		if r := f.rank(e); (after == nil || r.compare(*after) > 0) && (last == nil || r.compare(*last) < 0) {
+			found = append(found, foundJob{r, read(s, e)})
+		}
+	}, func() {
+		if n > 0 && len(found)/2 >= n {
+			keepFirst()
+			last = new(found[n-1].rank)
+		}
+	})
+	keepFirst()
+	return found
+}
+
+// scan calls visit under the lock for each job that f selects. It takes the lock in
+// turns, and calls afterTurn without the lock after each.
+func (sc *Scheduler[S]) scan(f *jobSearch, visit func(*state, *job), afterTurn func()) {
+	f.search = newSearch(f.Search)
+	for _, name := range []*string{&f.User, &f.Priority, &f.Project, &f.Pool, &f.Reason, &f.Resource} {
+		*name = core.Clean(*name)
+	}
+	if resource, ok := strings.CutPrefix(string(f.OrderBy), byHeld); ok {
+		f.resource = core.Clean(resource)
+	}
+	f.IDs = slices.Compact(slices.Sorted(slices.Values(f.IDs)))
+	for turn, more := 0, true; more; turn++ {
+		more = false
+		sc.do(func(s *state) { more = f.takeTurn(s, turn, visit) })
+		afterTurn()
+		runtime.Gosched() // so that a call that waits for the lock gets it
+	}
+}
+
+// idsPerTurn is how many ids are looked up under the lock at once.
+const idsPerTurn = 256
+
 // takeTurn looks at some of the jobs, and reports whether there are more.
-func (f *jobSearch) takeTurn(s *state, turn int) (more bool) {
+func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more bool) {
 	var q *queue
 	if f.Queue != "" {
 		q = s.queues[f.Queue]
@@ -116,12 +160,16 @@ func (f *jobSearch) takeTurn(s *state, turn int) (more bool) {
 	}
 	s.clock.calibrate()
 	look := func(e *job) {
-		if !e.live() || !f.selects(e, q) {
-			return
+		if e != nil && e.live() && f.selects(s, e, q) {
+			visit(s, e)
 		}
-		if r := f.rank(e); f.last == nil || r.compare(*f.last) < 0 {
-			f.found = append(f.found, foundJob{r, new(s.readJob(e))})
+	}
+	if ids := f.IDs[min(turn*idsPerTurn, len(f.IDs)):]; len(ids) > 0 {
+		for _, id := range first(ids, idsPerTurn) {
+			e, _ := s.jobs.Find(id)
+			look(e)
 		}
+		return len(ids) > idsPerTurn
 	}
 	if turn > 0 || q == nil || q.liveJobs() > smallQueue || len(q.children) > 0 && !f.ownQueue {
 		return s.jobs.Visit(turn, look)
@@ -134,7 +182,7 @@ func (f *jobSearch) takeTurn(s *state, turn int) (more bool) {
 
 var noExtras extras
 
-func (f *jobSearch) selects(e *job, in *queue) bool {
+func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 	is := func(want, value string) bool { return want == "" || want == value }
 	x := cmp.Or(e.extras, &noExtras)
 	switch {
@@ -142,17 +190,21 @@ func (f *jobSearch) selects(e *job, in *queue) bool {
 		return false
 	case f.Waits && e.timeline.WaitingSince() == timeline.None, f.Stalled && x.stall == "":
 		return false
-	case len(f.Classes) > 0 && !slices.Contains(f.Classes, classNames[e.timeline.Class()]):
+	case len(f.Classes) > 0 && !slices.Contains(f.Classes, classNames[e.timeline.Class()]), !is(f.State, s.names[e.state]):
 		return false
-	case !is(f.User, x.user), !is(f.Priority, x.priority), !is(f.Project, x.project), f.Pool != "" && !e.isInPool(f.Pool):
+	case f.Reason != "" && f.Reason != x.stall && f.Reason != cmp.Or(e.reasonName(), x.holdReason, x.stall, enum.Unspecified):
+		return false
+	case !is(f.User, x.user), !is(f.Priority, x.priority), !is(f.Project, x.project), !is(f.Name, x.name):
+		return false
+	case f.Resource != "" && e.held(f.Resource) == 0 && e.amount().Of(f.Resource) == 0 && e.pending.Of(f.Resource) == 0:
 		return false
 	case !f.search.matches(e.id) && !f.search.matches(x.name):
 		return false
-	case f.Node == "":
+	case f.Node == "" && f.Pool == "":
 		return true
 	}
-	for n := range e.nodes {
-		if n.name == f.Node {
+	for node, pool := range e.places {
+		if is(f.Node, node) && is(f.Pool, pool) {
 			return true
 		}
 	}
@@ -169,12 +221,6 @@ func (f *jobSearch) rank(e *job) rank {
 		return rank{math.MaxInt64, e.id}
 	}
 	return rank{int64(e.timeline.WaitingSince()), e.id}
-}
-
-// sort orders what was found, and drops what is past the limit.
-func (f *jobSearch) sort() {
-	slices.SortFunc(f.found, func(a, b foundJob) int { return a.compare(b.rank) })
-	f.found = first(f.found, f.Limit)
 }
 
 // first returns the first n of some values, or all unless n is above 0.

@@ -12,21 +12,29 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/scheduler"
+	"github.com/clustermeter/clustermeter/why"
 )
+
+// A Scheduler is a [scheduler.Scheduler] with any type of states.
+type Scheduler interface {
+	Snapshot() scheduler.Snapshot
+	Jobs(scheduler.Query) []scheduler.JobInfo
+	Totals(scheduler.Query, scheduler.Grouping) []scheduler.Total
+	Waits(scheduler.Query) scheduler.Waits
+	Nodes(scheduler.NodeQuery) []scheduler.NodeInfo
+	Now() time.Time
+}
 
 // A Set is a scheduler set, with how to speak of it.
 type Set struct {
-	Scheduler interface {
-		Snapshot() scheduler.Snapshot
-		Jobs(scheduler.Query) []scheduler.JobInfo
-		Nodes(scheduler.NodeQuery) []scheduler.NodeInfo
-		Now() time.Time
-	}
+	Scheduler Scheduler
 	Words
+	Why why.Source
 
 	Key        string // under which the JSON has it, for each set but a cluster's first
 	Accounts   bool   // its accounts are worth listing
-	HideQuotas bool   // it has only some of the jobs, so what others use of a quota would look free
+	Partial    bool   // it has only some of the cluster's jobs
+	HideQuotas bool   // what jobs outside it use of a quota would look free
 
 	Flavors func() []Flavor // optional
 }
@@ -36,9 +44,16 @@ type Words struct {
 	Job, Queue, Pool string
 	NoPool           string // the name of the pool of nodes that have none
 	Disk             string // the name of that resource
+	Outside          string // of a job of the first set that is no part of a job of this set: "outside Kueue"
 
 	Namespaced bool // a job's name is NAMESPACE/NAME
 	ByID       bool // a job goes by its id, since names repeat
+}
+
+// OrDefaults fills in the words that are left empty.
+func (w Words) OrDefaults() Words {
+	w.Job, w.Queue, w.Pool = cmp.Or(w.Job, "job"), cmp.Or(w.Queue, "queue"), cmp.Or(w.Pool, "pool")
+	return w
 }
 
 func (w Words) disk() string { return cmp.Or(w.Disk, "disk") }
@@ -87,7 +102,7 @@ func Make(options Options, sets ...Set) *Report {
 	var all []*Report
 	var onNodes []Pool // with every resource
 	for _, set := range sets {
-		set.Job, set.Queue, set.Pool = cmp.Or(set.Job, "job"), cmp.Or(set.Queue, "queue"), cmp.Or(set.Pool, "pool")
+		set.Words = set.OrDefaults()
 		m := &maker{Set: set, Options: options, snapshot: set.Scheduler.Snapshot(), now: set.Scheduler.Now()}
 		r := &Report{
 			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Unschedulable: m.unschedulable(),
