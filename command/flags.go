@@ -50,6 +50,7 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	set.IntVar(&r.report.Top, "top", 5, "the `number` of waiting jobs, stalled jobs, unschedulable nodes and users to name")
 	set.BoolVar(&r.jobs, "jobs", false, fmt.Sprintf("name the jobs that hold the most: %d, or as many as -top says", defaultJobs))
 	set.BoolVar(&r.report.Nodes, "nodes", false, "name the nodes, with what is free and what is wrong")
+	set.StringVar(&r.Why, "why", "", "explain why the `job` with this name or id is not running")
 	set.Func("fit", "say how many more jobs of this `shape` fit, such as "+exampleShape+"; with -watch, put a NAME: before it; may be repeated", r.addShape)
 
 	set.DurationVar(&r.Interval, "watch", 0, "export at this `interval`, such as 30s, as the OTEL_ variables say, until interrupted")
@@ -122,11 +123,17 @@ func (r *Run) check(given func(...string) bool) error {
 	if r.jobs && given("top") {
 		r.report.Jobs = r.report.Top
 	}
-	r.report.Shapes, r.WantsReport = r.Shapes, given(forOneReading...) || given("fit", "wait-by-queue")
+	r.report.Shapes, r.WantsReport = r.Shapes, given(forOneReading...) || given("fit", "wait-by-queue", "why")
+	r.Why = strings.TrimSpace(r.Why)
+	r.WantsAccounts = r.Why != ""
 
 	switch _, _, addressErr := net.SplitHostPort(r.listen); {
 	case r.report.Top < 0:
 		return errors.New("-top must not be negative")
+	case given("why") && r.Why == "":
+		return errors.New("-why takes the name or the id of a job")
+	case given("why") && (given(forOneReading...) || given("fit") || r.Interval > 0):
+		return errors.New("-why explains one job, and goes with -json but with no other flag for printing or exporting")
 	case given("series-limit") && r.seriesLimit <= 0:
 		return errors.New("-series-limit must be more than 0")
 	case r.listen != "" && addressErr != nil:

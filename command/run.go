@@ -68,9 +68,12 @@ func (r *Run) show(ctx context.Context, source Source) (status int) {
 		byName[c.Name] = reports[i]
 	}
 	text, json, failures := overviewer.Overview(byName)
-	if r.json {
+	switch {
+	case r.Why != "":
+		status = r.explain(clusters)
+	case r.json:
 		status = r.PrintJSON(json)
-	} else {
+	default:
 		status = r.Print(text)
 	}
 	for _, err := range failures {

@@ -79,6 +79,12 @@ type Run struct {
 	Interval time.Duration // of exporting; 0 for one reading
 	Shapes   []Shape
 
+	// Why is the name of the job to explain, if any. Open may complete it.
+	Why string
+
+	// WantsAccounts says that what will be shown needs the jobs' users and pools.
+	WantsAccounts bool
+
 	// WantsReport says that a flag was given that is only about scheduler sets.
 	WantsReport bool
 

@@ -77,4 +77,5 @@ type Details struct {
 
 	Behind      string // the job that has to start first
 	PreemptedBy string // the job for which its last run was ended
+	Stopped     string // a sentence on parts of it that were stopped while it went on
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -13,6 +14,7 @@ import (
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/overview"
 	"github.com/clustermeter/clustermeter/router"
+	"github.com/clustermeter/clustermeter/why"
 	"github.com/clustermeter/clustermeter/yarn"
 )
 
@@ -24,6 +26,7 @@ type yarnScheduler struct {
 	name       string
 	client     *yarn.Client
 	totalsRead chan error
+	ended      atomic.Pointer[[]why.Match] // lately, as the last reading had them
 }
 
 func (y *yarnSource) tell(totals router.Reading) {
@@ -36,11 +39,22 @@ func (y *yarnSource) tell(totals router.Reading) {
 
 func (s *yarnScheduler) open(r *command.Run) (*command.Cluster, error) {
 	recorder, err := yarn.New(r.Registry, s.name, r.SchedulerOptions(yarnWords)...)
+	explained := recorder.Why()
+	explained.Find = s.findEnded
 	return &command.Cluster{
 		Name: s.name, Source: "yarn", Attributes: []attribute.KeyValue{attribute.String("subcluster", s.name)},
-		Sets: []command.Set{{Scheduler: recorder.Scheduler(), Words: yarnWords, Accounts: true}},
+		Sets: []command.Set{{Scheduler: recorder.Scheduler(), Words: yarnWords, Why: explained, Accounts: true}},
 		Poll: func(ctx context.Context) command.Polled { return s.poll(ctx, recorder, r.Interval == 0) },
 	}, err
+}
+
+func (s *yarnScheduler) findEnded(name string) (all []why.Match) {
+	for _, m := range *cmp.Or(s.ended.Load(), new([]why.Match)) {
+		if m.ID == name || m.Name == name {
+			all = append(all, m)
+		}
+	}
+	return all
 }
 
 func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, isOnly bool) command.Polled {
@@ -62,6 +76,7 @@ func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, isOnl
 	}
 	if ctx.Err() == nil {
 		recorder.Record(reading)
+		s.ended.Store(new(reading.Ended()))
 	}
 	return command.Polled{Parts: reading.Parts(), Notes: recorder.Notes(), Err: explain(s.name, err)}
 }

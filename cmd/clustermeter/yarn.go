@@ -25,6 +25,7 @@ or - for stdin.
 
   clustermeter yarn east=http://rm1:8088,http://rm2:8088 west=saved.json
   clustermeter yarn -queues http://rm1:8088
+  clustermeter yarn -why application_1767225600000_0042 http://rm1:8088
   clustermeter yarn -kerberos -ca-file ca.pem https://rm1.example.com:8090
   OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 clustermeter yarn -watch 30s http://rm1:8088
 
@@ -94,7 +95,7 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 			if err != nil {
 				return err
 			}
-			y.schedulers = append(y.schedulers, &yarnScheduler{sc.Name, reader, make(chan error, 1)})
+			y.schedulers = append(y.schedulers, &yarnScheduler{name: sc.Name, client: reader, totalsRead: make(chan error, 1)})
 		}
 	}
 	r.SeriesLimit = len(y.subClusters)*seriesOfTotals + len(y.schedulers)*r.SeriesLimit

@@ -21,6 +21,42 @@ const cpu, memory = "cpu", "memory"
 // gpuName matches the resources that count as GPUs, as in the alerts.
 var gpuName = regexp.MustCompile(`gpu|/mig-|/tpu|/neuron|/gaudi`)
 
+// IsGPU reports whether a resource counts as GPUs.
+func IsGPU(resource string) bool { return gpuName.MatchString(resource) }
+
+// Amounts returns the resources that are not 0, in a system's words.
+func (w Words) Amounts(r instrument.Resources) Amounts {
+	return (&maker{Set: Set{Words: w}}).amounts(r)
+}
+
+// InSet returns the name by which a scheduler set knows a resource.
+func (w Words) InSet(resource string) string {
+	if resource == w.disk() {
+		return "disk"
+	}
+	return resource
+}
+
+// Names returns the resources: GPUs, CPU, memory and the others.
+func (a Amounts) Names() []string { return resourceNames(a) }
+
+// Leading returns the names of the GPUs if there are any, and else all names.
+func (a Amounts) Leading() []string {
+	if gpus := where(a.Names(), IsGPU); len(gpus) > 0 {
+		return gpus
+	}
+	return a.Names()
+}
+
+// String writes the amounts for a sentence: "8 gpu, 64Gi memory".
+func (a Amounts) String() string {
+	names := a.Names()
+	for i, name := range names {
+		names[i] = a.cell(name) + " " + name
+	}
+	return strings.Join(names, ", ")
+}
+
 // amounts leaves out what is 0, and what was not asked for.
 func (m *maker) amounts(r instrument.Resources) Amounts {
 	return m.limits(scheduler.Quota{Limit: r}, false)
@@ -68,10 +104,10 @@ func resourceNames(all ...Amounts) []string {
 }
 
 // cell writes an amount. A missing amount is 0.
-func (a Amounts) cell(name string) string { return format(name, a[name]) }
+func (a Amounts) cell(name string) string { return Format(name, a[name]) }
 
-// format writes bytes to a tenth of their binary unit.
-func format(name string, n float64) string {
+// Format writes an amount of a resource, and bytes to a tenth of their binary unit.
+func Format(name string, n float64) string {
 	var suffix string
 	if isBytes(name) {
 		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
@@ -81,7 +117,7 @@ func format(name string, n float64) string {
 		}
 		n = math.Round(n*10) / 10
 	}
-	return strconv.FormatFloat(n, 'f', -1, 64) + suffix
+	return strconv.FormatFloat(math.Round(n*1000)/1000, 'f', -1, 64) + suffix
 }
 
 // sparseCell is cell for Amounts in which a missing amount is none, or is not known.

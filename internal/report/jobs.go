@@ -59,10 +59,7 @@ func (m *maker) holders() []Job {
 	}
 	var found []scheduler.JobInfo
 	for _, resource := range resourceNames(held...) {
-		if resource == m.disk() {
-			resource = "disk"
-		}
-		found = append(found, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, OrderBy: scheduler.ByHeld(resource), Limit: m.Jobs})...)
+		found = append(found, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, OrderBy: scheduler.ByHeld(m.InSet(resource)), Limit: m.Jobs})...)
 	}
 	return slices.DeleteFunc(m.largest(m.Jobs, found), func(j Job) bool { return len(j.Resources) == 0 })
 }

@@ -81,6 +81,7 @@ type Fit struct {
 func (m *maker) fits() (all []Fit) {
 	for _, s := range m.Shapes {
 		nodes := m.Scheduler.Nodes(scheduler.NodeQuery{Shape: s.Resources(m.Words)})
+		nodes = where(nodes, func(n scheduler.NodeInfo) bool { return m.mayUse(m.Options.Queue, n.Name) })
 		slices.SortFunc(nodes, func(a, b scheduler.NodeInfo) int {
 			return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(min(b.Fits, 1), min(a.Fits, 1)), slices.Compare(a.Taints, b.Taints))
 		})

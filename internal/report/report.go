@@ -36,7 +36,13 @@ type Set struct {
 	Partial    bool   // it has only some of the cluster's jobs
 	HideQuotas bool   // what jobs outside it use of a quota would look free
 
-	Flavors func() []Flavor // optional
+	// These are optional.
+	Flavors func() []Flavor
+	MayUse  func(queue, node string) bool // for a system whose queues are bound to nodes
+}
+
+func (s *Set) mayUse(queue, node string) bool {
+	return s.MayUse == nil || queue == "" || s.MayUse(queue, node)
 }
 
 // Words are a system's own for the parts of a report. The zero Words are the set's.

@@ -147,7 +147,7 @@ func (v *view) pools(r *Report) *table {
 func (v *view) flavors(r *Report) *table {
 	t := newTable(r.set.Pool, "resource", "quota", "usable", "taken outside", "reserved", "unplaced", "unusable")
 	for _, f := range r.Flavors {
-		cell := func(n float64) string { return format(f.Resource, n) }
+		cell := func(n float64) string { return Format(f.Resource, n) }
 		ofNodes := func(n float64) string { return map[bool]string{true: cell(n)}[f.HasNodes] }
 		if len(v.shown(Amounts{f.Resource: 0})) > 0 {
 			t.add(f.Name, f.Resource, cell(f.Quota), ofNodes(f.Usable), ofNodes(f.Outside), cell(f.Reserved), cell(f.Unplaced), ofNodes(f.Unusable))

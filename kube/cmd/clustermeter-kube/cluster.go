@@ -45,6 +45,9 @@ func (c *cluster) Configure(r *command.Run) (err error) {
 }
 
 func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster, error) {
+	if r.Why != "" {
+		c.widenForWhy(ctx)
+	}
 	if err := c.list(ctx); err != nil {
 		return nil, err
 	}

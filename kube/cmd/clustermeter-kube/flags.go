@@ -25,6 +25,7 @@ kubectl does, and takes kubectl's flags for that, such as --context, --as and --
 Installed as kubectl-clustermeter, it is the plugin "kubectl clustermeter".
 
   %[1]s -n ml
+  %[1]s -why ml/train
   %[1]s -fit cpu=8,memory=64Gi,nvidia.com/gpu=4
   OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 %[1]s -watch 30s
 
@@ -70,7 +71,7 @@ func selectorFlag(selector *labels.Selector) func(string) error {
 
 // check completes the flags from each other, and returns the first that is wrong.
 func (f *flags) check(r *command.Run) error {
-	f.accounts = f.accounts || f.userLabel != "" || f.projectLabel != ""
+	f.accounts = f.accounts || f.userLabel != "" || f.projectLabel != "" || r.WantsAccounts
 	requestTimeout, err := clientcmd.ParseTimeout(f.overrides.Timeout)
 	f.timeout = cmp.Or(requestTimeout, f.timeout)
 	switch {

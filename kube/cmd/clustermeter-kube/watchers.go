@@ -14,7 +14,7 @@ import (
 
 var (
 	podWords      = command.Words{Job: "pod", Disk: string(corev1.ResourceEphemeralStorage), Namespaced: true}
-	workloadWords = command.Words{Job: "workload", Queue: "ClusterQueue", Pool: "flavor", Disk: podWords.Disk, Namespaced: true}
+	workloadWords = command.Words{Job: "workload", Queue: "ClusterQueue", Pool: "flavor", Outside: "outside Kueue", Disk: podWords.Disk, Namespaced: true}
 )
 
 // record opens the sets, and returns once they have all that has been listed.
@@ -35,14 +35,18 @@ func (c *cluster) record(ctx context.Context) (err error) {
 }
 
 func (c *cluster) sets() []command.Set {
-	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Accounts: c.accounts}
+	isPartial := c.namespace != "" || c.selector != nil
+	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Why: c.ofPods.Why(), Accounts: c.accounts, Partial: isPartial}
+	pods.Why.Find = findIn(c.pods, c.ofPods.Match)
 	if c.workloads == nil {
 		return []command.Set{pods}
 	}
-	return []command.Set{pods, {
-		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Key: "kueue", Accounts: c.accounts, Flavors: c.readFlavors,
-		HideQuotas: c.clusterQueues == nil || c.namespace != "" || c.selector != nil,
-	}}
+	workloads := command.Set{
+		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Why: c.ofWorkloads.Why(), Key: "kueue", Accounts: c.accounts, Flavors: c.readFlavors,
+		Partial: isPartial, HideQuotas: c.clusterQueues == nil || isPartial,
+	}
+	workloads.Why.Find = findIn(c.workloads, c.ofWorkloads.Match)
+	return []command.Set{pods, workloads}
 }
 
 func (c *cluster) readFlavors() (all []command.Flavor) {

@@ -29,7 +29,8 @@ type Workload struct {
 	PriorityClass string
 	Conditions    []Condition
 	PodSets       []PodSet
-	Owner         string  // the UID of its job
+	Owner         string // the UID of its job
+	OwnerName     string
 	family        *Family // nil for most
 
 	Priority int32
@@ -156,7 +157,7 @@ func (w *Workload) readRelatives(m *metadata) {
 		if owner.Kind == w.Kind().Name && owner.APIVersion == kueueGroup+"/v1beta2" {
 			f.Parent = w.Namespace + "/" + owner.Name
 		}
-		w.Owner = cmp.Or(w.Owner, owner.UID)
+		w.Owner, w.OwnerName = cmp.Or(w.Owner, owner.UID), cmp.Or(w.OwnerName, owner.Name)
 	}
 	if f != (Family{}) {
 		w.family = &f

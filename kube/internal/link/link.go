@@ -25,6 +25,9 @@ type Listener interface {
 	// PodEnded takes a pod's last form, or nil for one outside Kueue, and returns the reason for which Kueue
 	// has evicted the pod's workload while the pod was live, or "".
 	PodEnded(id string, member *Member) (eviction string)
+
+	// WorkloadOf returns the id of a live pod's workload, or "".
+	WorkloadOf(pod string) (id string)
 }
 
 // Preempted is the eviction that makes room for another workload.

@@ -14,7 +14,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/link"
 )
 
-// Pod keeps the labels with these keys, and the kinds of the pod's owners.
+// Pod keeps the labels with these keys, and the kinds and names of the pod's owners.
 func Pod(pod *corev1.Pod, labels ...string) *corev1.Pod {
 	spec, status := &pod.Spec, &pod.Status
 	// Except during a resize, what the kubelet has given to each container only repeats its requests.
@@ -41,7 +41,9 @@ func Pod(pod *corev1.Pod, labels ...string) *corev1.Pod {
 			metav1.SetMetaDataLabel(&trimmed.ObjectMeta, key, value)
 		}
 	}
-	trimmed.OwnerReferences = each(pod.OwnerReferences, func(o *metav1.OwnerReference) metav1.OwnerReference { return metav1.OwnerReference{Kind: o.Kind} })
+	trimmed.OwnerReferences = each(pod.OwnerReferences, func(o *metav1.OwnerReference) metav1.OwnerReference {
+		return metav1.OwnerReference{Kind: o.Kind, Name: o.Name}
+	})
 	link.CopyMarks(trimmed, pod)
 	return trimmed
 }
