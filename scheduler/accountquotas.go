@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
 )
@@ -24,6 +26,9 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 		t.setQuota(&quota)
 		if t.hasQuota() {
 			t.pattern = patternOf(t.values(), quota.NoPool)
+			if account.Project != "" {
+				t.subprojects = subprojectsOf(t, quota.Subprojects)
+			}
 			q.countQuota(t, +1)
 			s.accountQuotas[t] = q
 			s.quotaChanges++
@@ -38,6 +43,7 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 func (s *state) dropAccountQuota(q *queue, account *subtally) {
 	if account.hasQuota() {
 		q.countQuota(account, -1)
+		account.subprojects = nil
 		delete(s.accountQuotas, account)
 		s.quotaChanges++
 		account.setQuota(&Quota{})
@@ -54,6 +60,19 @@ func (t *subtally) values() (values [4]string) {
 	return values
 }
 
+// projectAt is the place of the project among the values of an account.
+const projectAt = 2
+
+func subprojectsOf(account *subtally, given []string) (clean []string) {
+	for _, project := range given {
+		if project = core.Intern(project); project != account.values()[projectAt] {
+			clean = append(clean, project)
+		}
+	}
+	slices.Sort(clean)
+	return slices.Compact(clean)
+}
+
 func patternOf(values [4]string, noPool bool) (given pattern) {
 	for i, value := range values {
 		if isPool := i == len(values)-1; value != "" || isPool && noPool {
@@ -66,11 +85,20 @@ func patternOf(values [4]string, noPool bool) (given pattern) {
 func (q *queue) countQuota(account *subtally, sign int) {
 	given := account.pattern
 	if q.quotas == nil {
-		q.quotas = map[pattern]int{}
+		q.quotas, q.covering = map[pattern]int{}, map[string][]*subtally{}
 	}
 	q.quotas[given] += sign
 	if q.quotas[given] == 0 {
 		delete(q.quotas, given)
+	}
+	for _, project := range account.subprojects {
+		quotas := slices.DeleteFunc(q.covering[project], func(other *subtally) bool { return other == account })
+		if sign > 0 {
+			quotas = append(quotas, account)
+		}
+		if q.covering[project] = quotas; len(quotas) == 0 {
+			delete(q.covering, project)
+		}
 	}
 }
 
@@ -119,6 +147,17 @@ func (q *queue) appendCoverage(all []coverage, of *queue) []coverage {
 			}
 		}
 	}
+	if len(q.covering) == 0 {
+		return all
+	}
+	for account := range of.breakdowns[byAccount].all {
+		values := account.values()
+		for _, quota := range q.covering[values[projectAt]] {
+			if values[projectAt] = quota.values()[projectAt]; q.findQuota(quota.pattern, values) == quota {
+				all = append(all, coverage{quota, account})
+			}
+		}
+	}
 	return all
 }
 
@@ -144,6 +183,7 @@ func (s *state) readAccountQuotas(readings map[*core.Name[queueCounts]]*breakdow
 		hold(&t.inventory, &t.quotaUsed, useOf(used, t))
 		quota := &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
 		quota.FairShare, quota.NoPool = instrument.Resources{}, t.pattern != patternOf(t.values(), false)
+		quota.Subprojects = slices.Clone(t.subprojects)
 		to := &readings[q.exported].ByKind[byAccount][t.counts().row]
 		to.Quota, to.HasDisk = quota, t.inventory.ResourceNames().HasDisk
 	}

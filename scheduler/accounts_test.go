@@ -237,6 +237,23 @@ func TestAQuotaAcrossQueuesHasItsUseBesideIt(t *testing.T) {
 	}, scheduler.WithAccounts())
 }
 
+func TestAQuotaCoversItsSubprojects(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		for _, project := range []string{"ai", "cv", "llm", "other"} {
+			s.JobObserved(project, job{Queue: "q", Project: project, Pool: project, State: "running", Resources: oneCore})
+		}
+		quota := scheduler.Quota{Limit: testutil.Cores(9, 0), Subprojects: []string{"llm", "cv", "ai", "cv"}}
+		s.SetAccountQuota(scheduler.Account{Project: "ai"}, quota)
+		s.SetAccountQuota(scheduler.Account{Project: "ai", Pool: "cv"}, quota)
+		r.WantAll(figures{"account.cpu.quota_used project=ai pool=": 3, "account.cpu.quota_used project=ai pool=cv": 1})
+		testutil.WantEqual(t, s.Snapshot().Accounts[scheduler.Account{Project: "ai"}].Subprojects, []string{"cv", "llm"})
+
+		quota.Subprojects = []string{"llm"}
+		s.SetAccountQuota(scheduler.Account{Project: "ai"}, quota)
+		r.WantAll(figures{"account.cpu.quota_used project=ai pool=": 2, "account.cpu.quota_used project=ai pool=cv": 1})
+	}, scheduler.WithAccounts())
+}
+
 func TestAnUnknownGuaranteeIsLeftOut(t *testing.T) {
 	observing(t, func(r *testutil.Rig, s *set) {
 		s.SetQueueParent("child", "parent")

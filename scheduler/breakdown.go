@@ -47,8 +47,9 @@ type subtally struct {
 	change uint64 // queueCounts.changes, when it last changed
 
 	// These are for an account with a quota.
-	pattern   pattern
-	quotaUsed ledger.Amounts // at the latest snapshot
+	pattern     pattern
+	subprojects []string       // sorted, and without its own project
+	quotaUsed   ledger.Amounts // at the latest snapshot
 }
 
 type subcounts struct {

@@ -45,7 +45,8 @@ type queue struct {
 	waiting    int64                  // jobs that have a reason, given or not
 	reasons    core.Members[struct{}] // with a reference for each that gives one
 	breakdowns [breakdownKinds]breakdown
-	quotas     map[pattern]int // how many of its accounts' quotas have each
+	quotas     map[pattern]int        // how many of its accounts' quotas have each
+	covering   map[string][]*subtally // those of the quotas that have a project among their Subprojects
 	family
 
 	list.Links[queue]        // among the idle queues

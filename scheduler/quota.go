@@ -33,6 +33,10 @@ type Quota struct {
 	// pool, as that of YARN's default partition does, and not what is in any. An account
 	// has one quota either way.
 	NoPool bool
+
+	// Subprojects are further projects that the quota of an account with a Project covers,
+	// such as those below it in a tree.
+	Subprojects []string
 }
 
 // SetQueueQuota replaces the quota of a queue, which it opens if need be. A queue

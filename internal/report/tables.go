@@ -196,7 +196,7 @@ func (v *view) quotas(r *Report) *table {
 		inQueue[q.Queue]++
 	}
 	for _, q := range shown {
-		if q.Queue != "" && inQueue[q.Queue] == 1 && q.User+q.Project+q.Priority == "" {
+		if q.Queue != "" && inQueue[q.Queue] == 1 && q.User+q.Project+q.Priority == "" && q.Pool+r.set.NoPool != "" {
 			continue
 		}
 		for i, name := range v.relevant(q.Limit, q.Allocated, q.Guaranteed) {

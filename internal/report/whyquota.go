@@ -15,6 +15,7 @@ type bound struct {
 	resource                string
 	used, guaranteed, limit float64
 	hasLimit                bool
+	subprojects             []string
 }
 
 func (b *bound) exceedsLimit(more float64) bool { return b.hasLimit && b.used+more > b.limit }
@@ -32,7 +33,7 @@ func (w Words) bounds(snapshot *scheduler.Snapshot, resources Amounts) (all []bo
 			limit, hasLimit := limits[name]
 			key := [2]string{account.Queue, name}
 			if (hasLimit || guaranteed[name]+used[name] > 0) && (!isOfQueue || !byPool[key]) {
-				all = append(all, bound{account, name, used[name], guaranteed[name], limit, hasLimit})
+				all = append(all, bound{account, name, used[name], guaranteed[name], limit, hasLimit, quota.Subprojects})
 				byPool[key] = byPool[key] || all[len(all)-1].scope() == ""
 			}
 		}
@@ -78,7 +79,8 @@ func (x *explainer) addQuotas() {
 	})
 	is := func(want, value string) bool { return want == "" || want == value }
 	covering := where(all, func(b bound) bool {
-		return (b.Queue == "" || slices.Contains(chain, b.Queue)) && is(b.User, x.User) && is(b.Project, x.Project) && is(b.Priority, x.Priority) && x.mayUse(&b)
+		isOfProject := is(b.Project, x.Project) || slices.Contains(b.subprojects, x.Project)
+		return (b.Queue == "" || slices.Contains(chain, b.Queue)) && is(b.User, x.User) && isOfProject && is(b.Priority, x.Priority) && x.mayUse(&b)
 	})
 	for _, b := range covering {
 		if b.hasLimit && is(b.Pool, x.Pool) && x.perNode[b.resource] > b.limit {
@@ -115,11 +117,11 @@ func (x *explainer) addQuotas() {
 	if x.cause.Never || len(binding) == 0 {
 		return
 	}
-	scope := binding[0].Account
+	scope, subprojects := binding[0].Account, binding[0].subprojects
 	if len(borrowers) > 0 {
-		scope = scheduler.Account{Queue: chain[len(chain)-1]}
+		scope, subprojects = scheduler.Account{Queue: chain[len(chain)-1]}, nil
 	}
-	x.addHolders(scheduler.Query{Queue: scope.Queue, User: scope.User, Project: scope.Project, Priority: scope.Priority, Pool: x.Pool}, resource)
+	x.addHolders(scheduler.Query{Queue: scope.Queue, User: scope.User, Project: scope.Project, Priority: scope.Priority, Pool: x.Pool}, resource, subprojects...)
 }
 
 func where[T any](all []T, wanted func(T) bool) []T {
@@ -172,11 +174,19 @@ func (x *explainer) borrowers(snapshot *scheduler.Snapshot, all []bound, chain [
 }
 
 // addHolders names the jobs that hold the most of a resource, unless some have been named.
-func (x *explainer) addHolders(query scheduler.Query, resource string) {
+// They are those of a query, and of the same query for each of some further projects.
+func (x *explainer) addHolders(query scheduler.Query, resource string, projects ...string) {
 	const label = "Held by"
 	query.OrderBy, query.Limit = scheduler.ByHeld(x.words.InSet(resource)), maxNamed+1
 	var lines []Line
-	for _, e := range x.cluster.jobs(x.set, query) {
+	holders := x.cluster.jobs(x.set, query)
+	for _, query.Project = range projects {
+		holders = append(holders, x.cluster.jobs(x.set, query)...)
+	}
+	slices.SortStableFunc(holders, func(a, b entry) int {
+		return cmp.Compare(x.words.Amounts(b.Holds)[resource], x.words.Amounts(a.Holds)[resource])
+	})
+	for _, e := range holders {
 		if n := x.words.Amounts(e.Holds)[resource]; n > 0 && e.ID != x.ID && len(lines) < maxNamed {
 			lines = append(lines, e.line("holds %s %s%s%s", Format(resource, n), resource, when(e.Queue != "", " in "+e.Queue), stallNote(&e)))
 		}
