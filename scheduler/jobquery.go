@@ -24,6 +24,9 @@ type Query struct {
 	// only a job's nodes tell its pools.
 	Pool string
 
+	// NoQueue and NoPool select what an empty Queue or Pool cannot: the jobs without one.
+	NoQueue, NoPool bool
+
 	IDs      []string // each is looked up, in constant time
 	Name     string   // the whole name
 	Search   string   // a part of the name or the id, in any case
@@ -186,7 +189,7 @@ func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 	is := func(want, value string) bool { return want == "" || want == value }
 	x := cmp.Or(e.extras, &noExtras)
 	switch {
-	case in != nil && in != e.queue && (f.ownQueue || !isAbove(in, e.queue)):
+	case in != nil && in != e.queue && (f.ownQueue || !isAbove(in, e.queue)), f.NoQueue && e.queue.name != "":
 		return false
 	case f.Waits && e.timeline.WaitingSince() == timeline.None, f.Stalled && x.stall == "":
 		return false
@@ -200,11 +203,11 @@ func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 		return false
 	case !f.search.matches(e.id) && !f.search.matches(x.name):
 		return false
-	case f.Node == "" && f.Pool == "":
+	case f.Node == "" && f.Pool == "" && !f.NoPool:
 		return true
 	}
 	for node, pool := range e.places {
-		if is(f.Node, node) && is(f.Pool, pool) {
+		if is(f.Node, node) && is(f.Pool, pool) && (!f.NoPool || pool == "") {
 			return true
 		}
 	}

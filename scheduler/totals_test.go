@@ -31,6 +31,7 @@ func TestEachFilterOfAQuery(t *testing.T) {
 			"[wide]":               {Name: "ml/wide"},
 			"[]":                   {Name: "wide"},
 			"[new old]":            {Reason: "quota"},
+			"[new old untried]":    {NoPool: true},
 			"[stuck]":              {Reason: "image_pull"},
 			"[untried]":            {Reason: "unspecified", State: "queued"},
 			"[stuck wide]":         {Pool: "l4"},

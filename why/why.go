@@ -50,6 +50,7 @@ type Facts uint8
 // The kinds of fact.
 const (
 	Quota Facts = 1 << iota // the quotas that bind, and who uses them
+	Limit                   // only a limit that the job exceeds all by itself
 	Room                    // what is free, the nodes that come closest, and who is on them
 	Line                    // the jobs that have waited longer
 )
@@ -71,6 +72,8 @@ type Details struct {
 	// Nodes holds the nodes that its constraints allow, each with "" or with a word for what keeps
 	// the job off it all the same, such as "taint". Nil stands for all nodes of its pool.
 	Nodes map[string]string
+
+	Untimed bool // its times are not its own, so no age is stated
 
 	Whole string   // the job that it is a part of, as a pod is of a workload
 	Parts []string // the jobs that are its parts

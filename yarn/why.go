@@ -5,16 +5,25 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// Why returns what explains the applications of the Recorder's set. A pending
-// application asks only for the container of its master, and so for one node.
+// Why returns what explains the applications of the Recorder's set.
 func (r *Recorder) Why() why.Source {
-	return why.Source{States: phrases, Causes: meanings, OneNode: true, Details: r.details}
+	return why.Source{States: phrases, Causes: meanings, Details: r.details}
 }
 
 func (r *Recorder) details(id string) (d why.Details) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if h := r.known[id]; h != nil && h.preempted != nil {
+	h := r.known[id]
+	if h == nil { // it stands in for an application that is not listed
+		return why.Details{Untimed: true}
+	}
+	d.Untimed = h.untimed
+	for _, job := range r.jobs.Jobs(scheduler.Query{IDs: []string{id}, State: pending}) {
+		if !h.untimed { // else what it asks for may be a guess
+			d.PerNode = job.Pending // the container of its master
+		}
+	}
+	if h.preempted != nil {
 		d.Stopped = "Some of its containers have been preempted. YARN does not say for whom."
 	}
 	return d
@@ -47,9 +56,9 @@ const raiseShare = "Other applications have to end, or the queue's share for mas
 
 var meanings = map[string]why.Cause{
 	pending + "/":   {Because: "the scheduler has not given its master a container yet, and has not said why", Shows: why.Quota | why.Room},
-	"am_limit":      {Because: "the masters of other applications use all that its queue allows for masters", Help: raiseShare, Shows: why.Quota | why.Line},
-	"user_am_limit": {Because: "its user's other masters use all that the queue allows one user for masters", Help: raiseShare, Shows: why.Quota | why.Line},
-	maxRunningApps: {Because: "its queue or its user runs as many applications at once as is allowed", Shows: why.Quota | why.Line,
+	"am_limit":      {Because: "the masters of other applications use all that its queue allows for masters", Help: raiseShare, Shows: why.Limit | why.Line},
+	"user_am_limit": {Because: "its user's other masters use all that the queue allows one user for masters", Help: raiseShare, Shows: why.Limit | why.Line},
+	maxRunningApps: {Because: "its queue or its user runs as many applications at once as is allowed", Shows: why.Limit | why.Line,
 		Help: "Another application has to end, or the limit has to be raised: max-parallel-apps, or maxRunningApps in the Fair scheduler."},
 	userLimit: {Because: "its user holds all that the queue allows one user", Shows: why.Quota,
 		Help: "The user's containers have to end, or the queue's user-limit-factor has to be raised."},

@@ -29,6 +29,19 @@ func (w Words) Amounts(r instrument.Resources) Amounts {
 	return (&maker{Set: Set{Words: w}}).amounts(r)
 }
 
+// Amount returns one of [Words.Amounts].
+func (w Words) Amount(r *instrument.Resources, resource string) float64 {
+	switch resource {
+	case cpu:
+		return inUnits(cpu, float64(r.MilliCPU))
+	case memory:
+		return float64(r.Memory)
+	case w.disk():
+		return float64(r.Disk)
+	}
+	return float64(r.Custom[resource])
+}
+
 // InSet returns the name by which a scheduler set knows a resource.
 func (w Words) InSet(resource string) string {
 	if resource == w.disk() {
@@ -109,7 +122,7 @@ func (a Amounts) cell(name string) string { return Format(name, a[name]) }
 // Format writes an amount of a resource, and bytes to a tenth of their binary unit.
 func Format(name string, n float64) string {
 	var suffix string
-	if isBytes(name) {
+	if IsBytes(name) {
 		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
 			if n >= 1024 {
 				n, suffix = n/1024, larger
@@ -135,13 +148,14 @@ func compareSizes(a, b Amounts) int {
 
 func (a Amounts) devices() (sum float64) {
 	for name, n := range a {
-		if name != cpu && !isBytes(name) {
+		if name != cpu && !IsBytes(name) {
 			sum += n
 		}
 	}
 	return sum
 }
 
-func isBytes(name string) bool {
+// IsBytes reports whether a resource is counted in bytes.
+func IsBytes(name string) bool {
 	return name == memory || name == "disk" || strings.HasSuffix(name, "-storage") || strings.HasPrefix(name, "hugepages-")
 }

@@ -45,6 +45,9 @@ func (m *maker) oldest() (all []Job) {
 }
 
 func (m *maker) stalled() []Job {
+	if m.Top == 0 {
+		return nil
+	}
 	return m.largest(m.Top, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true}))
 }
 

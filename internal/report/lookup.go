@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -13,6 +14,21 @@ import (
 type Cluster struct {
 	Name string
 	Sets []Set
+
+	// How current the sets are, for a cluster that is followed.
+	Notes  []string
+	Err    error     // why some figures are stale or missing
+	ReadAt time.Time // with Err, when all was last read; zero if it never was
+	Unread bool      // nothing has been read yet
+}
+
+// A Feed is some clusters that a command follows.
+type Feed interface {
+	// Clusters returns none until they have been opened.
+	Clusters() []Cluster
+
+	// JSON returns what -json prints, from the reports of the clusters by their names.
+	JSON(map[string]*Report) any
 }
 
 // A Ref names a job, a queue or a node, for a link to it.

@@ -64,6 +64,9 @@ func (m *maker) nodes() []Node {
 
 // unschedulable returns the largest of the nodes that take no jobs.
 func (m *maker) unschedulable() []Node {
+	if m.Top == 0 {
+		return nil
+	}
 	all := m.readNodes(scheduler.NodeQuery{Unschedulable: true})
 	slices.SortStableFunc(all, func(a, b Node) int { return compareSizes(a.Capacity, b.Capacity) })
 	return all[:min(len(all), m.Top)]
@@ -75,6 +78,11 @@ type Fit struct {
 	Pool   string   `json:"pool"`
 	Jobs   int64    `json:"jobs"`
 	Taints []string `json:"taints"` // that those nodes have, and the jobs would have to tolerate
+}
+
+// Fits is [Report.Fits] for one shape.
+func (s Set) Fits(shape Shape, queue string) []Fit {
+	return (&maker{Set: s, Options: Options{Queue: queue, Shapes: []Shape{shape}}}).fits()
 }
 
 // fits has an entry for each set of taints with room, and a 0 for each pool without any.

@@ -28,6 +28,17 @@ type Queue struct {
 	oldest  time.Duration
 }
 
+// Depth returns how many of the report's queues are above q.
+func (q *Queue) Depth() int { return q.depth }
+
+// Count returns the number of jobs in some classes.
+func (q *Queue) Count(classes ...scheduler.Class) (n int) {
+	for _, class := range classes {
+		n += int(q.byClass[class])
+	}
+	return n
+}
+
 const unspecified = "unspecified"
 
 // shows reports whether a queue is the one that was asked for, or below it.

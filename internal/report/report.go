@@ -37,6 +37,7 @@ type Set struct {
 	HideQuotas bool   // what jobs outside it use of a quota would look free
 
 	// These are optional.
+	Routine []string // the reasons for a node to take no jobs that need no attention
 	Flavors func() []Flavor
 	MayUse  func(queue, node string) bool // for a system whose queues are bound to nodes
 }
@@ -124,12 +125,13 @@ func Make(options Options, sets ...Set) *Report {
 	return r
 }
 
-func (r *Report) all() []*Report { return append([]*Report{r}, r.further...) }
+// Sets returns the reports of the cluster's sets, of which r is the first.
+func (r *Report) Sets() []*Report { return append([]*Report{r}, r.further...) }
 
 // noteWhatIsMissing tells of a name in the options that matches nothing, since it may be misspelt.
 func (r *Report) noteWhatIsMissing(onNodes []Pool) {
 	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
-	if name := r.options.Queue; name != "" && !slices.ContainsFunc(r.all(), func(r *Report) bool { return len(r.Queues) > 0 }) {
+	if name := r.options.Queue; name != "" && !slices.ContainsFunc(r.Sets(), func(r *Report) bool { return len(r.Queues) > 0 }) {
 		note("no queue named %s has a job or a quota", name)
 	}
 	for _, name := range r.options.Resources {
@@ -149,7 +151,7 @@ func (r *Report) noteWhatIsMissing(onNodes []Pool) {
 // resources returns the names of the resources that some queue or pool has.
 func (r *Report) resources() []string {
 	var all []Amounts
-	for _, r := range r.all() {
+	for _, r := range r.Sets() {
 		for _, q := range r.Queues {
 			all = append(all, q.Allocated, q.Pending, q.Guaranteed)
 		}

@@ -48,13 +48,14 @@ func (s *Set) cause(state, reason string) why.Cause {
 	return cause
 }
 
-func (s *Set) causeOf(j *scheduler.JobInfo) why.Cause {
+// CauseOf returns what a job's stall means, or else its reason.
+func (s *Set) CauseOf(j *scheduler.JobInfo) why.Cause {
 	return s.cause(j.State, cmp.Or(j.Stall, j.Reason))
 }
 
 // Predicate returns the first sentence about a job, from after its name.
 func (s *Set) Predicate(j *scheduler.JobInfo, now time.Time) string {
-	return s.predicate(j, s.causeOf(j), now)
+	return s.predicate(j, s.CauseOf(j), now)
 }
 
 func (s *Set) predicate(j *scheduler.JobInfo, cause why.Cause, now time.Time) string {

@@ -18,9 +18,9 @@ func (r *Report) Tables() string {
 	if len(v.only) == 0 {
 		v.only = slices.DeleteFunc(r.resources(), func(name string) bool { return !gpuName.MatchString(name) })
 	}
-	tables := []*table{v.attention(r.all())}
+	tables := []*table{v.attention(r.Sets())}
 	for _, kind := range []func(*Report) *table{v.pools, v.flavors, v.queues, v.quotas, v.accounts, v.jobs, v.nodes, v.fits} {
-		for _, r := range r.all() {
+		for _, r := range r.Sets() {
 			tables = append(tables, kind(r))
 		}
 	}
@@ -74,7 +74,8 @@ func once(row int, cell any) string {
 	return fmt.Sprint(cell)
 }
 
-func (w Words) poolName(name string) string { return cmp.Or(name, w.NoPool, "(none)") }
+// PoolName returns what people call a pool.
+func (w Words) PoolName(name string) string { return cmp.Or(name, w.NoPool, "(none)") }
 
 func (w Words) jobName(j *Job) string {
 	switch {
@@ -124,7 +125,7 @@ func (v *view) attention(all []*Report) *table {
 	}
 	for _, n := range all[0].Unschedulable {
 		if len(v.shown(n.Capacity)) > 0 {
-			t.add("node "+n.Name, all[0].set.poolName(n.Pool), "takes no jobs", n.Reason, v.pairs(n.Capacity))
+			t.add("node "+n.Name, all[0].set.PoolName(n.Pool), "takes no jobs", n.Reason, v.pairs(n.Capacity))
 		}
 	}
 	return t
@@ -138,7 +139,7 @@ func (v *view) pools(r *Report) *table {
 			nodes = fmt.Sprint(p.Nodes, " of ", p.Nodes+p.UnschedulableNodes)
 		}
 		for i, name := range v.shown(p.Capacity, p.UnschedulableCapacity) {
-			t.add(once(i, r.set.poolName(p.Name)), once(i, nodes), name, p.Capacity.cell(name), p.Free.cell(name), p.LargestFree.cell(name), p.UnschedulableCapacity.cell(name))
+			t.add(once(i, r.set.PoolName(p.Name)), once(i, nodes), name, p.Capacity.cell(name), p.Free.cell(name), p.LargestFree.cell(name), p.UnschedulableCapacity.cell(name))
 		}
 	}
 	return t
@@ -237,7 +238,7 @@ func (v *view) nodes(r *Report) *table {
 	t := newTable("node", r.set.Pool, "resource", "capacity", "free", "broken", "jobs", "takes no jobs", "taints")
 	for _, n := range r.Nodes {
 		for i, name := range v.shown(n.Capacity, n.Unavailable) {
-			t.add(once(i, n.Name), once(i, r.set.poolName(n.Pool)), name, n.Capacity.cell(name), n.Free.cell(name), n.Unavailable.sparseCell(name),
+			t.add(once(i, n.Name), once(i, r.set.PoolName(n.Pool)), name, n.Capacity.cell(name), n.Free.cell(name), n.Unavailable.sparseCell(name),
 				once(i, n.Jobs), once(i, n.Reason), once(i, strings.Join(n.Taints, ",")))
 		}
 	}
@@ -247,7 +248,7 @@ func (v *view) nodes(r *Report) *table {
 func (v *view) fits(r *Report) *table {
 	t := newTable("shape", r.set.Pool, "fits", "if it tolerates")
 	for _, f := range r.Fits {
-		t.add(f.Shape, r.set.poolName(f.Pool), fmt.Sprint(f.Jobs), strings.Join(f.Taints, ","))
+		t.add(f.Shape, r.set.PoolName(f.Pool), fmt.Sprint(f.Jobs), strings.Join(f.Taints, ","))
 	}
 	return t
 }

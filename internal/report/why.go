@@ -19,7 +19,7 @@ type Explanation struct {
 	Never  bool              `json:"never"` // it cannot start as things are
 	Facts  []Fact            `json:"facts"`
 	Job    scheduler.JobInfo `json:"job"`
-	Words  Words             `json:"-"` // of the job's set
+	Set    *Set              `json:"-"` // that has the job
 }
 
 // A Fact bears out an answer.
@@ -69,7 +69,7 @@ func Explain(name string, set *string, clusters ...Cluster) (*Explanation, error
 	if help != "" {
 		x.add("What would help", plain("%s", help))
 	}
-	return &Explanation{x.line("%s", x.set.predicate(&x.JobInfo, x.cause, x.now)), x.cause.Never, x.facts, x.JobInfo, x.words}, nil
+	return &Explanation{x.line("%s", x.set.predicate(&x.JobInfo, x.cause, x.now)), x.cause.Never, x.facts, x.JobInfo, x.set}, nil
 }
 
 // maxNamed is how many jobs, queues or nodes one fact names.
@@ -89,12 +89,25 @@ type explainer struct {
 }
 
 func newExplainer(e entry) *explainer {
-	x := &explainer{entry: e, words: e.set.OrDefaults(), now: e.set.Scheduler.Now(), cause: e.set.causeOf(&e.JobInfo), details: e.readDetails(), facts: []Fact{}}
-	x.pending, x.perNode = x.words.Amounts(e.Pending), x.words.Amounts(x.details.PerNode)
-	if len(x.perNode) == 0 && e.set.Why.OneNode && e.Class == scheduler.ClassWaiting {
-		x.perNode = x.pending
+	x := &explainer{entry: e, words: e.set.OrDefaults(), now: e.set.Scheduler.Now(), cause: e.set.CauseOf(&e.JobInfo), details: e.readDetails(), facts: []Fact{}}
+	x.pending, x.perNode = x.words.Amounts(e.Pending), e.perNodeBy(&x.details)
+	if x.details.Untimed {
+		x.now = time.Time{} // which is before any job began
 	}
 	return x
+}
+
+// PerNode returns what a job needs on one node, or nothing if that is not known.
+func (s *Set) PerNode(j *scheduler.JobInfo) Amounts {
+	e := entry{JobInfo: *j, set: s}
+	return e.perNodeBy(new(e.readDetails()))
+}
+
+func (e *entry) perNodeBy(details *why.Details) Amounts {
+	if e.set.Why.OneNode && e.Class == scheduler.ClassWaiting {
+		return e.set.Amounts(e.Pending)
+	}
+	return e.set.Amounts(details.PerNode)
 }
 
 func (e *entry) readDetails() why.Details {
@@ -129,7 +142,7 @@ func (x *explainer) addOwnFacts() {
 	}
 	x.addNeeds()
 	if x.isWaiting() && len(x.pending) > 0 {
-		if x.cause.Shows&why.Quota != 0 {
+		if x.cause.Shows&(why.Quota|why.Limit) != 0 {
 			x.addQuotas()
 		}
 		if x.cause.Shows&why.Room != 0 {
@@ -191,13 +204,12 @@ func (x *explainer) addRequeue() {
 
 // addLine says where a job stands among those of its queue.
 func (x *explainer) addLine() {
-	if !x.isWaiting() || x.Queue == "" || x.cause.Never {
+	if !x.isWaiting() || x.Queue == "" || x.cause.Never || x.details.Untimed {
 		return
 	}
 	query := scheduler.Query{Queue: x.Queue}
 	waits := x.set.Scheduler.Waits(query)
-	// Timestamps have whole seconds, and the waits may have been read a moment earlier or later.
-	own, _ := slices.BinarySearch(waits.Ongoing, x.now.Sub(x.WaitingSince)+time.Second/2)
+	own, _ := slices.BinarySearch(waits.Ongoing, x.set.Scheduler.Now().Sub(x.WaitingSince)+time.Millisecond)
 	longer := len(waits.Ongoing) - own
 	text := fmt.Sprintf("has %s waiting, and %d for longer than this one.", Count(len(waits.Ongoing), x.words.Job), longer)
 	if len(waits.Ongoing) <= 1 {

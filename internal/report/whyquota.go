@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/scheduler"
+	"github.com/clustermeter/clustermeter/why"
 )
 
 // A bound is what one quota says of one resource.
@@ -89,12 +90,16 @@ func (x *explainer) addQuotas() {
 			return
 		}
 	}
+	if x.cause.Shows&why.Quota == 0 {
+		return
+	}
 
 	binding := where(covering, func(b bound) bool { return b.exceedsLimit(x.pending[b.resource]) })
 	isLimited := slices.ContainsFunc(binding, func(b bound) bool { return is(b.Pool, x.Pool) })
 	if !isLimited {
 		binding = where(covering, func(b bound) bool {
-			return b.exceedsLimit(x.pending[b.resource]) || b.exceedsGuarantee(x.pending[b.resource])
+			isOwnOrTop := b.Queue == x.Queue || snapshot.Queues[b.Queue].Under == "" // the queues between may borrow too
+			return b.exceedsLimit(x.pending[b.resource]) || isOwnOrTop && b.exceedsGuarantee(x.pending[b.resource])
 		})
 	}
 	resource := order[0]
