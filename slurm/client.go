@@ -1,0 +1,152 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// settingsEvery is how many calls of Read share one reading of the configuration and the limits.
+	settingsEvery = 10
+
+	// overlap is how late a row may reach sacct, once slurmdbd is up.
+	overlap = 5 * time.Minute
+
+	// maxWindow is how far back a Read asks sacct after an outage.
+	maxWindow = time.Hour
+)
+
+// A Client runs the commands squeue, scontrol, sacct and sacctmgr from the PATH, one at a
+// time. It gives them no text of a user's, and of the environment only what says how to
+// reach the cluster, such as SLURM_CONF.
+type Client struct {
+	timeout time.Duration
+
+	mu             sync.Mutex // guards the fields below, and is held for a whole Read
+	reads          int
+	config         *config   // nil if it is due
+	hasLimits      bool      // they are not due
+	from, goodFrom time.Time // where sacct's next window begins; since when no Read has failed
+}
+
+// A ClientOption configures a [Client].
+type ClientOption func(*Client)
+
+// WithTimeout sets how long one Read, or one window of history, may take. The default is 30 seconds.
+func WithTimeout(d time.Duration) ClientOption { return func(c *Client) { c.timeout = d } }
+
+// NewClient returns a Client. It runs no command yet.
+func NewClient(options ...ClientOption) *Client {
+	c := &Client{timeout: 30 * time.Second}
+	for _, option := range options {
+		option(c)
+	}
+	return c
+}
+
+// A Reading is what could be read of a cluster at one time. The zero Reading has nothing.
+type Reading struct {
+	// Each of these is nil unless it was read.
+	config  *config
+	nodes   *inventory
+	jobs    *listing // squeue's
+	endings *listing // sacct's, of the runs that ended from the time from on
+	limits  *limits  // also nil if they were not due
+
+	hasLimits      bool  // they have been read, and were not due again or were read again
+	from, listedAt int64 // listedAt is just before squeue ran
+}
+
+// Parts says which of the parts "nodes", "jobs" and, where the cluster has a
+// slurmdbd, "accounting" were read.
+func (r Reading) Parts() map[string]bool {
+	parts := map[string]bool{"nodes": r.nodes != nil, "jobs": r.jobs != nil}
+	if r.config != nil && r.config.hasAccounting {
+		parts["accounting"] = r.endings != nil && r.hasLimits
+	}
+	return parts
+}
+
+func (c *Client) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, c.timeout, timeoutError(c.timeout))
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("no whole answer within %v", time.Duration(e))
+}
+
+// Read asks slurmctld for its partitions, nodes and jobs, and slurmdbd for the runs that
+// have lately ended. The first call, and then each tenth, also reads the configuration and the limits.
+// It stops at the first command that fails, and returns what it has. Calls wait for each other.
+//
+// A command may print 2 million lines, 1 GiB in all and 1 MiB in a line.
+func (c *Client) Read(ctx context.Context) (Reading, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ctx, cancel := c.withTimeout(ctx)
+	defer cancel()
+
+	now := time.Now()
+	c.from = latest(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
+	r := Reading{from: c.from.Unix(), config: c.config}
+	if c.reads++; c.reads%settingsEvery == 1 {
+		c.config, c.hasLimits = nil, false
+	}
+	err := c.read(ctx, &r)
+
+	// After an outage slurmctld sends slurmdbd its backlog, so the window keeps its start for a while.
+	if c.goodFrom = cmp.Or(c.goodFrom, now); r.endings == nil {
+		c.goodFrom = time.Time{}
+	} else if now.Sub(c.goodFrom) >= overlap {
+		c.from = latest(c.from, now.Add(-overlap))
+	}
+	return r, err
+}
+
+// read asks slurmctld first, so that a slurmdbd that hangs leaves the jobs and nodes current.
+func (c *Client) read(ctx context.Context, r *Reading) (err error) {
+	if c.config == nil {
+		if c.config, err = readConfig(ctx); err != nil {
+			return err
+		}
+	}
+	r.config = c.config
+	if r.nodes, err = readInventory(ctx); err != nil {
+		return err
+	}
+	r.listedAt = time.Now().Unix()
+	if r.jobs, err = readJobs(ctx); err != nil || !r.config.hasAccounting {
+		return err
+	}
+	if r.endings, err = readEndings(ctx, r.from, time.Now().Add(overlap).Unix()); err == nil && !c.hasLimits {
+		r.limits, err = readLimits(ctx, r.config)
+	}
+	c.hasLimits = c.hasLimits || r.limits != nil
+	if r.hasLimits = c.hasLimits; err != nil {
+		return fmt.Errorf("slurmdbd could not be read: %w", err)
+	}
+	return nil
+}
+
+// ClusterName returns the cluster's ClusterName.
+func (c *Client) ClusterName(ctx context.Context) (string, error) {
+	ctx, cancel := c.withTimeout(ctx)
+	defer cancel()
+	config, err := readConfig(ctx)
+	if err != nil {
+		return "", err
+	}
+	return config.cluster, nil
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
