@@ -26,7 +26,7 @@ func TestSetsLinkNeitherSDKNorGRPC(t *testing.T) {
 	if !slices.ContainsFunc(list(t, "exporters", "Deps"), heavy.MatchString) {
 		t.Fatal("the pattern does not find the SDK even in the exporters")
 	}
-	for _, pkg := range append([]string{"instrument", "exporters/legacy", "yarn"}, sets...) {
+	for _, pkg := range append([]string{"instrument", "exporters/legacy", "yarn", "slurm"}, sets...) {
 		for _, dep := range list(t, pkg, "Deps") {
 			if heavy.MatchString(dep) {
 				t.Errorf("%s links %s", pkg, dep)
@@ -46,6 +46,7 @@ func TestLayers(t *testing.T) {
 		allowed[pkg] = `^instrument$|^internal/`
 	}
 	allowed["yarn"] = `^(instrument|scheduler|why)$|^internal/`
+	allowed["slurm"] = `^(instrument|scheduler|why|usage)$|^internal/`
 	allowed["nodemanager/events"] += `|^dispatcher$`
 	for pkg, pattern := range allowed {
 		for _, path := range list(t, pkg, "Imports") {
