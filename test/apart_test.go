@@ -50,7 +50,7 @@ func TestDashboardsShowOneSchedulerAtATime(t *testing.T) {
 	var sets []*scheduler.Scheduler[string]
 	p, flush := onEveryRoute(t, func(reg *instrument.Registry) {
 		sets = append(sets, openBusySet(reg), openBusySet(reg.With(attribute.String("scheduler", "kueue"))),
-			openBusySet(reg.With(attribute.String("scheduler", "yarn"), attribute.String("subcluster", "east"))))
+			openBusySet(reg.With(attribute.String("scheduler", "yarn"), attribute.String("subcluster", "east"))), openBusySet(reg.With(attribute.String("scheduler", "slurm"))))
 	})
 	for _, jobs := range sets {
 		jobs.JobObserved("e", job{Queue: "ml", Project: "speech", User: "eve", State: "queued", Resources: gpus(3_600_000)})
@@ -80,7 +80,7 @@ func TestDashboardsShowOneSchedulerAtATime(t *testing.T) {
 	}
 
 	for _, file := range dashboardFiles() {
-		for want, variables := range map[string][]string{"": nil, "kueue": {"$scheduler", "kueue"}, "yarn": {"$scheduler", "yarn"}} {
+		for want, variables := range map[string][]string{"": nil, "kueue": {"$scheduler", "kueue"}, "yarn": {"$scheduler", "yarn"}, "slurm": {"$scheduler", "slurm"}} {
 			shown := map[string]bool{}
 			panels, _ := queriesOf(t, file, variables...)
 			for _, q := range panels {

@@ -92,7 +92,7 @@ func newBoard(uid, title string) *dashboard.DashboardBuilder {
 		WithVariable(labelVariable("job", "cluster_instrumentation_ignored_total")).
 		WithVariable(labelVariable("instance", `cluster_instrumentation_ignored_total{job=~"$job"}`)).
 		// No query could offer the pods, which lack the label.
-		WithVariable(choiceVariable("scheduler", option("Pods or your own", "()"), option("Kueue", "kueue"), option("YARN", "yarn")).
+		WithVariable(choiceVariable("scheduler", option("Pods or your own", "()"), option("Kueue", "kueue"), option("YARN", "yarn"), option("Slurm", "slurm")).
 			Description("One at a time, since a job that Kueue has admitted is among the pods too."))
 }
 

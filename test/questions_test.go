@@ -49,9 +49,9 @@ const (
 	needsAccounts  = "The host must have scheduler.WithAccounts; for pods, -accounts or -user-label. "
 	ofAnAccount    = needsAccounts + "One line for each quota that was given for a pool, a project, a user or a priority."
 	ofAccountHours = needsAccounts + inRange
-	ofAQueue       = quotas + " A ResourceQuota counts pending pods too, so it can be full while allocated is below it."
+	ofAQueue       = quotas + " A ResourceQuota counts pending pods too, so it can be full while allocated is below it. Slurm's partitions may share nodes, so their limits overlap."
 	needsOutcomes  = "A run counts whole when it ends, under the state that ended it, so running jobs are not here. " +
-		"Preemption is preempted for pods, and pending for Kueue. The host must have scheduler.WithRunOutcomes. " + needsVersion
+		"Preemption is preempted for pods, pending for Kueue, and requeued or preempted for Slurm. The host must have scheduler.WithRunOutcomes. " + needsVersion
 	needsStalls = "A part of what is allocated. Empty until the host reports a stall."
 	ofNodes     = "The host must report its nodes. Kueue has none: see its pods."
 	byUser      = "Hours of GPUs and other resources, by user"
@@ -60,6 +60,7 @@ const (
 		"| For | Ask |\n|---|---|\n" +
 		"| Pods and Kueue | `clustermeter-kube -queue QUEUE` |\n" +
 		"| YARN | `clustermeter yarn -queues URL` |\n" +
+		"| Slurm | `clustermeter slurm -queue PARTITION` |\n" +
 		"| Your own | `jobs.Oldest(\"QUEUE\", 10)` |\n"
 )
 
@@ -97,7 +98,7 @@ var questionRows = []row{
 		{"Time from placement to start, p99", "s", quantile(0.99, histogram("job_start_duration")), "Of the jobs that have started. " + byOption},
 	}},
 	{title: "Would my job fit, and how many times?", panels: []panel{
-		{"Jobs of each shape that would fit", "short", most(pick("shape_fits", "pool")), "Quotas aside. The host names shapes with scheduler.WithShape; for pods, -fit. " + ofNodes},
+		{"Jobs of each shape that would fit", "short", most(pick("shape_fits", "pool")), "Quotas aside. The host names shapes with scheduler.WithShape; for pods, YARN and Slurm, -fit. " + ofNodes},
 		{"Free GPUs and other resources, and the most on one node", "short", amounts("resource_(free|largest_free)", "pool", "resource"), ofNodes},
 		{"GPUs and other resources that cannot be used", "short", most(also(pick("resource_capacity", "pool", "resource"), `schedulable="false"`)), "Those of nodes that take no jobs, and broken ones. " + ofNodes},
 	}},

@@ -167,11 +167,16 @@ spec:
           expr: group without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, state) (cluster_scheduler_job_active{scheduler="", state="gated"})
 
         - alert: ClusterQueueStarving
-          expr: max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (cluster_scheduler_job_oldest_wait_seconds) > 1800
+          # In Slurm, waits of hours are ordinary.
+          expr: |
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
+              cluster_scheduler_job_oldest_wait_seconds{scheduler!="slurm"} > 1800
+              or cluster_scheduler_job_oldest_wait_seconds{scheduler="slurm"} > 24 * 3600
+            )
           for: 6m
           labels: {severity: warning}
           annotations:
-            summary: A job in the queue {{ $labels.queue }} has waited for over half an hour.
+            summary: A job in the queue {{ $labels.queue }} has waited for over {{ if eq $labels.scheduler "slurm" }}a day{{ else }}half an hour{{ end }}.
             # The name is quoted for a POSIX shell. A cohort and _OTHER have no jobs under their own names.
             description: &jobs >-
               {{ if eq $labels.scheduler "yarn" -}}
@@ -180,6 +185,8 @@ spec:
               {{- else -}}
               {{ if eq $labels.scheduler "kueue" -}}
               To name the workloads that wait, run: clustermeter-kube -kueue
+              {{- else if eq $labels.scheduler "slurm" -}}
+              To name the jobs that wait or are stalled, run this where Slurm's commands work: clustermeter slurm
               {{- else -}}
               On Kubernetes, to name the pods that wait or are stalled, run this with any -queue-label of the exporter:
               clustermeter-kube
@@ -192,8 +199,9 @@ spec:
 
         - alert: ClusterQueueAtLimit
           # Jobs seldom fill a limit exactly, so 90% counts if what waits does not fit in the rest.
+          # The limit of a Slurm partition is its size, and a full partition is no fault.
           expr: |
-            clustermeter:queue_pending > 0
+            clustermeter:queue_pending{scheduler!="slurm"} > 0
             and clustermeter:queue_allocated >= 0.9 * clustermeter:queue_limit
             and clustermeter:queue_allocated + clustermeter:queue_pending > clustermeter:queue_limit
             unless ignoring (resource) clustermeter:pod_queue
@@ -220,6 +228,7 @@ spec:
           expr: |
             max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
               cluster_scheduler_job_waiting{scheduler="kueue", reason=~"exceeds_quota|flavor_mismatch|namespace_mismatch|invalid_request|queue_missing|queue_inactive"}
+              or cluster_scheduler_job_waiting{scheduler="slurm", reason=~"partition_limit|not_allowed"}
               or cluster_scheduler_job_waiting{reason="too_large"}
             ) > 0
           for: 15m
@@ -228,6 +237,8 @@ spec:
             summary: >-
               {{ if eq $labels.reason "too_large" -}}
               No node is large enough for a job{{ with $labels.queue }} of the queue {{ . }}{{ end }}.
+              {{- else if eq $labels.scheduler "slurm" -}}
+              Slurm cannot start a job of the partition {{ $labels.queue }} until it or the partition is changed ({{ $labels.reason }}).
               {{- else -}}
               Kueue cannot admit a workload{{ with $labels.queue }} of the queue {{ . }}{{ end }} until it or the queues are changed ({{ $labels.reason }}).
               {{- end }}
@@ -313,11 +324,12 @@ spec:
 
         # The waiting jobs of each queue in which one may be waiting for room. Left out are queues whose
         # demand says nothing of what one node must have: parents, those with a job that no node could
-        # ever take, and those in which a running YARN application asks for containers of unknown size.
+        # ever take, those in which a running YARN application asks for containers of unknown size, and
+        # Slurm's, whose jobs may span nodes.
         - record: clustermeter:queue_jobs_waiting
           expr: |
             max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (
-              sum without (reason) (cluster_scheduler_job_waiting)
+              sum without (reason) (cluster_scheduler_job_waiting{scheduler!="slurm"})
               and ignoring (reason) cluster_scheduler_job_waiting{reason!~"(.+_)?(quota|limit|affinity)(_.+)?|max_running_apps|taint|cordoned|topology_spread|volume|host_port"} > 0
               unless cluster_scheduler_parent_cpu_pending
               unless ignoring (reason) cluster_scheduler_job_waiting{reason="too_large"} > 0
@@ -399,10 +411,10 @@ spec:
           # removed its sub-clusters on purpose.
           expr: |
             group by (job, exported_job, namespace) (
-              last_over_time({__name__=~"cluster_router_up|cluster_kube_watch_up"}[1h])
+              last_over_time({__name__=~"cluster_router_up|cluster_kube_watch_up|cluster_source_up"}[1h])
               unless on (job, exported_job, instance, exported_instance) cluster_instrumentation_ignored_total
             )
-            unless on (job, exported_job, namespace) {__name__=~"cluster_router_up|cluster_kube_watch_up"}
+            unless on (job, exported_job, namespace) {__name__=~"cluster_router_up|cluster_kube_watch_up|cluster_source_up"}
           for: 2m
           labels: {severity: critical}
           annotations:
