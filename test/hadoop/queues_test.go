@@ -225,6 +225,8 @@ func TestTheFairSchedulerThroughAFailover(t *testing.T) {
 		client.do("succeed")
 		w.awaitJust(figures{"account.resource.allocated user=u-1": 8, "resource.pending": 3, "resource.free": 0, "job.waiting reason=am_limit": 2})
 		w.awaitQueues(func() figures { return rm.queueMetrics("") })
+		rm.wantWhy("admin", apps[3], "has been waiting in root.ml.serve.*, because the masters of other applications use all")
+		rm.wantWhy("admin", apps[4], ".*can never start as things are, because it asks for more memory than its quota allows", "Quota +root.ml.serve .* a limit of 2Gi")
 		client.do("kill", asking)
 		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3})
 		consumed := resourceSeconds{}

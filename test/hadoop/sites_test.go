@@ -62,9 +62,10 @@ func TestASiteWithACLs(t *testing.T) {
 			`<allocations><queue name="root"><aclAdministerApps> </aclAdministerApps><queue name="etl"/></queue></allocations>`)
 		c.conf["yarn.resourcemanager.scheduler.monitor.enable"] = "false"
 		c.conf["yarn.webapp.filter-entity-list-by-user"] = "true" // which Hadoop 2 does not have
-		c.resourceManager("").awaitActive()
+		rm = c.resourceManager("")
+		rm.awaitActive()
 		client.do("as", "u-1", "root.etl", "-")
-		client.do("hold", 11, 4096, 0)
+		holder := client.do("hold", 11, 4096, 0)
 		levels := figures{"memory.allocated queue=root.etl": 8 * gib, "memory.pending": 36 * gib, "job.active state=running": 1, "memory.fair_share": 8 * gib}
 		guest.awaitJust(levels)
 		guest.wantLogged("lists fewer applications", c.version >= "3")
@@ -73,6 +74,9 @@ func TestASiteWithACLs(t *testing.T) {
 		admin.wantLogged("share only memory", true)
 		admin.wantLogged("ACLs", false)
 		guest.Latest().WantAbsent("cluster.scheduler.job.wait.duration")
+		if c.version >= "3.4" { // one release is enough for a further node
+			rm.explainFragmentation(client, holder)
+		}
 	})
 }
 
@@ -90,6 +94,12 @@ func withTheDefaultCalculator(admin watcher, rm server, client client) (guest wa
 		levels["job.waiting reason=max_running_apps"] = 1
 	}
 	admin.awaitJust(levels)
+	rm.wantWhy("admin", others[0], "has been running in root.ml.serve.* to get more, because its queue, or a queue above that, is at its limit",
+		"Quota +root.ml holds 3Gi memory, with a guarantee of 1Gi and a limit of 4Gi", "Held by +"+first+" .* holds 3Gi memory in root.ml.train")
+	if len(others) > 1 {
+		rm.wantWhy("admin", others[1], "has been waiting in root.ml.serve.*, because its queue or its user runs as many applications at once as is allowed")
+	}
+	rm.wantWhy("guest", others[0], "has been running in root.ml.serve.* is at its limit")
 	admin.wantLogged("default resource calculator", true)
 	admin.Latest().WantAbsent("cluster.scheduler.cpu.limit")
 
@@ -105,9 +115,11 @@ func withTheDefaultCalculator(admin watcher, rm server, client client) (guest wa
 	client.do("as", "u-3", "etl", "-")
 	last := client.do("hold", 6, 1024, 0) // for which the first gives up containers
 	admin.awaitJust(figures{"memory.allocated queue=root.etl": 6 * gib})
+	rm.wantWhy("admin", first, "has been running in root.ml.train", "Last stopped +Some of its containers have been preempted")
 	client.do("as", "admin", "etl", "-")
 	client.do("kill", first)
 	client.do("kill", last)
+	rm.wantWhy("admin", first, "was killed")
 	endings := figures{"job.active": 0, "job.ended state=killed": float64(len(others) + 2)}
 	var page struct {
 		Preempted []float64 `xml:"app>preemptedVcoreSeconds"`

@@ -222,6 +222,7 @@ func TestRealKueue(t *testing.T) {
 		{"queues", s.createQueues},
 		{"borrowing, and a second flavor", s.borrow},
 		{"the command's tables", s.show},
+		{"why a workload has no quota", s.explainQuota},
 		{"a missing and a stopped queue", s.misplace},
 		{"an admission check", s.awaitCheck},
 		{"preemption within a queue", s.preemptWithin},
@@ -234,6 +235,7 @@ func TestRealKueue(t *testing.T) {
 		{"all jobs go", s.empty},
 		{"parked, elastic, refused, orphaned and scaled to zero", s.createOddCases},
 		{"pods and nodes", s.placePods},
+		{"why a borrower or scattered GPUs are in the way", func() { s.explainBorrowing(); s.explainFragmentation() }},
 		{"features that are off by default", s.turnOnFeatures},
 	} {
 		t.Logf("%d, after %.0f s: %s", i+1, time.Since(began).Seconds(), step.name)

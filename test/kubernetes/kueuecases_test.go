@@ -72,6 +72,7 @@ func (s *kueueScenario) createOddCases() {
 		"job.active queue=serving state=on_hold": 1, "resource.pending queue=serving": 0, "resource.allocated queue=serving": 0,
 		"job.ended queue=orphans state=deleted": 1,
 	})
+	s.wantWhy(s.meter, "small", ofJob+".*, because its queue admits strictly in order.*", `Behind +ml/job-head-\w+ .*can never start.*`)
 	s.wantKueueToHaveWritten("Finished", "OwnerNotFound")
 	s.wantKueueToHaveWritten("QuotaReserved", "")
 
@@ -105,12 +106,14 @@ func (s *kueueScenario) placePods() {
 		"account.resource.pending queue=nlp pool=h100": 20, "account.resource.pending queue=nlp pool=": 1,
 	})
 	s.wantLines(s.meter, nil, `h100 +nvidia.com/gpu +16 +16 +2 +16 +8 +8`, `workload ml/job-sft-\w+ +nlp +stalled +unplaced +nvidia.com/gpu=16`)
+	s.explainPlacement()
 	s.showWithLesserRoles()
 
 	const preempted = "scheduler.job.terminations scheduler= state=preempted reason=preemption_by_kueue"
 	before := s.hosts[0].collect().Sum("cluster." + preempted)
 	s.create(gpuJob("urgent-sft", "nlp", "high", 1, 4, inPool("h100")))
 	s.expect(figures{"job.requeues queue=nlp reason=preempted": 1, "resource.allocated queue=nlp": 9, preempted: before + 1})
+	s.explainPreemption()
 	s.remove(running)
 	s.expect(figures{preempted: before + 2})
 }
@@ -131,7 +134,9 @@ func (s *kueueScenario) showWithLesserRoles() {
 		&rbacv1.RoleBinding{
 			ObjectMeta: user, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: user.Name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ml", Name: user.Name}},
 		})
-	s.wantLines(s.tokenOf(user, "/api/v1/namespaces/ml/pods"), []string{"-kueue", "-n", "ml", "-queue", "nlp", "-user-label", "owner"},
+	token := s.tokenOf(user, "/api/v1/namespaces/ml/pods")
+	s.explainToUser(token)
+	s.wantLines(token, []string{"-kueue", "-n", "ml", "-queue", "nlp", "-user-label", "owner"},
 		stalled, `workload ml/job-next-\w+ +nlp +waits \w+ +quota_in_use .*`, `.*labelKeysToCopy.*`)
 }
 

@@ -201,6 +201,7 @@ func (s *kueueScenario) deactivate() {
 	s.settle(figures{"resource.limit queue=research": 12})
 	s.patch(s.workloadOf("owner"), "spec: {active: false}")
 	s.settle(figures{"job.active state=inactive": 1, "job.requeues reason=deactivated": 1, "resource.allocated queue=product": 0})
+	s.wantWhy(s.meter, "owner", ofJob+"is not eligible for admission to product, because it was deactivated.")
 	s.patch(s.workloadOf("owner"), "spec: {active: true}")
 	s.settle(figures{"resource.allocated queue=product": 8})
 }
