@@ -68,6 +68,7 @@ type Match struct {
 // in another set of the cluster.
 type Details struct {
 	PerNode instrument.Resources // what it needs on one node, if that is known
+	AtOnce  bool                 // it needs all that it asks for at once, and in its one queue
 
 	// Nodes holds the nodes that its constraints allow, each with "" or with a word for what keeps
 	// the job off it all the same, such as "taint". Nil stands for all nodes of its pool.

@@ -36,7 +36,11 @@ func (m *maker) oldest() (all []Job) {
 	if m.Top == 0 {
 		return nil
 	}
-	for _, j := range m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Waits: true, OrderBy: scheduler.ByWait, Limit: m.Top}) {
+	query := scheduler.Query{Queue: m.Queue, Waits: true, OrderBy: scheduler.ByWait, Limit: m.Top}
+	if m.Leaders != nil {
+		query.IDs = m.Leaders()
+	}
+	for _, j := range m.Scheduler.Jobs(query) {
 		job := m.job(&j)
 		job.Reason, job.WaitSeconds, job.Resources = cmp.Or(j.Reason, unspecified), knownWait(m.now.Sub(j.WaitingSince)), m.amounts(j.Pending)
 		all = append(all, job)

@@ -40,6 +40,7 @@ type Set struct {
 	Routine []string // the reasons for a node to take no jobs that need no attention
 	Flavors func() []Flavor
 	MayUse  func(queue, node string) bool // for a system whose queues are bound to nodes
+	Leaders func() []string               // the ids of the waiting jobs that stand for all, so that one array does not fill the longest waits
 }
 
 func (s *Set) mayUse(queue, node string) bool {

@@ -84,7 +84,7 @@ func (x *explainer) addQuotas() {
 		return (b.Queue == "" || slices.Contains(chain, b.Queue)) && is(b.User, x.User) && isOfProject && is(b.Priority, x.Priority) && x.mayUse(&b)
 	})
 	for _, b := range covering {
-		if b.hasLimit && is(b.Pool, x.Pool) && x.perNode[b.resource] > b.limit {
+		if b.hasLimit && is(b.Pool, x.Pool) && (x.perNode[b.resource] > b.limit || x.details.AtOnce && x.pending[b.resource] > b.limit) {
 			x.conclude("it asks for more "+b.resource+" than its quota allows in all", "Ask for less, or have the limit raised.")
 			x.add("Quota", x.quotaLine(&b))
 			return
