@@ -16,6 +16,11 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 		return
 	}
 	s.post(e, -1)
+	var in entering
+	isJournaled := s.journal != nil && e != &s.unlisted
+	if isJournaled {
+		in = s.journalPast(e, r, now)
+	}
 	hasSum := r.consumed != nil && s.openHostSum(e, r)
 	requeued, requeueReason := r.Requeued, r.requeueReason // Advance uses r up
 	var buf [timeline.MaxSteps]timeline.Step
@@ -39,7 +44,10 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 			state, reason = s.firstOf(step.To), ""
 		}
 		if e.hasParts() {
-			s.endParts(e, r, step, isLast, now)
+			s.endParts(e, r, step, state, isLast, now)
+		}
+		if isJournaled {
+			s.journalStep(e, r, &in, step, state, i > sumAt, now)
 		}
 		s.giveUp(e, step, state)
 		if step.Requeued {
@@ -69,6 +77,10 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	}
 
 	e.noteRequeue(requeued, requeueReason)
+	if isJournaled {
+		s.journalPresent(e, r, &in, now)
+	}
+
 	e.state = r.state
 	s.post(e, +1)
 	s.limitMeters(e, now)

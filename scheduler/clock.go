@@ -125,6 +125,15 @@ func (c *calendar) zero() int64       { return c.spans[len(c.spans)-1].zero }
 // time returns a moment by the present wall clock.
 func (c *calendar) time(m moment) time.Time { return time.Unix(0, c.zero()).Add(m) }
 
+// unixMilli is the inverse of moment: it returns what the wall clock showed, before any later step.
+func (c *calendar) unixMilli(m moment) int64 {
+	i := len(c.spans) - 1
+	for i > 0 && int64(m) < c.spans[i].from-c.spans[i].zero {
+		i--
+	}
+	return time.Unix(0, c.spans[i].zero).Add(m).UnixMilli()
+}
+
 // moment returns t as a moment, or timeline.None if it is before 1971.
 func (c *calendar) moment(t *time.Time) moment {
 	if *t == (time.Time{}) { //nolint:staticcheck // most are zero, and with Equal this would not be inlined

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/journal"
 	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
@@ -213,7 +214,7 @@ func (s *state) clearContents(e *job, now moment) {
 		return
 	}
 	if x := e.extras; x != nil {
-		s.endPartsAt(e, now, now)
+		s.endPartsAt(e, now, now, journal.Left, absent)
 		s.dropStakes(e, len(x.stakes))
 		s.setPlacements(e, nil)
 		x.stall, x.byPlacements = "", false

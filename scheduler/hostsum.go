@@ -17,6 +17,7 @@ type rise struct {
 	ofRun  bool // it belongs to the job's run, which may have begun in history
 
 	placedBefore moment // the job's latest placement, before the report
+	beganAgain   bool   // the sum did, with a new placement
 
 	expected, lost ledger.Consumption // what one call works with
 }
@@ -34,7 +35,7 @@ func (s *state) openHostSum(e *job, r *report) bool {
 	s.rise.Reset()
 	s.rise.ofRun = x.hasSum || !e.timeline.HasConsumed()
 	s.rise.counts = x.hasSum || s.rise.ofRun && !e.timeline.BeginsInHistory(&r.Report)
-	s.rise.placedBefore = e.timeline.Placed()
+	s.rise.placedBefore, s.rise.beganAgain = e.timeline.Placed(), false
 	x.hasSum = true
 	return true
 }
@@ -66,7 +67,7 @@ func (s *state) followHostSumIntoRun(e *job, r *report, steps []timeline.Step, p
 	}
 	missedRequeue := placement > 0 && steps[placement-1].Released != timeline.None
 	beganAgain := s.rise.placedBefore != timeline.None && x.sums.consumed.BeganAgain(r.consumed, expected, missedRequeue && ran > 0)
-	if beganAgain {
+	if s.rise.beganAgain = beganAgain; beganAgain {
 		s.bookRun(e, firstWaiting)
 		x.sums.consumed.Reset()
 		x.sums.lost.Reset()

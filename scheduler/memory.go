@@ -64,6 +64,7 @@ func (s *state) depart(e *job, now moment) {
 	s.post(e, -1)
 	if step := e.timeline.Leave(now); step.Released != timeline.None {
 		s.release(e, &step)
+		s.journalLeft(e, &step)
 	}
 	s.clearContents(e, now)
 	e.state, e.observed = absent, false

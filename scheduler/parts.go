@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/journal"
 	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/list"
 	"github.com/clustermeter/clustermeter/internal/timeline"
@@ -45,7 +46,9 @@ func (sc *Scheduler[S]) PlacementEnded(jobID, partID string, outcome S) {
 			s.Ignore(core.UnknownID)
 			return
 		}
-		s.postPart(e, p, -1, s.clock.now())
+		now := s.clock.now()
+		s.journalPart(e, p, now, journal.Noticed, in)
+		s.postPart(e, p, -1, now)
 		s.book(e.queue, &p.run, in)
 		s.dropPart(e, p)
 		s.resumParts(e, true)
@@ -98,11 +101,13 @@ func (s *state) setPart(e *job, p *part, id string, to *Placement, now moment) {
 		p.id, s.parts[partKey{e, id}] = id, p
 		x.parts.all.PushBack(p)
 	} else {
+		s.journalPart(e, p, now, journal.GoesOn, absent)
 		s.postPart(e, p, -1, now)
 		s.freePlacement(e.queue, &p.placement)
 	}
 	p.placement, x.parts.metered = placed, !x.hasSum
 	s.postPart(e, p, +1, now)
+	s.journalPart(e, p, now, journal.Open, absent)
 	s.resumParts(e, true)
 	s.limitMeters(e, now)
 }
@@ -157,7 +162,17 @@ func (s *state) postParts(e *job, sign int64, now moment) {
 		ps.metered = !e.extras.hasSum
 	}
 	for p := ps.all.First(); p != nil; p = p.Next() {
-		s.postPart(e, p, sign, now)
+		switch {
+		case sign > 0:
+			s.postPart(e, p, sign, now)
+			s.journalPart(e, p, now, journal.Open, absent)
+		case e.extras.hasSum: // from now on only the host's sum counts
+			s.journalPart(e, p, now, journal.Left, absent)
+			s.postPart(e, p, sign, now)
+		default:
+			s.journalPart(e, p, now, journal.GoesOn, absent)
+			s.postPart(e, p, sign, now)
+		}
 	}
 }
 
@@ -198,7 +213,7 @@ func (s *state) dropPart(e *job, p *part) {
 
 // endParts ends the parts that are left when a step ends the job or its run. A step that
 // is not the last leaves the parts that came with it or after it to the next run.
-func (s *state) endParts(e *job, r *report, step *timeline.Step, isLast bool, now moment) {
+func (s *state) endParts(e *job, r *report, step *timeline.Step, to index, isLast bool, now moment) {
 	at, newest := step.Released, now
 	switch {
 	case step.To.Holds():
@@ -210,18 +225,19 @@ func (s *state) endParts(e *job, r *report, step *timeline.Step, isLast bool, no
 	case !isLast:
 		newest = at - 1
 	}
-	s.endPartsAt(e, at, newest)
+	s.endPartsAt(e, at, newest, journal.Noticed, to) // not Dated, since another process may have seen a part end earlier
 }
 
 // endPartsAt ends the parts that were last posted no later than newest, and adds what
 // they have consumed to the run of their job, which is in no level.
-func (s *state) endPartsAt(e *job, at, newest moment) {
+func (s *state) endPartsAt(e *job, at, newest moment, ending journal.Ending, outcome index) {
 	if !e.hasParts() {
 		return
 	}
 	for p := e.extras.parts.all.First(); p != nil; {
 		next := p.Next()
 		if p.since <= newest {
+			s.journalPart(e, p, at, ending, outcome)
 			s.postPart(e, p, -1, max(at, p.since))
 			e.extras.run.Add(&p.run)
 			s.dropPart(e, p)

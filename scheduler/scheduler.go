@@ -7,6 +7,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/journal"
 	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/list"
 	"github.com/clustermeter/clustermeter/internal/timeline"
@@ -34,6 +35,8 @@ type config struct {
 	accounts    bool
 	runOutcomes bool
 	shapes      []shape
+	journal     *journal.Journal // nil without WithUsage
+	wasWatched  bool             // the journal has been told of the opening
 	err         error
 }
 
@@ -105,6 +108,13 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 	})
 	if err != nil {
 		return nil, err
+	}
+	if c.journal != nil {
+		if err := c.journal.Attach(journalSet{sc.do}); err != nil {
+			sc.do(func(s *state) { s.journal = nil })
+			sc.Close()
+			return nil, fmt.Errorf("scheduler: %w", err)
+		}
 	}
 	return sc, nil
 }
@@ -197,6 +207,10 @@ func (s *state) declare(l layout) {
 }
 
 func (s *state) empty() {
+	if s.journal != nil { // the jobs do not end: the record has them until they were last seen
+		s.journalWatched()
+		s.journal = nil
+	}
 	now := s.clock.now()
 	for _, q := range s.queues {
 		s.removeQueue(q, now)

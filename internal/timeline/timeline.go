@@ -61,6 +61,9 @@ func (t *Timeline) Since() Moment {
 	return t.since
 }
 
+// HoldsSince returns since when a job with resources has held those that it holds now.
+func (t *Timeline) HoldsSince() Moment { return t.counted }
+
 // Placed returns the latest placement, or None.
 func (t *Timeline) Placed() Moment { return t.placed }
 
