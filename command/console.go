@@ -6,16 +6,12 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/clustermeter/clustermeter/internal/printable"
 )
@@ -61,24 +57,11 @@ func (c Console) Print(text string) int {
 
 // PrintJSON is Print for a value, which it writes so that it cannot steer a terminal.
 func (c Console) PrintJSON(value any) int {
-	var plain, out strings.Builder
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	text, err := printable.JSON(value)
+	if err != nil {
 		return c.Fail(ExitFailed, "%v", err)
 	}
-	// encoding/json escapes only the first 32 of the characters that steer a terminal.
-	for _, r := range plain.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return c.Print(out.String())
+	return c.Print(text)
 }
 
 // Log writes one line to Stderr, in which a server's text stays text.

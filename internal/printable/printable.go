@@ -2,10 +2,13 @@
 package printable
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
 )
 
 // Escape returns s with Go's escapes for control and formatting characters,
@@ -37,4 +40,26 @@ func Align(lines string) string {
 	_, _ = w.Write([]byte(lines)) // a Builder does not fail
 	_ = w.Flush()
 	return b.String()
+}
+
+// JSON returns a value as indented JSON that cannot steer a terminal.
+func JSON(value any) (string, error) {
+	var plain, out strings.Builder
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	// encoding/json escapes only the first 32 of the characters that steer a terminal.
+	for _, r := range plain.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String(), nil
 }

@@ -1,0 +1,152 @@
+package usage
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/clustermeter/clustermeter/internal/journal"
+)
+
+// mostCells bounds the memory of a report.
+const mostCells = 2_000_000
+
+// A cell is the finest group of a report.
+type cell struct {
+	account int64
+	window  int    // between two cuts
+	job     string // empty unless the report is by job
+}
+
+// sums are in milliseconds of each unit.
+type sums struct {
+	amounts
+	measured, busy float64
+}
+
+// A scan adds up what the record has for a period.
+type scan struct {
+	*transaction
+	cuts  []int64
+	byJob bool
+
+	cells    map[cell]*sums
+	accounts map[int64]account
+	watches  map[string][]journal.Period // by cluster, for each cluster, in the order of their starts
+	lastSeen map[int64]int64             // by writer
+}
+
+func (s *scan) read(t *transaction) {
+	s.transaction, s.cells = t, map[cell]*sums{}
+	s.readWatches()
+	from, until := s.cuts[0], s.cuts[len(s.cuts)-1]
+	for level := range levels {
+		if s.byJob || level > 0 && len(s.cuts) > 2 { // a long span is in many days, so it is quicker to read it once
+			s.readSpans(bin(level, from-binWidth(level)), bin(level, until))
+			continue
+		}
+		for window := range len(s.cuts) - 1 {
+			s.sumSpans(level, window)
+		}
+	}
+	s.readSpans(openBin, openBin)
+	s.readMeasures()
+	s.readAccounts()
+}
+
+func (s *scan) readWatches() {
+	s.watches, s.lastSeen = map[string][]journal.Period{}, map[int64]int64{}
+	var (
+		cluster string
+		writer  int64
+		p       journal.Period
+	)
+	s.query("SELECT name FROM clustermeter_clusters", []any{&cluster}, func() { s.watches[cluster] = nil })
+	s.query("SELECT cluster, writer, began, ended FROM clustermeter_watches ORDER BY began", []any{&cluster, &writer, &p.From, &p.Until}, func() {
+		s.watches[cluster], s.lastSeen[writer] = append(s.watches[cluster], p), max(s.lastSeen[writer], p.Until)
+	})
+	delete(s.lastSeen, 0)
+}
+
+// sumSpans lets the database add up one level. It groups in the order of the table, so that nothing is sorted.
+func (s *scan) sumSpans(level, window int) {
+	from, until := s.cuts[window], s.cuts[window+1]
+	c := cell{window: window}
+	var sum sums
+	s.query(fmt.Sprintf(`SELECT account, SUM(cpu * ms), SUM(memory * ms), SUM(disk * ms), SUM(custom * ms) FROM (
+		SELECT *, CASE WHEN began >= %[1]d AND ended <= %[2]d THEN ended - began ELSE {least}(ended, %[2]d) - {greatest}(began, %[1]d) END AS ms
+		FROM clustermeter_spans WHERE bin BETWEEN %[3]d AND %[4]d AND ended > %[1]d AND began < %[2]d
+	) spans GROUP BY bin, account`, from, until, bin(level, from-binWidth(level)), bin(level, until-1)),
+		[]any{&c.account, &sum.amounts[0], &sum.amounts[1], &sum.amounts[2], &sum.amounts[custom]}, func() { s.add(c, &sum, 1) })
+}
+
+func (s *scan) readSpans(firstBin, lastBin int64) {
+	var (
+		account, began, ended, writer, other int64
+		id, name                             string
+		held                                 sums
+	)
+	s.query("SELECT account, began, ended, writer, other_writer, cpu, memory, disk, custom, "+s.jobColumns()+
+		" FROM clustermeter_spans WHERE bin BETWEEN ? AND ? AND (ended > ? OR bin = -1) AND began < ?",
+		[]any{&account, &began, &ended, &writer, &other, &held.amounts[0], &held.amounts[1], &held.amounts[2], &held.amounts[custom], &id, &name},
+		func() { s.spread(account, id, name, began, max(ended, s.lastSeen[writer], s.lastSeen[other]), &held) },
+		firstBin, lastBin, s.cuts[0], s.cuts[len(s.cuts)-1])
+}
+
+func (s *scan) readMeasures() {
+	var (
+		account, began, ended int64
+		id, name              string
+		mean                  sums
+	)
+	s.query("SELECT account, began, ended, measured, busy, "+s.jobColumns()+" FROM clustermeter_measures WHERE began BETWEEN ? AND ?",
+		[]any{&account, &began, &ended, &mean.measured, &mean.busy, &id, &name},
+		func() { s.spread(account, id, name, began, ended, &mean) }, s.cuts[0]-day, s.cuts[len(s.cuts)-1])
+}
+
+func (s *scan) jobColumns() string {
+	if s.byJob {
+		return "job_id, job_name"
+	}
+	return "'', ''"
+}
+
+// spread adds what was held for some time to each window that this time is in.
+func (s *scan) spread(account int64, id, name string, began, ended int64, held *sums) {
+	c := cell{account: account, job: id}
+	if name != "" && name != id {
+		c.job = name + " (" + id + ")"
+	}
+	c.window = sort.Search(len(s.cuts)-1, func(i int) bool { return s.cuts[i+1] > began })
+	for ; c.window < len(s.cuts)-1 && s.cuts[c.window] < ended; c.window++ {
+		s.add(c, held, float64(min(ended, s.cuts[c.window+1])-max(began, s.cuts[c.window])))
+	}
+}
+
+func (s *scan) add(c cell, more *sums, times float64) {
+	sum := s.cells[c]
+	if sum == nil {
+		sum = new(sums)
+		if s.cells[c] = sum; len(s.cells) > mostCells {
+			s.fail(fmt.Errorf("the report would have over %d groups; take a shorter period, or leave out job or day", mostCells))
+		}
+	}
+	for i, amount := range more.amounts {
+		sum.amounts[i] += amount * times
+	}
+	sum.measured += more.measured * times
+	sum.busy += more.busy * times
+}
+
+func (s *scan) readAccounts() {
+	s.accounts = map[int64]account{}
+	for c := range s.cells {
+		s.accounts[c.account] = account{}
+	}
+	var id int64
+	var a account
+	for _, list := range lists(slices.Sorted(maps.Keys(s.accounts))) {
+		s.query("SELECT "+accountColumns+", id FROM clustermeter_accounts WHERE id IN "+list, append(a.fields(), &id), func() { s.accounts[id] = a })
+	}
+}
