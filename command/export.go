@@ -24,6 +24,9 @@ func (r *Run) export(ctx context.Context, source Source) int {
 	if r.listen != "" {
 		options = append(options, exporters.WithListener(r.listen))
 	}
+	if r.KeepsUsage() {
+		options = append(options, exporters.WithoutDefaultOutput())
+	}
 	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
 		// At most a minute, since Prometheus drops a series that is five minutes old.
 		options = append(options, exporters.WithInterval(min(r.Interval, time.Minute)))
@@ -49,6 +52,9 @@ func (r *Run) export(ctx context.Context, source Source) int {
 	}
 	stop()
 	r.background.Wait()
+	if err := r.closeUsage(ctx); err != nil {
+		status = r.Fail(ExitFailed, "%v", err)
+	}
 	if provider.Shutdown(ctx) != nil {
 		return ExitFailed // the error handler has logged it
 	}
@@ -57,6 +63,9 @@ func (r *Run) export(ctx context.Context, source Source) int {
 
 // follow opens the source's clusters and keeps polling them. It returns after the first polls.
 func (r *Run) follow(ctx context.Context, source Source) error {
+	if err := r.openUsage(ctx); err != nil {
+		return err
+	}
 	clusters, err := source.Open(ctx, r)
 	if err != nil {
 		return err
@@ -64,13 +73,18 @@ func (r *Run) follow(ctx context.Context, source Source) error {
 	var first sync.WaitGroup
 	defer first.Wait()
 	for _, c := range clusters {
-		if c.Poll == nil {
+		if c.Poll == nil && c.Usage == nil {
 			continue
 		}
 		p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.prefix() + "the reading of the queues"), noted: map[string]bool{}}
 		p.latest.Store(new(Polled))
+		p.isRecording = r.isUp[c.Usage]
 		if _, err := sourceSet.Open(r.Registry.With(c.Attributes...), func(context.Context) (*poller, error) { return p, nil }); err != nil {
 			return err
+		}
+		if c.Poll == nil {
+			r.Go(func() { followWatch(ctx, c) })
+			continue
 		}
 		first.Add(1)
 		r.Go(func() { p.run(ctx, r.Interval, sync.OnceFunc(first.Done)) })

@@ -59,6 +59,7 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	set.DurationVar(&r.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported; without it, levels for 5m and counters for a day")
 	set.BoolVar(&r.waitByQueue, "wait-by-queue", false, "with -watch, export the histograms of waits, starts and runs for each queue")
 	source.Flags(set)
+	r.addUsageFlags(set)
 	return set
 }
 
@@ -97,19 +98,26 @@ func (r *Run) parse(source Source, args []string) (err error) {
 	if respeller, ok := source.(Respeller); ok {
 		args, err = respeller.Respell(set, args)
 	}
-	for err == nil && len(args) > 0 {
-		err = set.Parse(args)
-		if taken := len(args) - set.NArg(); set.NArg() == 0 || slices.Contains(args[:taken], "--") {
-			r.Args = append(r.Args, set.Args()...)
-			break
-		}
-		r.Args, args = append(r.Args, set.Arg(0)), set.Args()[1:]
+	if err == nil {
+		r.Args, err = parseAnywhere(set, args)
 	}
 	var given []string
 	set.Visit(func(one *flag.Flag) { given = append(given, one.Name) })
 	return cmp.Or(err, r.check(func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(given, name) })
 	}))
+}
+
+// parseAnywhere sets the flags among some arguments, and returns the others.
+func parseAnywhere(set *flag.FlagSet, args []string) (others []string, err error) {
+	for err == nil && len(args) > 0 {
+		err = set.Parse(args)
+		if taken := len(args) - set.NArg(); set.NArg() == 0 || slices.Contains(args[:taken], "--") {
+			return append(others, set.Args()...), err
+		}
+		others, args = append(others, set.Arg(0)), set.Args()[1:]
+	}
+	return others, err
 }
 
 // check completes the flags from each other, and returns the first that is wrong.
@@ -127,6 +135,9 @@ func (r *Run) check(given func(...string) bool) error {
 	r.Why = strings.TrimSpace(r.Why)
 	r.WantsAccounts = r.Why != ""
 
+	if err := r.checkUsageFlags(given); err != nil {
+		return err
+	}
 	switch _, _, addressErr := net.SplitHostPort(r.listen); {
 	case r.report.Top < 0:
 		return errors.New("-top must not be negative")
@@ -138,7 +149,7 @@ func (r *Run) check(given func(...string) bool) error {
 		return errors.New("-series-limit must be more than 0")
 	case r.listen != "" && addressErr != nil:
 		return errors.New("-listen takes a host and a port, such as 127.0.0.1:9464, or :9464 for every interface")
-	case !given("watch") && r.listen == "":
+	case !given("watch") && r.Interval == 0:
 		return nil
 	case r.Interval < 100*time.Millisecond:
 		return errors.New("-watch must be at least 100ms")

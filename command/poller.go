@@ -12,11 +12,14 @@ var sourceSet = instrument.Set[*poller]{
 	Name: "source", Scope: "github.com/clustermeter/clustermeter/command",
 	Metrics: []instrument.Metric[*poller]{{
 		Name: "cluster.source.up", Kind: instrument.KindGauge, Unit: "{part}",
-		Help:       "1 if the last poll could read this part of a cluster. At 0 the metrics that come from it are stale, or missing if it was never read.",
+		Help:       "1 if the last poll could read this part of a cluster. At 0 the metrics that come from it are stale, or missing if it was never read. For the part usage, 1 if the last write to the store worked.",
 		Attributes: []instrument.Attribute{{Key: "source"}, {Key: "part"}},
 		Observe: func(of **poller, o *instrument.Observer) {
 			for part, isUp := range (*of).latest.Load().Parts {
 				o.Int(map[bool]int64{true: 1}[isUp], (*of).Source, part)
+			}
+			if isUp := (*of).isRecording; isUp != nil {
+				o.Int(map[bool]int64{true: 1}[isUp.Load()], (*of).Source, "usage")
 			}
 		},
 	}},
@@ -29,6 +32,8 @@ type poller struct {
 	outage  *Outage
 	noted   map[string]bool
 	latest  atomic.Pointer[Polled] // never nil
+
+	isRecording *atomic.Bool // nil without a usage record
 }
 
 // run polls until ctx ends, and calls polled after each poll.
@@ -47,11 +52,19 @@ func (p *poller) run(ctx context.Context, interval time.Duration, polled func())
 }
 
 func (p *poller) poll(ctx context.Context) {
+	began := time.Now()
 	polled := p.Poll(ctx)
 	if ctx.Err() != nil {
 		return // so that the last export shows no outage
 	}
 	p.latest.Store(&polled)
+	switch {
+	case p.Usage == nil:
+	case polled.Err != nil || len(polled.Parts) == 0:
+		p.Usage.Missed()
+	default:
+		p.Usage.Watched(began)
+	}
 	for _, note := range polled.Notes {
 		if !p.noted[note] {
 			p.noted[note] = true

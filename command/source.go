@@ -12,6 +12,7 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
+	"github.com/clustermeter/clustermeter/usage"
 )
 
 // A Source says how to reach clusters of one kind, and records them in scheduler sets.
@@ -61,6 +62,13 @@ type Cluster struct {
 	// Poll, unless it is nil, reads the cluster and records what it could read. Calls do not overlap.
 	Poll func(context.Context) Polled
 
+	// Usage is from [Run.Recorder], and is given to one of the Sets. The cluster counts as watched
+	// up to each Poll without an error or, without a Poll, as far as Current says.
+	Usage *usage.Recorder
+
+	// Current returns the time up to which the sets are known to be current, or zero in an outage.
+	Current func() time.Time
+
 	Source     string               // the attribute source of cluster.source.up
 	Attributes []attribute.KeyValue // that tell the cluster's cluster.source.up from another's
 }
@@ -94,6 +102,7 @@ type Run struct {
 	Registry *instrument.Registry // from Open on
 
 	flags
+	recording
 	progress   *progress
 	notes      []string
 	background sync.WaitGroup

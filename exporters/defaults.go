@@ -70,7 +70,7 @@ func (c *config) outputsFromEnv() (outputs []opener) {
 	if _, endpoint := otlpEnv("ENDPOINT"); endpoint != "" {
 		return []opener{known["otlp"]}
 	}
-	if c.address != "" {
+	if c.address != "" || c.noDefault {
 		return nil
 	}
 	return []opener{known["console"]}

@@ -25,6 +25,7 @@ type config struct {
 	shutdownTimeout  time.Duration
 	otlp             func() otlpDefaults // reads the variables once, however many outputs need them
 	address          string              // to listen at; empty for what the variables say
+	noDefault        bool                // nothing is printed for want of an output
 	ready            func() bool         // may be nil
 	err              error
 }
@@ -123,4 +124,10 @@ func WithShutdownTimeout(d time.Duration) Option {
 		c.require(d > 0, "WithShutdownTimeout", "the timeout must be positive")
 		c.shutdownTimeout = d
 	}
+}
+
+// WithoutDefaultOutput exports nowhere, rather than to stdout, unless an option or a variable
+// names an output. It is for a program that has other uses for its sets.
+func WithoutDefaultOutput() Option {
+	return func(c *config) { c.noDefault = true }
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/client-go/tools/cache"
 
@@ -52,14 +53,27 @@ func (c *cluster) subscribe(pods, nodes Informer) error {
 		return err
 	}
 	c.feeds.Do(c.nameDevices)
+	if err := feed.Subscribe(c.feeds, "nodes", nodes, c.nodeChanged); err != nil {
+		return err
+	}
+	c.awaitNodes(nodes)
 	return errors.Join(
-		feed.Subscribe(c.feeds, "nodes", nodes, c.nodeChanged),
 		feed.Subscribe(c.feeds, "quotas", c.config.quotas, c.quotaChanged),
 		feed.Subscribe(c.feeds, "taint rules", c.config.taintRules, c.ruleChanged),
 		feed.Subscribe(c.feeds, "slices", c.config.slices, c.sliceChanged),
 		feed.Subscribe(c.feeds, "claims", c.config.claims, c.claimChanged),
 		feed.Subscribe(c.feeds, "pods", pods, c.podChanged),
 	)
+}
+
+// awaitNodes waits until the nodes that an informer has already listed are recorded. A usage
+// record books the past of a pod in the pool that the pod is first reported with.
+func (c *cluster) awaitNodes(nodes Informer) {
+	if informer, ok := nodes.(interface{ HasSynced() bool }); ok && c.config.accounts && informer.HasSynced() {
+		for began := time.Now(); !c.feeds.HasListed("nodes") && time.Since(began) < time.Minute; {
+			time.Sleep(time.Millisecond)
+		}
+	}
 }
 
 // HasSynced reports whether the first listing of each informer has been

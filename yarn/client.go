@@ -26,6 +26,7 @@ type Client struct {
 
 	mu            sync.Mutex // guards the fields below, and is held for a whole Read
 	window        window
+	wantsHistory  bool // the applications that ended long ago are yet to be read
 	needsRequests bool // only an application's requests say what it asks for
 }
 
@@ -45,6 +46,12 @@ func WithTimeout(d time.Duration) ClientOption {
 // WithUser sends user.name, for Hadoop's simple authentication.
 func WithUser(name string) ClientOption {
 	return func(c *Client) { c.client.User = name }
+}
+
+// WithHistory adds to the first Reading all the ended applications that the server still
+// lists, and not only those of the last hour. It is for [scheduler.WithUsage].
+func WithHistory() ClientOption {
+	return func(c *Client) { c.wantsHistory = true }
 }
 
 // NewClient takes the URL of any page of each of a cluster's ResourceManagers, as
@@ -80,11 +87,16 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	began := time.Now()
 	liveErr := c.askForLive(ctx, server, &r)
 	endedErr := c.askForEnded(ctx, server, &r, c.window.open(&r, began))
+	var historyErr error
+	if c.wantsHistory && liveErr == nil && endedErr == nil {
+		historyErr = c.askForEarlier(ctx, server, &r, time.Time{})
+		c.wantsHistory = historyErr != nil
+	}
 	r.readAt, r.complete, r.lacksLive = time.Now(), liveErr == nil && endedErr == nil, liveErr != nil
 	if r.complete {
 		c.window.close(&r, began)
 	}
-	if err := errors.Join(queuesErr, nodesErr, liveErr, endedErr); err != nil {
+	if err := errors.Join(queuesErr, nodesErr, liveErr, endedErr, historyErr); err != nil {
 		return r, fmt.Errorf("yarn: %w", err)
 	}
 	return r, nil
@@ -129,19 +141,25 @@ func (c *Client) findActive(ctx context.Context) (*rmclient.Server, serverInfo, 
 	return server, serverInfo{startedOn.whole(), bytes.Contains(body, []byte(".NullRMStateStore"))}, nil
 }
 
-// askForEnded looks further back if an application is missing. A hidden one has no time to
-// tell that it was counted long ago, so from further back only the missing ones are taken.
-func (c *Client) askForEnded(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
-	query := func(since time.Time) url.Values {
-		return url.Values{
-			"states": {"FINISHED,FAILED,KILLED"}, "finishedTimeBegin": {strconv.FormatInt(max(since.UnixMilli(), 1), 10)}, "deSelects": {"resourceRequests"},
-		}
+func endedSince(since time.Time) url.Values {
+	return url.Values{
+		"states": {"FINISHED,FAILED,KILLED"}, "finishedTimeBegin": {strconv.FormatInt(max(since.UnixMilli(), 1), 10)}, "deSelects": {"resourceRequests"},
 	}
-	if err := c.ask(ctx, server, r, "apps", query(since)); err != nil || !c.window.hasGap(r) {
+}
+
+// askForEnded looks further back if an application is missing.
+func (c *Client) askForEnded(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
+	if err := c.ask(ctx, server, r, "apps", endedSince(since)); err != nil || !c.window.hasGap(r) {
 		return err
 	}
+	return c.askForEarlier(ctx, server, r, since.Add(-lookBack))
+}
+
+// askForEarlier adds the applications that ended before the window. A hidden one has no time
+// to tell that it was counted long ago, so it is taken only if it is missing.
+func (c *Client) askForEarlier(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
 	var earlier Reading
-	err := c.ask(ctx, server, &earlier, "apps", query(since.Add(-lookBack)))
+	err := c.ask(ctx, server, &earlier, "apps", endedSince(since))
 	maps.DeleteFunc(earlier.applications, func(id string, a *application) bool { return a.isHidden() && !c.window.awaits(id) })
 	r.add(&earlier)
 	return err

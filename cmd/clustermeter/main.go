@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 
+	_ "github.com/jackc/pgx/v5/stdlib" // for a usage record in PostgreSQL
+	_ "modernc.org/sqlite"             // for a usage record in a file
+
 	"github.com/clustermeter/clustermeter/command"
 )
 
@@ -14,6 +17,7 @@ const usage = `Usage: clustermeter COMMAND
 
 Commands:
   yarn     show or export the metrics of YARN clusters; see "clustermeter yarn -h"
+  usage    report from a usage record; see "clustermeter usage -h"
   version  print the version
 `
 
@@ -35,10 +39,12 @@ func (c console) run(ctx context.Context, args []string) int {
 		ctx, stop := command.UntilSignal(ctx)
 		defer stop()
 		return c.Run(ctx, "clustermeter yarn", yarnUsage, &yarnSource{console: c}, args[1:])
+	case "usage":
+		return c.ReportUsage(ctx, "clustermeter usage", args[1:])
 	case "version", "-version", "--version":
 		return c.PrintVersion()
 	case "help", "-h", "-help", "--help":
 		return c.Print(usage)
 	}
-	return c.Fail(command.ExitUsage, "the first argument must be yarn or version; see clustermeter -h")
+	return c.Fail(command.ExitUsage, "the first argument must be yarn, usage or version; see clustermeter -h")
 }

@@ -83,7 +83,7 @@ func TestUsage(t *testing.T) {
 	execute(t.Context(), "", "yarn", "-h").want(t, command.ExitOK, `(?s)HA pair.*-watch interval`, `^$`)
 	execute(t.Context(), "", "version").want(t, command.ExitOK, `^clustermeter \S+\n$`, `^$`)
 	for args, want := range map[string]string{
-		"": "command is missing", "mesos": "yarn or version", "yarn": "name a ResourceManager", "yarn -x a": "not defined",
+		"": "command is missing", "mesos": "usage or version", "yarn": "name a ResourceManager", "yarn -x a": "not defined",
 		"yarn -watch 1h -retention 1m a": "-retention must be longer",
 		"yarn -watch 30 a":               "invalid value", "yarn -watch 0s a": "at least", "yarn -watch 1s -json a": "does not go with",
 		"yarn -timeout 0s a": "must be positive", "yarn - -": "only one", "yarn a=x a=y": "used twice", "yarn =x": "no name", "yarn a=": "is empty",

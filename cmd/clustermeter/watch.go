@@ -14,6 +14,7 @@ import (
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/overview"
 	"github.com/clustermeter/clustermeter/router"
+	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/why"
 	"github.com/clustermeter/clustermeter/yarn"
 )
@@ -24,6 +25,7 @@ var yarnWords = command.Words{Job: "application", Pool: "partition", NoPool: "(d
 // shows that no other argument names the same cluster.
 type yarnScheduler struct {
 	name       string
+	recordName string // in a usage record
 	client     *yarn.Client
 	totalsRead chan error
 	ended      atomic.Pointer[[]why.Match] // lately, as the last reading had them
@@ -38,11 +40,12 @@ func (y *yarnSource) tell(totals router.Reading) {
 }
 
 func (s *yarnScheduler) open(r *command.Run) (*command.Cluster, error) {
-	recorder, err := yarn.New(r.Registry, s.name, r.SchedulerOptions(yarnWords)...)
+	record := r.SubRecorder(s.recordName)
+	recorder, err := yarn.New(r.Registry, s.name, append(r.SchedulerOptions(yarnWords), scheduler.WithUsage(record))...)
 	explained := recorder.Why()
 	explained.Find = s.findEnded
 	return &command.Cluster{
-		Name: s.name, Source: "yarn", Attributes: []attribute.KeyValue{attribute.String("subcluster", s.name)},
+		Name: s.name, Source: "yarn", Usage: record, Attributes: []attribute.KeyValue{attribute.String("subcluster", s.name)},
 		Sets: []command.Set{{Scheduler: recorder.Scheduler(), Words: yarnWords, Why: explained, Accounts: true}},
 		Poll: func(ctx context.Context) command.Polled { return s.poll(ctx, recorder, r.Interval == 0) },
 	}, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -91,15 +92,27 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 		case sc.Addresses == nil:
 			r.Log("%s is a saved response of the totals, so it has no queues; -queues needs a URL", sc.Name)
 		default:
-			reader, err := yarn.NewClient(sc.Addresses, yarn.WithClient(client), yarn.WithTimeout(y.timeout), yarn.WithUser(y.user))
+			options := []yarn.ClientOption{yarn.WithClient(client), yarn.WithTimeout(y.timeout), yarn.WithUser(y.user)}
+			if r.KeepsUsage() {
+				options = append(options, yarn.WithHistory())
+			}
+			reader, err := yarn.NewClient(sc.Addresses, options...)
 			if err != nil {
 				return err
 			}
-			y.schedulers = append(y.schedulers, &yarnScheduler{name: sc.Name, client: reader, totalsRead: make(chan error, 1)})
+			y.schedulers = append(y.schedulers, &yarnScheduler{name: sc.Name, recordName: y.recordName(r, sc.Name), client: reader, totalsRead: make(chan error, 1)})
 		}
 	}
 	r.SeriesLimit = len(y.subClusters)*seriesOfTotals + len(y.schedulers)*r.SeriesLimit
 	return nil
+}
+
+// recordName keeps the sub-clusters apart in a usage record, since one application may run in several.
+func (y *yarnSource) recordName(r *command.Run, subCluster string) string {
+	if r.RecordName != "" && len(y.subClusters) > 1 {
+		return r.RecordName + "/" + subCluster
+	}
+	return cmp.Or(r.RecordName, subCluster)
 }
 
 func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*command.Cluster, _ error) {

@@ -27,10 +27,16 @@ type client struct {
 	namespace string // the context's, or the pod's
 }
 
-// newClient reads the configuration. It sends no request.
-func newClient(f *flags) (*client, error) {
+// newClient reads the configuration. It sends no request. With a usage record, -cluster
+// may be a name that the kubeconfig lacks.
+func newClient(f *flags, keepsUsage bool) (*client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil // a migration would write a file
+	if keepsUsage {
+		if file, err := rules.Load(); err == nil && file.Clusters[f.overrides.Context.Cluster] == nil {
+			f.overrides.Context.Cluster = ""
+		}
+	}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {

@@ -17,6 +17,9 @@ import (
 	"github.com/clustermeter/clustermeter/kube/kueue"
 )
 
+// sourceName is also the default name of the cluster in a usage record.
+const sourceName = "kubernetes"
+
 // A cluster is the sources of objects on one API server.
 type cluster struct {
 	flags
@@ -40,7 +43,8 @@ func (c *cluster) Configure(r *command.Run) (err error) {
 		return err
 	}
 	c.run = r
-	c.client, err = newClient(&c.flags)
+	r.RecordName = c.overrides.Context.Cluster
+	c.client, err = newClient(&c.flags, r.KeepsUsage())
 	return err
 }
 
@@ -60,7 +64,7 @@ func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster,
 	if err := c.record(ctx); err != nil {
 		return nil, err
 	}
-	return []*command.Cluster{{Sets: c.sets()}}, nil
+	return []*command.Cluster{{Sets: c.sets(), Source: sourceName, Usage: r.Recorder(sourceName), Current: c.pods.current}}, nil
 }
 
 func (c *cluster) watching() bool { return c.run.Interval > 0 }

@@ -18,6 +18,7 @@ import (
 )
 
 const usage = `Usage: %[1]s [FLAGS]
+       %[1]s usage [FLAGS] STORE
 
 Shows what waits in each queue of a Kubernetes cluster and why, Kueue's included,
 what is stalled, and what is free in each pool of nodes. It finds the cluster as
@@ -60,6 +61,7 @@ func (f *flags) Flags(set *flag.FlagSet) {
 	set.BoolVar(&f.accounts, "accounts", false, "divide each queue by user, project, priority and pool")
 	set.BoolVar(&f.kueue, "kueue", false, "fail without Kueue; with -watch, export its queues too")
 	f.addKubectlsFlags(set)
+	set.Lookup("cluster").Usage = "as in kubectl, it chooses the kubeconfig's cluster of that name, of which -usage needs none"
 }
 
 func selectorFlag(selector *labels.Selector) func(string) error {

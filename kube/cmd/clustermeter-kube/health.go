@@ -68,6 +68,16 @@ func (h *health) isUp() bool {
 	return h.err == nil && time.Since(h.provedAt) < h.maxAge
 }
 
+// current returns the time of the last proof, or zero if that is not recent.
+func (h *health) current() time.Time {
+	if !h.isUp() {
+		return time.Time{}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.provedAt
+}
+
 func (h *health) failure() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

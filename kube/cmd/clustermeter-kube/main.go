@@ -10,7 +10,9 @@ import (
 	"runtime/debug"
 	"strings"
 
+	_ "github.com/jackc/pgx/v5/stdlib" // for a usage record in PostgreSQL
 	"k8s.io/klog/v2"
+	_ "modernc.org/sqlite" // for a usage record in a file
 
 	"github.com/clustermeter/clustermeter/command"
 )
@@ -31,6 +33,9 @@ func main() {
 }
 
 func run(ctx context.Context, console command.Console, calledAs string, args []string) int {
+	if len(args) > 0 && args[0] == "usage" {
+		return console.ReportUsage(ctx, calledAs+" usage", args[1:])
+	}
 	c := &cluster{cancel: func() {}}
 	defer c.stop()
 	return console.Run(ctx, calledAs, fmt.Sprintf(usage, calledAs), c, args)

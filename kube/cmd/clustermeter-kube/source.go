@@ -223,6 +223,9 @@ func (s *source) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEv
 	})
 }
 
+// HasSynced lets [kube.Watch] record the nodes before the pods.
+func (s *source) HasSynced() bool { return s.informer.HasSynced() }
+
 // RemoveEventHandler implements [kube.Informer].
 func (s *source) RemoveEventHandler(registration cache.ResourceEventHandlerRegistration) error {
 	return s.informer.RemoveEventHandler(registration)

@@ -10,6 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/kueue"
+	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 var (
@@ -82,6 +83,7 @@ func (c *cluster) options() []kube.Option {
 			options = append(options, option)
 		}
 	}
+	add(c.run.KeepsUsage(), kube.WithSchedulerOptions(scheduler.WithUsage(c.run.Recorder(sourceName)))) // and not Kueue's set, or its pods would count twice
 	add(c.queueLabel != "", kube.WithQueueLabel(c.queueLabel))
 	add(c.poolLabel != "", kube.WithPoolLabel(c.poolLabel))
 	add(c.projectLabel != "", kube.WithProjectLabel(c.projectLabel))
