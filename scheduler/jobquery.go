@@ -61,12 +61,27 @@ func ByHeld(resource string) Order { return Order(byHeld + resource) }
 // was at one instant, but the jobs together need not add up to any one [Snapshot].
 func (sc *Scheduler[S]) Jobs(query Query) []JobInfo { return sc.find(&jobSearch{Query: query}) }
 
+// Page returns what [Scheduler.Jobs] does, and the total of all jobs that the query selects, in the time of one call.
+func (sc *Scheduler[S]) Page(query Query) ([]JobInfo, Total) {
+	total := newSummer(0)
+	jobs := sc.find(&jobSearch{Query: query, total: total})
+	return jobs, append(total.totals(), Total{})[0]
+}
+
 // A jobSearch is a Query on its way through the jobs.
 type jobSearch struct {
 	Query
 	ownQueue bool // without the queues below Query.Queue
 	search   search
 	resource string // to order by, if any
+
+	// Whether it takes more of each job than its state and its times, to select it or after that.
+	filtersContents, readsContents bool
+
+	total *summer // nil unless the jobs are also to be summed up
+
+	batch   []*job // of one turn
+	touched int64  // keeps the compiler from dropping prefetch
 }
 
 type foundJob struct {
@@ -91,15 +106,22 @@ func (a rank) compare(b rank) int {
 const smallQueue = 2000
 
 func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
-	var after *rank
-	if f.Offset > 0 { // the jobs that are passed over are ranked, and not read
-		passed := sc.firstJobs(f, nil, f.Offset, func(*state, *job) *JobInfo { return nil })
-		if len(passed) < f.Offset {
+	if f.Offset > 0 { // all jobs are ranked, and only those after the offset are read
+		var ranks []rank
+		sc.scan(f, func(_ *state, e *job) { ranks = append(ranks, f.rank(e)) }, func() { ranks = slices.Grow(ranks, smallQueue) })
+		if len(ranks) <= f.Offset {
 			return []JobInfo{}
 		}
-		after = &passed[f.Offset-1].rank
+		ranks = ranks[partition(ranks, f.Offset):]
+		if f.Limit > 0 && f.Limit < len(ranks) {
+			ranks = ranks[:partition(ranks, f.Limit)]
+		}
+		f.IDs, f.total = make([]string, len(ranks)), nil
+		for i, r := range ranks {
+			f.IDs[i] = r.id
+		}
 	}
-	found := sc.firstJobs(f, after, f.Limit, func(s *state, e *job) *JobInfo { return new(s.readJob(e)) })
+	found := sc.firstJobs(f)
 	jobs := make([]JobInfo, len(found))
 	for i, j := range found {
 		slices.Sort(j.Nodes)
@@ -109,25 +131,47 @@ func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
 	return jobs
 }
 
-// firstJobs returns, in order, the first n jobs after a rank, which may be nil. n is 0 for all.
-func (sc *Scheduler[S]) firstJobs(f *jobSearch, after *rank, n int, read func(*state, *job) *JobInfo) (found []foundJob) {
-	var last *rank // once n jobs are found, that of the last of them
+// firstJobs returns, in order, the jobs up to the limit.
+func (sc *Scheduler[S]) firstJobs(f *jobSearch) (found []foundJob) {
+	var last *rank // once the limit is reached, that of the last job
 	keepFirst := func() {
 		slices.SortFunc(found, func(a, b foundJob) int { return a.compare(b.rank) })
-		found = first(found, n)
+		found = first(found, f.Limit)
 	}
 	sc.scan(f, func(s *state, e *job) {
-		if r := f.rank(e); (after == nil || r.compare(*after) > 0) && (last == nil || r.compare(*last) < 0) {
-			found = append(found, foundJob{r, read(s, e)})
+		if r := f.rank(e); last == nil || r.compare(*last) < 0 {
+			found = append(found, foundJob{r, new(s.readJob(e))})
 		}
 	}, func() {
-		if n > 0 && len(found)/2 >= n {
+		if f.Limit > 0 && len(found)/2 >= f.Limit {
 			keepFirst()
-			last = new(found[n-1].rank)
+			last = new(found[f.Limit-1].rank)
 		}
 	})
 	keepFirst()
 	return found
+}
+
+// partition moves the n lowest of more than n ranks to the front, in linear time, and returns n.
+func partition(ranks []rank, n int) int {
+	for rest, index := ranks, n; ; {
+		less, last := 0, len(rest)-1
+		rest[last/2], rest[last] = rest[last], rest[last/2]
+		for i := range last {
+			if rest[i].compare(rest[last]) < 0 {
+				rest[i], rest[less] = rest[less], rest[i]
+				less++
+			}
+		}
+		switch rest[less], rest[last] = rest[last], rest[less]; {
+		case index == less:
+			return n
+		case index < less:
+			rest = rest[:less]
+		default:
+			rest, index = rest[less+1:], index-less-1
+		}
+	}
 }
 
 // scan calls visit under the lock for each job that f selects. It takes the lock in
@@ -140,6 +184,8 @@ func (sc *Scheduler[S]) scan(f *jobSearch, visit func(*state, *job), afterTurn f
 	if resource, ok := strings.CutPrefix(string(f.OrderBy), byHeld); ok {
 		f.resource = core.Clean(resource)
 	}
+	f.filtersContents = f.Stalled || f.NoPool || f.User+f.Priority+f.Project+f.Pool+f.Name+f.Search+f.Reason+f.Node+f.Resource != ""
+	f.readsContents = f.total != nil || f.resource != ""
 	f.IDs = slices.Compact(slices.Sorted(slices.Values(f.IDs)))
 	for turn, more := 0, true; more; turn++ {
 		more = false
@@ -163,7 +209,8 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 	}
 	s.clock.calibrate()
 	look := func(e *job) {
-		if e != nil && e.live() && f.selects(s, e, q) {
+		if e != nil && f.selectsClass(e) && f.selects(s, e, q) {
+			f.total.add(s, e)
 			visit(s, e)
 		}
 	}
@@ -175,7 +222,13 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 		return len(ids) > idsPerTurn
 	}
 	if turn > 0 || q == nil || q.liveJobs() > smallQueue || len(q.children) > 0 && !f.ownQueue {
-		return s.jobs.Visit(turn, look)
+		f.batch = f.batch[:0]
+		more = s.jobs.Visit(turn, func(e *job) { f.batch = append(f.batch, e) })
+		f.prefetch()
+		for _, e := range f.batch {
+			look(e)
+		}
+		return more
 	}
 	for e := q.jobs.First(); e != nil; e = e.Next() {
 		look(e)
@@ -183,7 +236,39 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 	return false
 }
 
+// prefetch drops the jobs of other classes from the batch, and brings the rest into the processor's cache. Its short loops let the loads of many jobs
+// overlap, which takes a fraction of the time of meeting them one by one.
+func (f *jobSearch) prefetch() {
+	var sum int
+	for _, e := range f.batch {
+		sum += len(e.id) + int(e.timeline.Class()) + int(e.state)
+	}
+	f.batch = slices.DeleteFunc(f.batch, func(e *job) bool { return !f.selectsClass(e) })
+	for i := 0; i < len(f.batch) && (f.readsContents || f.filtersContents); i++ {
+		if x := f.batch[i].extras; x != nil && f.Stalled {
+			sum += len(x.stall)
+		} else if x != nil {
+			sum += len(x.name) + len(x.priority) + len(x.stall) + len(x.placements) + int(x.position)
+		}
+	}
+	for i := 0; i < len(f.batch) && (f.readsContents || f.search != "") && !f.Stalled; i++ {
+		if e := f.batch[i]; f.search == "" {
+			sum += int(e.resources.Of("disk"))
+		} else if e.extras != nil && e.id != "" && e.extras.name != "" {
+			sum += int(e.id[0]) + int(e.extras.name[0])
+		}
+	}
+	f.touched += int64(sum)
+}
+
 var noExtras extras
+
+// selectsClass is the part of the selection that a job's timeline decides.
+func (f *jobSearch) selectsClass(e *job) bool {
+	class := e.timeline.Class()
+	return class.Live() && (!f.Waits || e.timeline.WaitingSince() != timeline.None) && (!f.Stalled || class.Holds()) &&
+		(len(f.Classes) == 0 || slices.Contains(f.Classes, classNames[class]))
+}
 
 func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 	is := func(want, value string) bool { return want == "" || want == value }
@@ -191,9 +276,11 @@ func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 	switch {
 	case in != nil && in != e.queue && (f.ownQueue || !isAbove(in, e.queue)), f.NoQueue && e.queue.name != "":
 		return false
-	case f.Waits && e.timeline.WaitingSince() == timeline.None, f.Stalled && x.stall == "":
+	case !is(f.State, s.names[e.state]):
 		return false
-	case len(f.Classes) > 0 && !slices.Contains(f.Classes, classNames[e.timeline.Class()]), !is(f.State, s.names[e.state]):
+	case !f.filtersContents:
+		return true
+	case f.Stalled && x.stall == "":
 		return false
 	case f.Reason != "" && f.Reason != x.stall && f.Reason != cmp.Or(e.reasonName(), x.holdReason, x.stall, enum.Unspecified):
 		return false

@@ -18,7 +18,6 @@ type Grouping uint8
 const (
 	PerJob Grouping = 1 << iota
 	PerQueue
-	PerUser
 	PerState // and per reason and stall
 	PerPool
 	PerNode
@@ -26,12 +25,12 @@ const (
 
 // A Group is the jobs that agree in the fields that a [Grouping] names. The others are empty.
 type Group struct {
-	ID, Queue, User string
-	State           string
-	Class           Class
-	Reason          string // "unspecified" for a job that waits without one
-	Stall           string
-	Pool, Node      string
+	ID, Queue  string
+	State      string
+	Class      Class
+	Reason     string // "unspecified" for a job that waits without one
+	Stall      string
+	Pool, Node string
 }
 
 // A Total sums up a Group.
@@ -42,9 +41,6 @@ type Total struct {
 
 	// First is the id of the job that has waited the longest or, if none waits, has been in its state the longest.
 	First string
-
-	first rank
-	last  *job // the latest that was counted
 }
 
 // Totals sums up the live jobs that a query selects, under their real names, in the order
@@ -52,61 +48,87 @@ type Total struct {
 //
 // It costs what [Scheduler.Jobs] does. [PerPool] and [PerNode] also take time for each part of a job.
 func (sc *Scheduler[S]) Totals(query Query, per Grouping) []Total {
-	totals := map[Group]*Total{}
-	var t *Total
-	sc.scan(&jobSearch{Query: query}, func(s *state, e *job) {
-		group, place := s.groupOf(e, per), rank{int64(maxAge + e.timeline.Since()), e.id}
-		if since := e.timeline.WaitingSince(); since != timeline.None {
-			place.n = int64(since - maxAge)
-		}
-		add := func(p portion) bool {
-			if per&PerPool != 0 {
-				group.Pool = p.pool
-			}
-			if per&PerNode != 0 {
-				group.Node = p.node
-			}
-			if t == nil || t.Group != group {
-				if t = totals[group]; t == nil {
-					t = &Total{Group: group, first: place}
-					totals[group] = t
-				}
-			}
-			t.add(e, place, p)
-			return true
-		}
-		e.ownPortions(add)
-		switch {
-		case !e.hasParts():
-		case per&(PerPool|PerNode) == 0:
-			add(portion{amounts: &e.extras.parts.sum, isHeld: true})
-		default:
-			for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
-				add(portionAt(p.node, p.pool, &p.resources, true))
-			}
-		}
-	}, func() {})
+	total := newSummer(per)
+	sc.scan(&jobSearch{Query: query, total: total}, func(*state, *job) {}, func() {})
+	return total.totals()
+}
 
-	all := make([]Total, 0, len(totals))
-	for _, t := range totals {
-		all = append(all, Total{Group: t.Group, Jobs: t.Jobs, Holds: t.Holds, Pending: t.Pending, First: t.first.id})
+// A summer sums up jobs by their groups.
+type summer struct {
+	per     Grouping
+	byGroup map[Group]*sum
+	latest  *sum // saves a lookup where jobs are of one group
+}
+
+type sum struct {
+	Total
+	first rank
+	last  *job // the latest that was counted
+}
+
+func newSummer(per Grouping) *summer { return &summer{per: per, byGroup: map[Group]*sum{}} }
+
+// add does nothing for a nil summer.
+func (m *summer) add(s *state, e *job) {
+	if m == nil {
+		return
+	}
+	group, place := s.groupOf(e, m.per), rank{int64(maxAge + e.timeline.Since()), e.id}
+	if since := e.timeline.WaitingSince(); since != timeline.None {
+		place.n = int64(since - maxAge)
+	}
+	add := func(p portion) bool {
+		t := m.sumOf(&group, &p)
+		if t.Jobs == 0 || place.compare(t.first) < 0 {
+			t.first = place
+		}
+		if t.last != e {
+			t.Jobs, t.last = t.Jobs+1, e
+		}
+		p.addTo(&t.Holds, &t.Pending)
+		return true
+	}
+	e.ownPortions(add)
+	switch {
+	case !e.hasParts():
+	case m.per&(PerPool|PerNode) == 0:
+		add(portion{amounts: &e.extras.parts.sum, isHeld: true})
+	default:
+		for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
+			add(portionAt(p.node, p.pool, &p.resources, true))
+		}
+	}
+}
+
+// sumOf completes a job's group by one of its portions, and returns the group's sum.
+func (m *summer) sumOf(group *Group, p *portion) *sum {
+	if m.per&PerPool != 0 {
+		group.Pool = p.pool
+	}
+	if m.per&PerNode != 0 {
+		group.Node = p.node
+	}
+	if m.latest == nil || m.per != 0 && m.latest.Group != *group {
+		if m.latest = m.byGroup[*group]; m.latest == nil {
+			m.latest = &sum{Total: Total{Group: *group}}
+			m.byGroup[*group] = m.latest
+		}
+	}
+	return m.latest
+}
+
+func (m *summer) totals() []Total {
+	all := make([]Total, 0, len(m.byGroup))
+	for _, t := range m.byGroup {
+		t.First = t.first.id
+		all = append(all, t.Total)
 	}
 	slices.SortFunc(all, func(a, b Total) int { return slices.Compare(a.values(), b.values()) })
 	return all
 }
 
-func (t *Total) add(e *job, place rank, p portion) {
-	if t.last != e {
-		t.Jobs, t.last = t.Jobs+1, e
-	}
-	if place.compare(t.first) < 0 {
-		t.first = place
-	}
-	p.addTo(&t.Holds, &t.Pending)
-}
-
 func (g *Group) values() []string {
-	return []string{g.ID, g.Queue, g.User, g.State, g.Reason, g.Stall, g.Pool, g.Node}
+	return []string{g.ID, g.Queue, g.State, g.Reason, g.Stall, g.Pool, g.Node}
 }
 
 // groupOf returns the Group of a job, without its pool and its node.
@@ -117,9 +139,6 @@ func (s *state) groupOf(e *job, per Grouping) (g Group) {
 	}
 	if per&PerQueue != 0 {
 		g.Queue = e.queue.name
-	}
-	if per&PerUser != 0 {
-		g.User = x.user
 	}
 	if per&PerState != 0 {
 		g.State, g.Class, g.Stall = s.names[e.state], classNames[e.timeline.Class()], x.stall

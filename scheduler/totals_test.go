@@ -49,9 +49,11 @@ func TestPagesOfJobsJoinUp(t *testing.T) {
 		}
 		query := scheduler.Query{OrderBy: scheduler.ByHeld("gpu")}
 		all := ids(s.Jobs(query))
-		for _, offset := range []int{1, 50, 8990, 9000, 9001} {
+		for _, offset := range []int{0, 1, 50, 4321, 8950, 8990, 9000, 9001} {
 			query.Offset, query.Limit = offset, 50
-			testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(query))), fmt.Sprint(all[min(offset, 9000):min(offset+50, 9000)]))
+			page, total := s.Page(query)
+			testutil.WantEqual(t, fmt.Sprint(ids(page)), fmt.Sprint(all[min(offset, 9000):min(offset+50, 9000)]))
+			testutil.WantEqual(t, []int64{int64(total.Jobs), total.Holds.Custom["gpu"]}, []int64{9000, 26995})
 		}
 		testutil.WantEqual(t, len(s.Jobs(scheduler.Query{IDs: all[:1000]})), 1000)
 	})

@@ -157,7 +157,14 @@ type Account struct {
 // accounts puts first the holders that hold the most.
 func (m *maker) accounts() (holders, quotas []Account) {
 	values := func(a scheduler.Account) []string { return []string{a.Queue, a.User, a.Project, a.Priority, a.Pool} }
-	for _, key := range slices.SortedFunc(maps.Keys(m.snapshot.Accounts), func(a, b scheduler.Account) int { return slices.Compare(values(a), values(b)) }) {
+	var keys []scheduler.Account
+	for key, a := range m.snapshot.Accounts {
+		if m.Accounts || a.HasQuota {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, func(a, b scheduler.Account) int { return slices.Compare(values(a), values(b)) })
+	for _, key := range keys {
 		a := m.snapshot.Accounts[key]
 		entry := Account{key.Queue, key.User, key.Project, key.Priority, key.Pool, m.amounts(a.Allocated), m.amounts(a.Pending), nil, nil}
 		if m.Accounts && m.shows(key.Queue) && len(entry.Allocated)+len(entry.Pending) > 0 {

@@ -19,6 +19,7 @@ import (
 type Scheduler interface {
 	Snapshot() scheduler.Snapshot
 	Jobs(scheduler.Query) []scheduler.JobInfo
+	Page(scheduler.Query) ([]scheduler.JobInfo, scheduler.Total)
 	Totals(scheduler.Query, scheduler.Grouping) []scheduler.Total
 	Waits(scheduler.Query) scheduler.Waits
 	Nodes(scheduler.NodeQuery) []scheduler.NodeInfo

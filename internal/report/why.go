@@ -217,7 +217,7 @@ func (x *explainer) addLine() {
 	} else if longer == 0 {
 		text = fmt.Sprintf("has %s waiting, and none for longer than this one.", Count(len(waits.Ongoing), x.words.Job))
 	}
-	lines := []Line{x.queueLine(x.Queue, text)}
+	lines := []Line{x.queueLine(x.Queue, text+when(x.set.Partial, " That is as far as can be seen."))}
 	if recent := x.words.RecentWaits(waits); recent != "" {
 		lines = append(lines, plain("%s", recent))
 	}

@@ -106,7 +106,7 @@ func (x *explainer) addRoom() {
 	if len(x.perNode) > 0 && len(near) > 0 {
 		scarce, _ = near[0].free.lacks(x.perNode)
 	}
-	scarce = resourceNames(x.pending.only(scarce))
+	scarce = x.pending.only(scarce).Leading()
 	x.addFree(open, scarce)
 	if len(x.perNode) > 0 {
 		x.addClosest(near)
@@ -171,7 +171,7 @@ func (x *explainer) addClosest(near []candidate) {
 			nodes = append(nodes, x.nodeLine(c.name, "has enough free now"))
 			continue
 		}
-		nodes = append(nodes, x.nodeLine(c.name, "has %s free", c.free.only(lacking)))
+		nodes = append(nodes, x.nodeLine(c.name, "has %s free", c.free.only(c.free.only(lacking).Leading())))
 		if i == 0 {
 			jobs = x.jobsOn(c.name, resourceNames(c.free.only(lacking))[0])
 		}

@@ -106,6 +106,6 @@ func TestWhyAPodIsGatedOrStalledOrMatchesNoNode(t *testing.T) {
 	serve(t, smallCluster())
 	wantWhy(t, "-why gated", "ml/gated is held back in ml, because it has a scheduling gate.*")
 	wantWhy(t, "-why train-3", "ml/train-3 has been running.*, but an image cannot be pulled.", "Holds +6 nvidia.com/gpu, 48 cpu, 192Gi memory on b")
-	wantWhy(t, "-why train-8", "ml/train-8 .*", `Closest +b has 2 nvidia.com/gpu, 48 cpu free`, `In the way +ml/train-3 holds 6 nvidia.com/gpu on b \(stalled: image pull\)`,
+	wantWhy(t, "-why train-8", "ml/train-8 .*", `Closest +b has 2 nvidia.com/gpu free`, `In the way +ml/train-3 holds 6 nvidia.com/gpu on b \(stalled: image pull\)`,
 		`Closed to it +c \(cordoned\)`, `a \(untolerated taint\)`, "In line +ml has 3 pods waiting, and 1 for longer than this one.")
 }
