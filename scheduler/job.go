@@ -47,6 +47,7 @@ type Job[S comparable] struct {
 	Placed       time.Time // when it last became active; a forecast for a waiting job is passed over
 	Started      time.Time // when it began its work, after its latest placement
 	Requeued     time.Time // when its last run ended without ending the job; wins over WaitingSince
+	Resized      time.Time // when it changed what it holds, in the report that first shows the change
 	Ended        time.Time // when it reached its terminal state
 
 	// Whose. With Queue, these are the job's [Account]. They are used only with [WithAccounts].

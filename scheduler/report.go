@@ -79,6 +79,7 @@ func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 	r.calendar = c
 	r.Submitted, r.WaitingSince, r.PendingSince = c.moment(&j.Submitted), c.moment(&j.WaitingSince), c.moment(&j.PendingSince)
 	r.Placed, r.Started, r.Requeued, r.Ended = c.moment(&j.Placed), c.moment(&j.Started), c.moment(&j.Requeued), c.moment(&j.Ended)
+	r.ResizedAt = c.moment(&j.Resized)
 	if !sc.hasActive {
 		r.Placed = timeline.None
 	}

@@ -24,6 +24,21 @@ func TestPlacementMeansNothingWithoutAnActiveState(t *testing.T) {
 	})
 }
 
+func TestAResizeTakesEffectAtItsOwnTime(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		j := job{State: "running", Resources: testutil.Cores(4, 0), Placed: time.Now()}
+		s.JobObserved("j", j)
+		j.Resources, j.Resized = oneCore, after(10*time.Second)
+		for range 2 {
+			time.Sleep(30 * time.Second)
+			s.JobObserved("j", j)
+		}
+		j.State, j.Ended = "done", time.Now()
+		s.JobObserved("j", j)
+		r.WantAll(figures{"cpu.consumed": 4*10 + 60, "run.cpu.consumed": 4*10 + 60})
+	}, scheduler.WithRunOutcomes())
+}
+
 func TestATimeBefore1971IsNone(t *testing.T) {
 	observing(t, func(r *testutil.Rig, s *set) {
 		j := job{State: "running", Resources: oneCore, Submitted: time.Unix(0, 0), Placed: time.Now()}

@@ -98,6 +98,8 @@ func (t *Timeline) move(steps []Step, r *Report, now Moment) []Step {
 	until, takenAt := known(r.Requeued, now), now
 	if r.Class == Terminal {
 		until = known(r.Ended, now)
+	} else if held && holds && r.ResizedAt != None && !rule.has(place) {
+		until, takenAt = r.ResizedAt, r.ResizedAt
 	}
 
 	t.dateWait(r, rule, now)

@@ -15,15 +15,15 @@ const None Moment = math.MinInt64
 
 // Times holds the host's own times of a job. None means "at the time of the report".
 type Times struct {
-	Submitted, WaitingSince, PendingSince, Placed, Started, Requeued, Ended Moment
+	Submitted, WaitingSince, PendingSince, Placed, Started, ResizedAt, Requeued, Ended Moment
 }
 
 // NoTimes returns Times of which none is known.
-func NoTimes() Times { return Times{None, None, None, None, None, None, None} }
+func NoTimes() Times { return Times{None, None, None, None, None, None, None, None} }
 
 // Latest returns the latest of the times, or None.
 func (t *Times) Latest() Moment {
-	return max(t.Submitted, t.WaitingSince, t.PendingSince, t.Placed, t.Started, t.Requeued, t.Ended)
+	return max(t.Submitted, t.WaitingSince, t.PendingSince, t.Placed, t.Started, t.ResizedAt, t.Requeued, t.Ended)
 }
 
 // A Report is what one call of the host's says of a job.
