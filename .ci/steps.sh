@@ -21,10 +21,10 @@ report() {
 	unset "running[$1]"
 }
 
-# await waits for all steps, and adds those that fail to $failed.
+# await [NAME] waits for that step or for all, and adds those that fail to $failed.
 await() {
 	local process
-	while ((${#running[@]})); do
+	while ((${#running[@]})) && { (($# == 0)) || printf '%s\n' "${running[@]}" | grep -xF "$1" >/dev/null; }; do
 		sleep 1 # "wait -n" can miss a step that has ended before it is called
 		for process in "${!running[@]}"; do
 			if kill -0 "$process" 2>/dev/null; then

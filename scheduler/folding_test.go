@@ -13,7 +13,7 @@ import (
 var threeDevices = instrument.Resources{MilliCPU: 1000, Custom: map[string]int64{"gpu": 1, "nic": 2, "fpga": 3}}
 
 func TestEveryResourcesTotalStaysRightPastTheSeriesLimit(t *testing.T) {
-	const names = 1500
+	names, limit := int64(testutil.Fewer(1500)), instrument.WithSeriesLimit(testutil.Fewer(1000))
 	testutil.Errors(t) // of folding
 	breakdowns := map[string]func(j *job, name string){
 		"users":  func(j *job, name string) { j.User = name },
@@ -28,7 +28,9 @@ func TestEveryResourcesTotalStaysRightPastTheSeriesLimit(t *testing.T) {
 	for breakdown, setName := range breakdowns {
 		for arrival, sizes := range arrivals {
 			t.Run(breakdown+"/"+arrival, func(t *testing.T) {
-				observing(t, func(r *testutil.Rig, s *set) {
+				testutil.Run(t, func(_ *testing.T, r *testutil.Rig) {
+					r.Prefix = "cluster.scheduler."
+					s := testutil.Must(scheduler.New(r.Registry, states, scheduler.WithAccounts(), scheduler.WithRunOutcomes()))
 					each := func(state string, size instrument.Resources) {
 						for i := range names {
 							name := fmt.Sprint(i)
@@ -55,7 +57,7 @@ func TestEveryResourcesTotalStaysRightPastTheSeriesLimit(t *testing.T) {
 					wantTotals(1, "resource.allocated", "account.resource.allocated", "resource.stalled", "resource.capacity")
 					each("done", size)
 					wantTotals(3600, "resource.consumed", "account.resource.consumed", "run.resource.consumed")
-				}, scheduler.WithAccounts(), scheduler.WithRunOutcomes())
+				}, limit)
 			})
 		}
 	}

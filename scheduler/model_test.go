@@ -21,7 +21,7 @@ var histories = flag.Int("histories", 32, "how many random histories each model 
 // eachHistory runs a test for each history, in a bubble and with the same dice each time.
 func eachHistory(t *testing.T, test func(t *testing.T, r *testutil.Rig, n int, d dice), options func(dice) []instrument.Option) {
 	t.Helper()
-	for n := 0; n < *histories && !t.Failed(); n++ {
+	for n := *histories - testutil.Fewer(*histories); n < *histories && !t.Failed(); n++ { // the last have the most classes
 		d := dice{rand.New(rand.NewPCG(uint64(n), 0))}
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			testutil.Run(t, func(t *testing.T, r *testutil.Rig) { test(t, r, n, d) }, options(d)...)

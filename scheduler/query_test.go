@@ -185,7 +185,7 @@ func TestASnapshotInTurnsIsCoherent(t *testing.T) {
 
 // wantCoherent checks that the accounts of some snapshots add up to their queues and their quota.
 func wantCoherent(t *testing.T, s *scheduler.Scheduler[string], cores int64) {
-	for range 3 {
+	for range testutil.Fewer(3) {
 		snapshot, inAccounts, gpus := s.Snapshot(), map[string]int64{}, int64(0)
 		for account, a := range snapshot.Accounts {
 			inAccounts[account.Queue] += a.Allocated.MilliCPU + a.Allocated.Custom["gpu"]

@@ -122,7 +122,8 @@ func floodScheduler(reg *instrument.Registry) (add, end func(string)) {
 // Two sets of each kind get more names than the SDK has room for. Those end and
 // linger, and as many again arrive.
 func TestNoMetricPassesTheLimitOfAPlainSDK(t *testing.T) {
-	const sdkLimit, names = 2000, 550
+	const sdkLimit = 2000
+	names := max(testutil.Fewer(550), 150)
 	testutil.Errors(t) // of folding
 	all := tables()
 	for _, table := range all[:len(all)-1] { // the Registry's own has only the names of sets and attributes

@@ -45,7 +45,8 @@ func TestQueuesThatComeAndGoLoseNoCount(t *testing.T) {
 	run(t, func(t *testing.T, rig *testutil.Rig) {
 		states := scheduler.States[string]{Waiting: []string{"new", "queued"}, Active: []string{"running", "stopping"}, Terminal: []string{"done"}}
 		s, sum := testutil.Must(scheduler.New(rig.Registry, states)), 0.0
-		for i := 1; i <= 18_000; i++ {
+		jobs := testutil.Fewer(18_000)
+		for i := 1; i <= jobs; i++ {
 			queue := fmt.Sprint(i % 400)
 			s.JobSubmitted("j", scheduler.Job[string]{Queue: queue})
 			s.SetJobState("j", "done")
@@ -58,7 +59,7 @@ func TestQueuesThatComeAndGoLoseNoCount(t *testing.T) {
 				sum += sumDeltas(t, rig, "cluster.scheduler.job.ended")
 			}
 		}
-		testutil.WantEqual(t, sum, 18_000)
+		testutil.WantEqual(t, sum, float64(jobs))
 	})
 }
 

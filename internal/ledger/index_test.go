@@ -27,7 +27,7 @@ func TestManyIDsComeAndGo(t *testing.T) {
 		testutil.WantEqual(t, [3]int64{s.Tasks[master.TaskStaging], s.Regular.Allocated.Memory, reg.Ignored()}, [3]int64{int64(len(model)), memory, ignored})
 	}
 	for _, launches := range []float64{0.9, 0.5, 0, 0.7} {
-		for range 100_000 {
+		for range testutil.Fewer(100_000) {
 			id, launch := strconv.Itoa(random.IntN(20_000)), random.Float64() < launches
 			task := master.Task{Resources: instrument.Resources{Memory: random.Int64N(1 << 30)}}
 			_, known := model[id]

@@ -60,6 +60,15 @@ func CallAll(set any) {
 	}
 }
 
+// Fewer returns n, or a sixth of it with -short. CI runs each test twice: whole, and then
+// with -race and -short, since the race detector makes a long run several times as slow.
+func Fewer(n int) int {
+	if testing.Short() {
+		return max(n/6, 1)
+	}
+	return n
+}
+
 // QuickAndRepeatable sets the defaults of property tests. The flags -rapid.seed
 // and -rapid.checks override them.
 func QuickAndRepeatable(t testing.TB) {

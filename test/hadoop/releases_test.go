@@ -25,12 +25,12 @@ const servers, withRouter = "!router", "router"
 var fetching sync.Mutex // keeps two Mavens from writing one file
 
 // classpath returns the jars of a release, and Client.java compiled for it. It keeps the
-// list and the classes in test/bin, since to start Maven costs as much as to start a server.
+// list and the classes in bin, since to start Maven costs as much as to start a server.
 func classpath(t *testing.T, version, profile string) string {
 	fetching.Lock()
 	defer fetching.Unlock()
 	inputs := sha256.Sum256([]byte(profile + testutil.ReadFile(t, "pom.xml") + testutil.ReadFile(t, "Client.java")))
-	dir := filepath.Join(testutil.Root(), "test", "bin", fmt.Sprintf("hadoop-%s-%.4x", version, inputs))
+	dir := filepath.Join(testutil.Root(), "bin", fmt.Sprintf("hadoop-%s-%.4x", version, inputs))
 	list := filepath.Join(dir, "classpath")
 	isMissing := func(path string) bool {
 		_, err := os.Stat(path)

@@ -33,10 +33,14 @@ var builds = map[string][]string{
 // built holds a function for each program, which builds it once and returns the compiler's output.
 var built sync.Map
 
-// Binary returns the path of a program, which it builds into test/bin.
+// Binary returns the path of a program, which it builds into test/bin. Other people's
+// programs go into bin, which CI keeps between runs.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	path, recipe := filepath.Join(testutil.Root(), "test", "bin", name), builds[name]
+	if strings.HasPrefix(recipe[0], "test/") {
+		path = filepath.Join(testutil.Root(), "bin", name)
+	}
 	build, _ := built.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
 		return exec.Command("go", append([]string{"-C", filepath.Join(testutil.Root(), recipe[0]), "build", "-o", path}, recipe[1:]...)...).CombinedOutput()
 	}))
