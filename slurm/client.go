@@ -92,7 +92,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	defer cancel()
 
 	now := time.Now()
-	c.from = latest(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
+	c.from = latestOf(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
 	r := Reading{from: c.from.Unix(), config: c.config}
 	if c.reads++; c.reads%settingsEvery == 1 {
 		c.config, c.hasLimits = nil, false
@@ -103,7 +103,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	if c.goodFrom = cmp.Or(c.goodFrom, now); r.endings == nil {
 		c.goodFrom = time.Time{}
 	} else if now.Sub(c.goodFrom) >= overlap {
-		c.from = latest(c.from, now.Add(-overlap))
+		c.from = latestOf(c.from, now.Add(-overlap))
 	}
 	return r, err
 }
@@ -144,7 +144,7 @@ func (c *Client) ClusterName(ctx context.Context) (string, error) {
 	return config.cluster, nil
 }
 
-func latest(a, b time.Time) time.Time {
+func latestOf(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -36,7 +36,8 @@ func (h *history) hasStarted() bool {
 
 func (r *Recorder) recordJobs(reading *Reading) {
 	r.listings++
-	runs := reading.endings.byJob()
+	var runs map[string][]*row
+	runs, r.resizes = reading.endings.byJob()
 	for _, job := range reading.jobs.rows {
 		if job.state == "REVOKED" { // another cluster of the federation runs it
 			continue
@@ -72,22 +73,24 @@ func (r *Recorder) historyOf(id string) *history {
 	return h
 }
 
-// byJob returns each job's rows that end an attempt, the earliest first. One row can stand for many
-// tasks of an array that were cancelled before they started. Those count as squeue lists them.
-func (l *listing) byJob() map[string][]*row {
+// byJob returns each job's rows that end an attempt, the earliest first, and the time of its latest
+// resize. It leaves out a row for many tasks that were cancelled before they started: those count as squeue lists them.
+func (l *listing) byJob() (runs map[string][]*row, resizes map[string]int64) {
 	if l == nil {
-		return nil
+		return nil, nil
 	}
-	runs := map[string][]*row{}
+	runs, resizes = map[string][]*row{}, map[string]int64{}
 	for _, run := range l.rows {
-		if run.state != resizing && !strings.Contains(run.id, "[") {
+		if run.state == resizing {
+			resizes[run.id] = max(resizes[run.id], run.end)
+		} else if !strings.Contains(run.id, "[") {
 			runs[run.id] = append(runs[run.id], run)
 		}
 	}
 	for _, rows := range runs {
 		slices.SortFunc(rows, func(a, b *row) int { return cmp.Compare(a.submit, b.submit) })
 	}
-	return runs
+	return runs, resizes
 }
 
 // untold leaves out the runs of the attempts that are over.
@@ -190,6 +193,11 @@ func (r *Recorder) endAttempt(h *history, run *row, isRequeue bool) {
 	whole := *run
 	switch {
 	case h.hasStarted():
+		if run.wasPlaced() && run.nodes != h.last.nodes && r.resizes[run.id] != 0 {
+			resized := *h.last
+			resized.nodes, resized.tres = run.nodes, run.tres
+			r.report(h, &resized, h.state, "")
+		}
 		whole.eligible, whole.start, whole.nodes, whole.tres = h.last.eligible, h.last.start, h.last.nodes, h.last.tres
 	case run.wasPlaced() && run.start >= r.opened:
 		if h.isLive() && run.eligible == 0 && h.state == pending {
@@ -224,7 +232,9 @@ func (r *Recorder) report(h *history, from *row, state, reason string) {
 		job.Pool, job.WaitingSince = r.awaitedPool(from), moment(from.waitingSince())
 	default:
 		job.WaitingSince, job.Placed, job.Placements = moment(from.waitingSince()), moment(from.start), r.placements(from, true)
-		job.Message = ""
+		if h.hasStarted() && from.nodes != h.last.nodes {
+			job.Resized = moment(r.resizes[from.id])
+		}
 	}
 	if len(job.Placements) > 0 && !slices.ContainsFunc(job.Placements, func(p scheduler.Placement) bool { return p.Pool != job.Placements[0].Pool }) {
 		job.Pool = job.Placements[0].Pool

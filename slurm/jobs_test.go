@@ -254,23 +254,27 @@ func TestASuspendedJobKeepsAllButItsCPUs(t *testing.T) {
 	})
 }
 
-func TestAResizeIsOneRun(t *testing.T) {
-	onSite(t, func(s *site) {
-		large := job{ID: "7", State: "RUNNING", Submit: 1, Start: 5, Nodes: "a[1-2]", TRES: "cpu=2,gres/gpu=8"}
-		s.listAt(10, large)
-		small := large
-		small.Nodes, small.TRES = "a1", "cpu=1,gres/gpu=4"
-		s.Account(large.Times("RESIZING", 5, 14))
-		s.listAt(20, small)
-		s.WantAll(figures{"resource.allocated": 4})
-		rest := small.Times("COMPLETED", 5, 45)
-		rest.Submit, rest.Eligible = 14, 14
-		s.Account(large.Times("RESIZING", 5, 14), rest)
-		s.listAt(50, small.Times("COMPLETED", 5, 45))
-		s.listAt(60)
-		s.WantAll(figures{"job.ended": 1, "job.requeued": 0})
-		s.Collect().WantDurations(waits, 1, 4)
-	})
+func TestAResizeIsOneRunAndCountsFromItsOwnTime(t *testing.T) {
+	large := job{ID: "7", State: "RUNNING", Submit: 1, Start: 5, Nodes: "a[1-2]", TRES: "cpu=2,gres/gpu=8"}
+	small := large
+	small.Nodes, small.TRES = "a1", "cpu=1,gres/gpu=4"
+	done := small.Times("COMPLETED", 5, 45)
+	before, after := large.Times("RESIZING", 5, 14), done
+	after.Submit, after.Eligible = 14, 14
+	for _, isSeenSmall := range []bool{true, false} {
+		onSite(t, func(s *site) {
+			s.listAt(10, large)
+			if s.Account(before); isSeenSmall {
+				s.listAt(20, small)
+				s.WantAll(figures{"resource.allocated": 4})
+			}
+			s.Account(before, after)
+			s.listAt(50, done)
+			s.listAt(60)
+			s.WantAll(figures{"job.ended": 1, "job.requeued": 0, gpuSeconds: 8*9 + 4*31})
+			s.Collect().WantDurations(waits, 1, 4)
+		})
+	}
 }
 
 func TestAJobOnNodesThatBootWaitsUntilSlurmDatesItsStart(t *testing.T) {

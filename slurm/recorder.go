@@ -29,7 +29,10 @@ type Recorder struct {
 
 	known    map[string]*history
 	listings uint32 // how many have been recorded
-	now      int64  // of the present Record
+
+	// Of the present Record.
+	now     int64
+	resizes map[string]int64
 
 	queues []string                              // that have a limit
 	quotas map[scheduler.Account]scheduler.Quota // that are set

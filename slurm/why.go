@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,19 +42,40 @@ func (r *Recorder) find(name string) (found []why.Match) {
 	return found[:min(len(found), maxFound)]
 }
 
-// compareIDs puts the task 7_9 before 7_10.
-func compareIDs(a, b string) int {
-	if len(a) != len(b) {
-		return len(a) - len(b)
+// Leaders returns the ids of the waiting jobs, but of an array only the task that has waited
+// longest in each partition.
+func (r *Recorder) Leaders() (ids []string) {
+	first := map[[2]string]*row{}
+	r.locked(func() {
+		for id, h := range r.known {
+			if h.state != pending {
+				continue
+			}
+			array, _, _ := strings.Cut(id, "_")
+			key := [2]string{array, h.last.queue()}
+			if other := first[key]; other == nil || cmp.Or(cmp.Compare(h.last.eligible, other.eligible), compareIDs(id, other.id)) < 0 {
+				first[key] = h.last
+			}
+		}
+	})
+	for _, job := range first {
+		ids = append(ids, job.id)
 	}
-	return strings.Compare(a, b)
+	return ids
 }
 
+// compareIDs puts the task 7_9 before 7_10.
+func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
 // details gives only GPUs for each node: Slurm may spread all else over nodes. A job in several
-// partitions gets none, since the set knows only the nodes of its first.
+// partitions gets no details, since the set knows only the nodes and the quotas of its first.
 func (r *Recorder) details(id string) (d why.Details) {
 	r.locked(func() {
-		if h := r.known[id]; h != nil && h.isLive() && h.last.gpusPerNode > 0 && !strings.Contains(h.last.partitions, ",") {
+		h := r.known[id]
+		if h == nil || !h.isLive() || strings.Contains(h.last.partitions, ",") {
+			return
+		}
+		if d.AtOnce = true; h.last.gpusPerNode > 0 {
 			add(&d.PerNode.Custom, gpu, int64(h.last.gpusPerNode))
 		}
 	})

@@ -1,5 +1,5 @@
-// Command clustermeter reads YARN's ResourceManagers and prints their metrics
-// or exports them as OpenTelemetry. Run "clustermeter yarn -h" for its use.
+// Command clustermeter reads YARN and Slurm clusters, and prints their metrics
+// or exports them as OpenTelemetry. Run "clustermeter -h" for its use.
 package main
 
 import (
@@ -17,6 +17,7 @@ const usage = `Usage: clustermeter COMMAND
 
 Commands:
   yarn     show or export the metrics of YARN clusters; see "clustermeter yarn -h"
+  slurm    show or export the metrics of a Slurm cluster; see "clustermeter slurm -h"
   usage    report from a usage record; see "clustermeter usage -h"
   version  print the version
 `
@@ -39,6 +40,10 @@ func (c console) run(ctx context.Context, args []string) int {
 		ctx, stop := command.UntilSignal(ctx)
 		defer stop()
 		return c.Run(ctx, "clustermeter yarn", yarnUsage, &yarnSource{console: c}, args[1:])
+	case "slurm":
+		ctx, stop := command.UntilSignal(ctx)
+		defer stop()
+		return c.Run(ctx, "clustermeter slurm", slurmUsage, new(slurmSource), args[1:])
 	case "usage":
 		return c.ReportUsage(ctx, "clustermeter usage", args[1:])
 	case "version", "-version", "--version":
@@ -46,5 +51,5 @@ func (c console) run(ctx context.Context, args []string) int {
 	case "help", "-h", "-help", "--help":
 		return c.Print(usage)
 	}
-	return c.Fail(command.ExitUsage, "the first argument must be yarn, usage or version; see clustermeter -h")
+	return c.Fail(command.ExitUsage, "the first argument must be yarn, slurm, usage or version; see clustermeter -h")
 }

@@ -1,0 +1,126 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clustermeter/clustermeter/usage"
+)
+
+const (
+	// One sacct asks for a window of history. A window that has too much is halved.
+	longestWindow, shortestWindow = 6 * time.Hour, time.Minute
+
+	// reviewEvery is how often the latest history is read again, for what the polls have missed.
+	reviewEvery = 10 * time.Minute
+)
+
+// An Importer writes the runs that sacct has into a usage record. They replace what the
+// record has from watching, since only sacct knows each run to the second. It is not safe
+// for concurrent use.
+type Importer struct {
+	client *Client
+	record Record
+	latest map[runKey]bool // the runs of the last Reading, which have been written
+
+	from, until time.Time // the history that is yet to be read
+	nextFrom    time.Time // where the next review begins
+	lastReview  time.Time
+	window      time.Duration // of the next sacct
+}
+
+// A Record takes past runs. A [*usage.Recorder] is one.
+type Record interface {
+	Import(ctx context.Context, runs []usage.Run, from, to time.Time) error
+}
+
+type runKey struct {
+	id, state   string
+	submit, end int64
+}
+
+// NewImporter returns an Importer for the runs that ended from a time on.
+func NewImporter(client *Client, record Record, since time.Time) *Importer {
+	return &Importer{client: client, record: record, nextFrom: since, window: longestWindow}
+}
+
+// Import writes the runs of a Reading, and then the history that is due, the latest first.
+// The first call may take minutes, so do not make it where it holds up the next Read. A call may
+// be left out, and after an error the next one goes on. Without a Reading from sacct it does nothing.
+func (im *Importer) Import(ctx context.Context, reading Reading) error {
+	if reading.endings == nil {
+		return nil
+	}
+	rows, latest := []*row(nil), map[runKey]bool{}
+	for _, r := range reading.endings.rows {
+		key := runKey{r.id, r.state, r.submit, r.end}
+		if latest[key] = true; !im.latest[key] {
+			rows = append(rows, r)
+		}
+	}
+	if err := im.record.Import(ctx, runsOf(rows, reading.nodes), time.Time{}, time.Time{}); err != nil {
+		return err
+	}
+	im.latest = latest
+
+	// Each time is read twice, since after an outage slurmdbd answers before it has its backlog.
+	if now := time.Now().Truncate(time.Second); !im.until.After(im.from) && now.Sub(im.lastReview) >= reviewEvery {
+		im.from, im.until = im.nextFrom, now
+		im.nextFrom, im.lastReview = cmp.Or(im.lastReview, latestOf(im.from, now.Add(-overlap))), now
+	}
+	for im.until.After(im.from) {
+		if err := im.importWindow(ctx, reading.nodes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *Importer) importWindow(ctx context.Context, nodes *inventory) error {
+	from := latestOf(im.from, im.until.Add(-im.window))
+	limited, cancel := im.client.withTimeout(ctx)
+	defer cancel()
+	endings, err := readEndings(limited, from.Unix(), im.until.Unix())
+	if errors.Is(err, errTooLong) || errors.As(err, new(timeoutError)) {
+		im.window = max(im.window/2, shortestWindow)
+	}
+	if err != nil {
+		return fmt.Errorf("the history could not be read: %w", err)
+	}
+	if err := im.record.Import(ctx, runsOf(endings.rows, nodes), from, im.until); err != nil {
+		return err
+	}
+	im.until, im.window = from, min(im.window+im.window/8, longestWindow)
+	return nil
+}
+
+// runsOf returns what some of sacct's rows held, and when.
+func runsOf(rows []*row, nodes *inventory) []usage.Run {
+	p, runs := placer{inventory: nodes}, make([]usage.Run, 0, len(rows))
+	for _, r := range rows {
+		from := max(r.start, r.submit) // the row after a resize has that time as its submit, and may keep the job's start
+		if !r.wasPlaced() || r.end < from {
+			continue
+		}
+		run := usage.Run{
+			Job: r.id, Name: r.id, Queue: r.queue(), User: r.user, Priority: r.qos, Project: r.account,
+			Placements: slices.Clone(p.placements(r, false)), From: moment(from),
+		}
+		if r.suspended > 0 { // sacct says for how long, and not when
+			run.To = moment(max(r.end-int64(r.suspended), from))
+			runs = append(runs, run)
+			run.From, run.Placements = run.To, slices.Clone(run.Placements)
+			withoutCPUs(run.Placements)
+		}
+		run.To, run.Requeued = moment(r.end), requeueReasons[r.state] != ""
+		if r.state != resizing {
+			run.Outcome = cmp.Or(terminalStates[r.state], requeued)
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
