@@ -1,0 +1,228 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/report"
+	"github.com/clustermeter/clustermeter/scheduler"
+)
+
+const (
+	maxHolders = 10
+	maxQuotas  = 40
+)
+
+type queueDetail struct {
+	*view
+	set  *report.Set
+	name string // as a URL has it
+
+	Word, JobWord string
+	Above         []link
+	Headline      line
+	Quotas        []quotaRow
+	HidesQuotas   bool
+	Findings      []finding
+	Waits         []string
+	Users, Jobs   []holder
+	AllHolders    string
+	Below         []queueTable
+	Pager         pager
+	Losses        []string
+}
+
+type quotaRow struct {
+	Covers string
+	use
+}
+
+// A holder is a user or a job, with its share of what the queue holds.
+type holder struct {
+	Name, Held link
+	Bar        bar
+	Note       string
+}
+
+func queuePage(v *view) (response, error) {
+	set, err := v.set()
+	if err != nil {
+		return response{}, err
+	}
+	v.chooseResources(v.sizes())
+	name := v.params.Get("name")
+	if name == "" {
+		return response{}, refuse(http.StatusBadRequest, "the parameter name must be that of a %s", set.Queue)
+	}
+	snapshot, query := set.Scheduler.Snapshot(), inQueue(name)
+	totals := set.Scheduler.Totals(query, scheduler.PerState)
+	if _, isKnown := snapshot.Queues[query.Queue]; !isKnown && len(totals) == 0 {
+		return response{}, refuse(http.StatusNotFound, "there is no %s named %.256q", set.Queue, name)
+	}
+	v.Title, v.Refreshes = name, true
+	page := &queueDetail{view: v, set: set, name: name, Word: set.Queue, JobWord: set.Job, HidesQuotas: set.HideQuotas, Findings: v.jobFindings(set, name, totals, 0)}
+	sortFindings(page.Findings)
+	for above := snapshot.Queues[query.Queue].Under; above != ""; above = snapshot.Queues[above].Under {
+		page.Above = slices.Insert(page.Above, 0, v.queueLink(set, above))
+	}
+	page.addHeadline(totals)
+	page.addHolders(&snapshot, totals)
+	page.addWaits()
+	if query.Queue != "" {
+		if err := page.addTree(&snapshot, report.Make(report.Options{Queue: name}, *set)); err != nil {
+			return response{}, err
+		}
+	}
+	return v.render("queue", page)
+}
+
+func (q *queueDetail) jobsURL(pairs ...string) string {
+	return q.setURL("jobs", q.set, append([]string{"queue", q.name}, pairs...)...)
+}
+
+func (q *queueDetail) addHeadline(totals []scheduler.Total) {
+	jobs, amounts := map[string]int{}, map[string]report.Amounts{"holding": {}, "waiting": {}, "held": {}}
+	for _, t := range totals {
+		for status, applies := range map[string]bool{"holding": slices.Contains(holding, t.Class), "waiting": t.Reason != "" && t.Class != scheduler.ClassHeld, "held": t.Class == scheduler.ClassHeld} {
+			if applies {
+				jobs[status] += t.Jobs
+			}
+		}
+		if addTo(amounts["holding"], q.set.Amounts(t.Holds)); t.Class != scheduler.ClassHeld {
+			addTo(amounts["waiting"], q.set.Amounts(t.Pending))
+		}
+	}
+	say := func(status, verb, what string) {
+		if n := jobs[status]; n > 0 {
+			q.Headline = append(q.Headline, link{Text: count(n, q.set.Job), URL: q.jobsURL("status", status)}, plain(" %s. ", strings.TrimSuffix(verb+what, " for ")))
+		}
+	}
+	say("holding", agree(jobs["holding"], "holds ", "hold "), cmp.Or(q.amounts(amounts["holding"]), "a place"))
+	say("waiting", agree(jobs["waiting"], "waits for ", "wait for "), q.amounts(amounts["waiting"]))
+	say("held", agree(jobs["held"], "is ", "are "), "held back")
+	if q.Headline == nil {
+		q.Headline = line{plain("It has no %ss now.", q.set.Job)}
+	}
+}
+
+// covers reports whether a queue is the page's, or below it.
+func (q *queueDetail) covers(snapshot *scheduler.Snapshot, queue string) bool {
+	for own := cmp.Or(queue, none); own != q.name; own = snapshot.Queues[own].Under {
+		if own == "" {
+			return false
+		}
+	}
+	return true
+}
+
+func (q *queueDetail) addHolders(snapshot *scheduler.Snapshot, totals []scheduler.Total) {
+	resource, byUser := q.shown[0], map[string]float64{}
+	var total float64
+	for _, t := range totals {
+		total += q.set.Amount(&t.Holds, resource)
+	}
+	for account, a := range snapshot.Accounts {
+		if n := q.set.Amount(&a.Allocated, resource); n > 0 && account.User != "" && q.covers(snapshot, account.Queue) {
+			byUser[account.User] += n
+		}
+	}
+	users := slices.SortedFunc(maps.Keys(byUser), func(a, b string) int { return cmp.Or(cmp.Compare(byUser[b], byUser[a]), cmp.Compare(a, b)) })
+	for _, user := range first(users, maxHolders) {
+		row := holder{Name: plain(others), Held: link{Text: q.amount(resource, byUser[user])}, Bar: quotaBar(byUser[user], 0, 0, max(total, byUser[user]))}
+		if user != instrument.Other {
+			row.Name, row.Held.URL = link{Text: user, URL: q.jobsURL("user", user)}, q.jobsURL("user", user, "status", "holding", "resource", resource, "order", "held")
+		}
+		q.Users = append(q.Users, row)
+	}
+	query := inQueue(q.name)
+	query.Classes, query.OrderBy, query.Limit = holding, scheduler.ByHeld(q.set.InSet(resource)), maxHolders
+	for _, j := range q.set.Scheduler.Jobs(query) {
+		if n := q.set.Amount(&j.Holds, resource); n > 0 {
+			q.Jobs = append(q.Jobs, holder{q.jobLink(q.set, &j), link{Text: q.amount(resource, n)}, quotaBar(n, 0, 0, total), report.Spell(j.Stall)})
+		}
+	}
+	q.AllHolders = q.jobsURL("status", "holding", "resource", resource, "order", "held")
+}
+
+func (q *queueDetail) addWaits() {
+	waits := q.set.Scheduler.Waits(inQueue(q.name))
+	if n := len(waits.Ongoing); n > 1 {
+		q.Waits = append(q.Waits, fmt.Sprintf("Of the %s that wait now, half have done so for %s or more, and the longest for %s.",
+			count(n, q.set.Job), report.Age(waits.Ongoing[n/2]), report.Age(waits.Ongoing[n-1])))
+	}
+	if recent := q.set.RecentWaits(waits); recent != "" {
+		q.Waits = append(q.Waits, recent)
+	}
+}
+
+// addTree takes the report of the queue and those below it.
+func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (err error) {
+	q.addLosses(snapshot)
+	if len(r.Queues) == 0 {
+		return nil
+	}
+	own := r.Queues[0]
+	q.addQuota("All "+q.set.Job+"s", report.Account{Allocated: own.Allocated, Guaranteed: own.Guaranteed, Limit: own.Limit})
+	for _, a := range where(r.Quotas, func(a report.Account) bool { return a.Queue == q.name }) {
+		covers := []string{"user " + a.User, "project " + a.Project, "priority " + a.Priority, q.set.Pool + " " + cmp.Or(a.Pool, q.set.NoPool)}
+		q.addQuota(title(strings.Join(where(covers, func(text string) bool { return !strings.HasSuffix(text, " ") }), ", ")), a)
+	}
+	q.Quotas = first(q.Quotas, maxQuotas)
+	below := q.worthShowing(r.Queues[1:])
+	if q.Pager, err = q.paged(len(below), queuesPerPage); err == nil && len(below) > 0 {
+		q.Below = []queueTable{q.queueTable(q.set, onPage(below, q.Pager))}
+	}
+	return err
+}
+
+func (q *queueDetail) addQuota(covers string, a report.Account) {
+	granted := report.Amounts{}
+	addTo(granted, a.Guaranteed, a.Limit)
+	for _, name := range where(granted.Names(), func(name string) bool { return granted[name]+a.Allocated[name] > 0 }) {
+		q.Quotas = append(q.Quotas, quotaRow{covers, q.use(name, a.Allocated, a.Guaranteed, a.Limit, a.Limit[name], func(pairs ...string) string {
+			return q.jobsURL(append(pairs, "user", a.User, "project", a.Project, "priority", a.Priority, "pool", a.Pool)...)
+		})})
+		covers = ""
+	}
+}
+
+// addLosses says what preemption has cost the queue and those below it, since the process began.
+func (q *queueDetail) addLosses(snapshot *scheduler.Snapshot) {
+	var lost, finished float64
+	stops := map[string]int{}
+	for name, own := range snapshot.Queues {
+		if !q.covers(snapshot, name) {
+			continue
+		}
+		for state, seconds := range own.RunsConsumed {
+			n := hoursOf(&seconds, q.set.InSet(q.shown[0]))
+			if finished += n; snapshot.Classes[state] != "" || state == "preempted" || state == "evicted" {
+				lost += n
+			}
+		}
+		for reason, n := range own.Requeues {
+			stops["put back to wait"+strings.TrimSuffix(" ("+report.Spell(reason)+")", " (unspecified)")] += int(n)
+		}
+		stops["preempted"] += int(own.Ended["preempted"])
+		stops["evicted"] += int(own.Ended["evicted"])
+	}
+	if lost > 0 {
+		q.Losses = append(q.Losses, fmt.Sprintf("%s of the %s %s in runs that are over were lost, which is %.0f%%.", hours(lost), hours(finished), q.hoursUnit(q.shown[0]), 100*lost/finished))
+	}
+	for _, how := range slices.Sorted(maps.Keys(stops)) {
+		if n := stops[how]; n > 0 {
+			q.Losses = append(q.Losses, fmt.Sprintf("%s %s %s.", count(n, "run"), agree(n, "was", "were"), how))
+		}
+	}
+}
+
+// hoursOf returns core-hours, GiB-hours or hours of a unit.
+func hoursOf(seconds *scheduler.ByResource[float64], resource string) float64 {
+	standard := map[string]float64{"cpu": seconds.CPU, "memory": seconds.Memory / (1 << 30), "disk": seconds.Disk / (1 << 30)}
+	return (standard[resource] + seconds.Custom[resource]) / 3600
+}
