@@ -24,12 +24,18 @@ func (r *Run) export(ctx context.Context, source Source) int {
 	if r.listen != "" {
 		options = append(options, exporters.WithListener(r.listen))
 	}
-	if r.KeepsUsage() {
+	if r.KeepsUsage() || r.ServesPage() {
 		options = append(options, exporters.WithoutDefaultOutput())
 	}
 	if os.Getenv("OTEL_METRIC_EXPORT_INTERVAL") == "" {
 		// At most a minute, since Prometheus drops a series that is five minutes old.
 		options = append(options, exporters.WithInterval(min(r.Interval, time.Minute)))
+	}
+	if r.ServesPage() {
+		if err := r.listenForPage(); err != nil {
+			return r.Fail(ExitUsage, "-web: %v", err)
+		}
+		defer r.listener.Close()
 	}
 	provider, err := exporters.Start(ctx, options...)
 	if err != nil {
@@ -66,18 +72,22 @@ func (r *Run) follow(ctx context.Context, source Source) error {
 	if err := r.openUsage(ctx); err != nil {
 		return err
 	}
+	if r.ServesPage() {
+		r.servePage(ctx, source)
+	}
 	clusters, err := source.Open(ctx, r)
 	if err != nil {
 		return err
 	}
 	var first sync.WaitGroup
 	defer first.Wait()
+	var all []followed
 	for _, c := range clusters {
-		if c.Poll == nil && c.Usage == nil {
-			continue
-		}
 		p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.prefix() + "the reading of the queues"), noted: map[string]bool{}}
 		p.latest.Store(new(Polled))
+		if all = append(all, followed{c, p, r.notes}); c.Poll == nil && c.Usage == nil {
+			continue
+		}
 		p.isRecording = r.isUp[c.Usage]
 		if _, err := sourceSet.Open(r.Registry.With(c.Attributes...), func(context.Context) (*poller, error) { return p, nil }); err != nil {
 			return err
@@ -89,5 +99,6 @@ func (r *Run) follow(ctx context.Context, source Source) error {
 		first.Add(1)
 		r.Go(func() { p.run(ctx, r.Interval, sync.OnceFunc(first.Done)) })
 	}
+	r.feed.followed.Store(&all)
 	return nil
 }

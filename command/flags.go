@@ -58,6 +58,7 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	set.IntVar(&r.seriesLimit, "series-limit", 0, "with -watch, the most `series` of one metric; further queues are summed as _OTHER (default 10000 for each cluster)")
 	set.DurationVar(&r.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported; without it, levels for 5m and counters for a day")
 	set.BoolVar(&r.waitByQueue, "wait-by-queue", false, "with -watch, export the histograms of waits, starts and runs for each queue")
+	r.addPageFlags(set)
 	source.Flags(set)
 	r.addUsageFlags(set)
 	return set
@@ -135,7 +136,7 @@ func (r *Run) check(given func(...string) bool) error {
 	r.Why = strings.TrimSpace(r.Why)
 	r.WantsAccounts = r.Why != ""
 
-	if err := r.checkUsageFlags(given); err != nil {
+	if err := cmp.Or(r.checkUsageFlags(given), r.checkPageFlags(given)); err != nil {
 		return err
 	}
 	switch _, _, addressErr := net.SplitHostPort(r.listen); {

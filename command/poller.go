@@ -32,6 +32,7 @@ type poller struct {
 	outage  *Outage
 	noted   map[string]bool
 	latest  atomic.Pointer[Polled] // never nil
+	times   atomic.Pointer[pollTimes]
 
 	isRecording *atomic.Bool // nil without a usage record
 }
@@ -58,6 +59,7 @@ func (p *poller) poll(ctx context.Context) {
 		return // so that the last export shows no outage
 	}
 	p.latest.Store(&polled)
+	p.noteTimes(&polled)
 	switch {
 	case p.Usage == nil:
 	case polled.Err != nil || len(polled.Parts) == 0:

@@ -59,15 +59,11 @@ func (r *Run) show(ctx context.Context, source Source) (status int) {
 	reading.Wait()
 	r.progress.stop()
 
-	overviewer, ok := source.(Overviewer)
-	if !ok {
-		overviewer = onlyCluster{}
-	}
 	byName := map[string]*Report{}
 	for i, c := range clusters {
 		byName[c.Name] = reports[i]
 	}
-	text, json, failures := overviewer.Overview(byName)
+	text, json, failures := overviewerOf(source).Overview(byName)
 	switch {
 	case r.Why != "":
 		status = r.explain(clusters)
@@ -102,6 +98,13 @@ func (r *Run) read(ctx context.Context, c *Cluster) *Report {
 		made.Error = polled.Err.Error()
 	}
 	return made
+}
+
+func overviewerOf(source Source) Overviewer {
+	if overviewer, ok := source.(Overviewer); ok {
+		return overviewer
+	}
+	return onlyCluster{}
 }
 
 // onlyCluster is the Overviewer of a Source that is none.

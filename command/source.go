@@ -69,6 +69,9 @@ type Cluster struct {
 	// Current returns the time up to which the sets are known to be current, or zero in an outage.
 	Current func() time.Time
 
+	// Health tells the page, for a cluster without a Poll, why its figures are stale and since when. It may be nil.
+	Health func() (readAt time.Time, err error)
+
 	Source     string               // the attribute source of cluster.source.up
 	Attributes []attribute.KeyValue // that tell the cluster's cluster.source.up from another's
 }
@@ -103,6 +106,7 @@ type Run struct {
 
 	flags
 	recording
+	page
 	progress   *progress
 	notes      []string
 	background sync.WaitGroup

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -91,13 +92,25 @@ func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run) error {
 		return err
 	}
 	record := recorder(r.Console, totals, y.stdin)
+	for _, sc := range y.subClusters {
+		y.readings = append(y.readings, router.Reading{Name: sc.Name, Err: errors.New("it has not been read yet")})
+	}
 	r.Go(func() {
 		_ = y.poller.Watch(ctx, r.Interval, func(reading router.Reading) { // it fails only for want of an interval
 			record(reading)
+			y.keep(reading)
 			y.tell(reading)
 		})
 	})
 	return nil
+}
+
+// keep replaces the latest reading of a sub-cluster, for the page's API.
+func (y *yarnSource) keep(reading router.Reading) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	y.readings = slices.Clone(y.readings) // an Overview points into the old ones
+	y.readings[slices.IndexFunc(y.readings, func(r router.Reading) bool { return r.Name == reading.Name })] = reading
 }
 
 // routerOptions leaves out a server's history under delta temporality, where each

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clustermeter/clustermeter/command"
@@ -41,7 +42,8 @@ type yarnSource struct {
 	poller     *router.Poller
 	schedulers []*yarnScheduler
 
-	readings []router.Reading // of the totals, for one reading
+	mu       sync.Mutex       // guards readings
+	readings []router.Reading // the latest of the totals
 }
 
 type yarnFlags struct {
@@ -103,6 +105,9 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 			y.schedulers = append(y.schedulers, &yarnScheduler{name: sc.Name, recordName: y.recordName(r, sc.Name), client: reader, totalsRead: make(chan error, 1)})
 		}
 	}
+	if r.ServesPage() && len(y.schedulers) == 0 {
+		return errors.New("-web needs the URL of a ResourceManager")
+	}
 	r.SeriesLimit = len(y.subClusters)*seriesOfTotals + len(y.schedulers)*r.SeriesLimit
 	return nil
 }
@@ -118,12 +123,15 @@ func (y *yarnSource) recordName(r *command.Run, subCluster string) string {
 func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*command.Cluster, _ error) {
 	if r.Interval == 0 {
 		y.readings = y.poller.Poll(ctx)
-	} else if err := y.watchTotals(ctx, r); err != nil {
-		return nil, err
 	}
 	for _, reading := range y.readings {
 		y.tell(reading)
 		y.schedulers = slices.DeleteFunc(y.schedulers, func(s *yarnScheduler) bool { return s.name == reading.Name && reading.Err != nil })
+	}
+	if r.Interval > 0 {
+		if err := y.watchTotals(ctx, r); err != nil {
+			return nil, err
+		}
 	}
 	for _, s := range y.schedulers {
 		cluster, err := s.open(r)
@@ -136,6 +144,8 @@ func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*comm
 }
 
 func (y *yarnSource) Overview(reports map[string]*command.Report) (text string, json any, failures []error) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
 	for _, r := range y.readings {
 		if r.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.Name, explain(r.Name, r.Err)))

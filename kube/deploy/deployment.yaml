@@ -29,6 +29,7 @@ spec:
             - -watch=30s
             - -listen=:9464
             - -accounts
+            - -web=localhost:8080 # for kubectl port-forward; it names users' jobs, so no other pod can reach it
           ports:
             - {name: metrics, containerPort: 9464}
           livenessProbe: # neither probe depends on the API server, so its outage restarts nothing

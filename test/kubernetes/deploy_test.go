@@ -49,13 +49,16 @@ func buildAsInTheImage(t *testing.T) string {
 // An exporter is the command with -listen.
 type exporter struct {
 	*process
-	address string
+	address, page string
 }
 
-// startExporter gives the command a loopback address, in place of any in args.
+// startExporter gives the command loopback addresses, in place of any in args.
 func startExporter(t testing.TB, command, kubeconfig string, args ...string) exporter {
-	e := exporter{address: testutil.FreeAddress()}
+	e := exporter{address: testutil.FreeAddress(), page: testutil.FreeAddress()}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-listen=") })
+	if i := slices.Index(args, "-web=localhost:8080"); i >= 0 {
+		args[i] = "-web=" + e.page
+	}
 	e.process = start(t, command, []string{"KUBECONFIG=" + kubeconfig}, append(args, "-listen="+e.address)...)
 	eventually(t, func() error {
 		_, err := e.get("/readyz")
@@ -115,6 +118,9 @@ func TestTheDeployment(t *testing.T) {
 	runs := newPod("ml", "runs", "cpu=1", onNode("n"))
 	c.create(newPod("ml", "waits", "cpu=1"), runs)
 	first.await(`cluster_scheduler_account_job_active\{.*`, 2)
+	if page, err := (exporter{address: first.page}).get("/job?name=ml/waits"); !strings.Contains(string(page), "ml/waits has been waiting for a node") {
+		t.Errorf("the Deployment's page has: %v %s", err, page)
+	}
 	c.rideOutOutages(first, container.LivenessProbe, container.ReadinessProbe)
 
 	// Its successor has the same levels, and counts nothing again.

@@ -122,7 +122,7 @@ func (c *cluster) chooseKueue(ctx context.Context) error {
 	case version == "":
 		c.run.Note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
 		return nil
-	case c.watching() && !c.kueue:
+	case c.watching() && !c.kueue && !c.run.ServesPage():
 		c.run.Note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
 		return nil
 	}

@@ -64,7 +64,7 @@ func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster,
 	if err := c.record(ctx); err != nil {
 		return nil, err
 	}
-	return []*command.Cluster{{Sets: c.sets(), Source: sourceName, Usage: r.Recorder(sourceName), Current: c.pods.current}}, nil
+	return []*command.Cluster{{Sets: c.sets(), Source: sourceName, Usage: r.Recorder(sourceName), Current: c.pods.current, Health: c.health}}, nil
 }
 
 func (c *cluster) watching() bool { return c.run.Interval > 0 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,22 @@ type health struct {
 
 func (c *cluster) newHealth(resource, subject string, maxAge time.Duration) *health {
 	return &health{resource: resource, client: c.client, maxAge: maxAge, outage: c.run.Outage(subject)}
+}
+
+// health returns the failure of a watch that is down, and when that was last up.
+func (c *cluster) health() (readAt time.Time, err error) {
+	for _, s := range c.sources {
+		if !s.isUp() {
+			return s.provenAt(), cmp.Or(s.failure(), s.describe(errWatch, errSilent))
+		}
+	}
+	return time.Time{}, nil
+}
+
+func (h *health) provenAt() time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.provedAt
 }
 
 func (h *health) isUp() bool {

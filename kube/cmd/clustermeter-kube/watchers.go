@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"math"
 
+	"go.opentelemetry.io/otel/metric/noop"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/clustermeter/clustermeter/command"
+	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/kube"
 	"github.com/clustermeter/clustermeter/kube/kueue"
 	"github.com/clustermeter/clustermeter/scheduler"
@@ -38,6 +41,7 @@ func (c *cluster) record(ctx context.Context) (err error) {
 func (c *cluster) sets() []command.Set {
 	isPartial := c.namespace != "" || c.selector != nil
 	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Why: c.ofPods.Why(), Accounts: c.accounts, Partial: isPartial}
+	pods.Routine = []string{"control_plane"}
 	pods.Why.Find = findIn(c.pods, c.ofPods.Match)
 	if c.workloads == nil {
 		return []command.Set{pods}
@@ -70,7 +74,11 @@ func (c *cluster) watchKueue() (*kueue.Watcher, error) {
 	if c.projectLabel != "" {
 		options = append(options, kueue.WithProjectLabel(c.projectLabel))
 	}
-	return kueue.Watch(c.run.Registry, kueue.Informers{
+	registry := c.run.Registry
+	if c.watching() && !c.kueue { // it is read for the page alone
+		registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
+	}
+	return kueue.Watch(registry, kueue.Informers{
 		Workloads: c.workloads, LocalQueues: c.localQueues,
 		ClusterQueues: informerOf(c.clusterQueues), Cohorts: informerOf(c.cohorts), ResourceFlavors: informerOf(c.flavors),
 	}, options...)
