@@ -18,27 +18,36 @@ var habits = []struct {
 	{7 * time.Hour, job{id: "model", queue: "training", user: "speech", priority: normal, gpus: 8, length: 6 * time.Hour}},
 }
 
-// simulate runs a cluster of 64 GPUs from midnight on, with one pass a minute, and
-// returns the time at its end.
-func simulate(ctx context.Context, m metrics, duration time.Duration) time.Time {
+// newCluster returns a cluster of 64 GPUs, whose time begins at start.
+func newCluster(m metrics, start time.Time) *batch {
 	b := &batch{limits: map[string]int64{}, used: map[string]int64{}, metrics: m}
-	midnight := time.Now().Truncate(24 * time.Hour)
-	b.setTime(midnight)
+	b.setTime(start)
 	for i := range 8 {
 		b.addNode(fmt.Sprint("node-", i), "h100", 8)
 	}
 	b.addQueue("serving", 24)
 	b.addQueue("notebooks", 8)
 	b.addQueue("training", 56)
+	return b
+}
 
-	for t := time.Duration(0); t < duration && ctx.Err() == nil; t += time.Minute {
-		for _, h := range habits {
-			if t%h.every == 0 {
-				h.job.id += fmt.Sprint("-", int(t/h.every)+1)
-				b.submit(h.job)
-			}
+// minute submits the jobs that are due so long after the start, and makes a pass.
+func (b *batch) minute(t time.Duration) {
+	for _, h := range habits {
+		if t%h.every == 0 {
+			h.job.id += fmt.Sprint("-", int(t/h.every)+1)
+			b.submit(h.job)
 		}
-		b.pass()
+	}
+	b.pass()
+}
+
+// simulate runs the cluster from midnight on, and returns the time at its end.
+func simulate(ctx context.Context, m metrics, duration time.Duration) time.Time {
+	midnight := time.Now().Truncate(24 * time.Hour)
+	b := newCluster(m, midnight)
+	for t := time.Duration(0); t < duration && ctx.Err() == nil; t += time.Minute {
+		b.minute(t)
 		b.setTime(midnight.Add(t + time.Minute))
 	}
 	return b.now

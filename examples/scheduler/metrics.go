@@ -8,10 +8,10 @@ import (
 // metrics is all of the scheduler's instrumentation.
 type metrics struct{ *scheduler.Scheduler[state] }
 
-func newMetrics(reg *instrument.Registry) (metrics, error) {
+func newMetrics(reg *instrument.Registry, options ...scheduler.Option) (metrics, error) {
 	s, err := scheduler.New(reg, scheduler.States[state]{
 		Waiting: []state{queued}, Active: []state{running}, Terminal: []state{succeeded, canceled},
-	}, scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithShape("8xgpu", gpus(8)))
+	}, append(options, scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithShape("8xgpu", gpus(8)))...)
 	return metrics{s}, err
 }
 
