@@ -48,7 +48,7 @@ func (r *Recorder) recordJobs(reading *Reading) {
 	}
 	for id, ended := range runs {
 		// A run that ended after squeue answered may be of a job that waits again.
-		if h := r.historyOf(id); h.listing != r.listings && ended[len(ended)-1].end < reading.listedAt {
+		if h := r.historyOf(id); h.listing != r.listings && ended[len(ended)-1].end < r.listedAt {
 			r.followUnlisted(h, h.untold(ended))
 		}
 	}
@@ -232,8 +232,9 @@ func (r *Recorder) report(h *history, from *row, state, reason string) {
 		job.Pool, job.WaitingSince = r.awaitedPool(from), moment(from.waitingSince())
 	default:
 		job.WaitingSince, job.Placed, job.Placements = moment(from.waitingSince()), moment(from.start), r.placements(from, true)
-		if h.hasStarted() && from.nodes != h.last.nodes {
-			job.Resized = moment(r.resizes[from.id])
+		// Slurm's times are whole seconds, so the time of the call could lie after the job's end.
+		if job.Resized = moment(r.listedAt); h.hasStarted() && from.nodes != h.last.nodes {
+			job.Resized = moment(cmp.Or(r.resizes[from.id], r.listedAt))
 		}
 	}
 	if len(job.Placements) > 0 && !slices.ContainsFunc(job.Placements, func(p scheduler.Placement) bool { return p.Pool != job.Placements[0].Pool }) {

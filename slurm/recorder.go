@@ -31,8 +31,8 @@ type Recorder struct {
 	listings uint32 // how many have been recorded
 
 	// Of the present Record.
-	now     int64
-	resizes map[string]int64
+	now, listedAt int64
+	resizes       map[string]int64
 
 	queues []string                              // that have a limit
 	quotas map[scheduler.Account]scheduler.Quota // that are set
@@ -78,7 +78,7 @@ func (r *Recorder) Record(reading Reading) {
 		if reading.nodes == nil {
 			return
 		}
-		r.config, r.now = reading.config, time.Now().Unix()
+		r.config, r.now, r.listedAt = reading.config, time.Now().Unix(), reading.listedAt
 		if reading.limits != nil || !r.config.hasAccounting {
 			r.limits = reading.limits
 		}
