@@ -57,7 +57,8 @@ type AccountSnapshot struct {
 
 	Pending, Allocated instrument.Resources
 	Consumed           ByResource[float64]
-	HasDisk            bool // disk is exported, since it has been above 0
+	HasDisk            bool                // disk is exported, since it has been above 0
+	Use                map[string]Measured // by resource; nil until one has been measured
 
 	Quota    // as it was given for just this Account
 	HasQuota bool

@@ -146,6 +146,9 @@ func (s *state) post(e *job, sign int64) {
 	if s.accounts {
 		e.extras.owner().byAge.post(e, sign)
 	}
+	if e.extras.use != nil {
+		e.postOwnUse(sign)
+	}
 }
 
 // giveUp books what a step takes from e, to the queue that it has been in.
@@ -155,6 +158,9 @@ func (s *state) giveUp(e *job, step *timeline.Step, to index) {
 	}
 	if step.Released != timeline.None {
 		s.release(e, step)
+	}
+	if e.extras != nil && e.extras.use != nil {
+		s.followUse(e, step)
 	}
 	if e.extras != nil && !step.To.Holds() {
 		s.bookRun(e, to)

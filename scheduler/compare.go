@@ -19,7 +19,7 @@ func (s *state) repeats(e *job, r *report) bool {
 		return r.name == "" && r.message == "" && (r.stall == "" || !r.Class.Holds()) && r.holdReason() == ""
 	}
 	return x.name == cut(r.name, maxName) && x.message == cut(r.message, maxMessage) &&
-		(core.Same(x.stall, r.stall) || !r.Class.Holds()) && core.Same(x.holdReason, r.holdReason())
+		(core.Same(x.hostsStall(), r.stall) || !r.Class.Holds()) && core.Same(x.holdReason, r.holdReason())
 }
 
 // holdsTheSame reports whether r leaves a live job's resources as they are, in the

@@ -111,9 +111,9 @@ func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
 	case !to.Holds():
 		stall = ""
 	case r.Partial && r.state == e.state:
-		stall = x.stall
+		stall = x.hostsStall()
 	}
-	changed = intern(&x.stall, stall)
+	changed = x.setStall(stall)
 
 	switch {
 	case !r.Partial:
@@ -215,6 +215,9 @@ func (s *state) clearContents(e *job, now moment) {
 	}
 	if x := e.extras; x != nil {
 		s.endPartsAt(e, now, now, journal.Left, absent)
+		if x.use != nil {
+			s.dropUse(e)
+		}
 		s.dropStakes(e, len(x.stakes))
 		s.setPlacements(e, nil)
 		x.stall, x.byPlacements = "", false

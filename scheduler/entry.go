@@ -37,6 +37,7 @@ type extras struct {
 	placements []placement
 	sum        ledger.Amounts // of the placements
 	parts      *parts         // nil until it has had one
+	use        *jobUse        // nil unless it is measured
 
 	stakes []stake // with accounts, the first is that of its owner
 

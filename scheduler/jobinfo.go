@@ -59,6 +59,8 @@ type JobInfo struct {
 	Holds   instrument.Resources `json:"holds"`
 	Pending instrument.Resources `json:"pending"`         // for a held job, what it will ask for
 	Nodes   []string             `json:"nodes,omitempty"` // where it holds something; sorted
+
+	Use map[string]Use `json:"use,omitempty"` // by resource, as far as that is measured
 }
 
 // readJob returns a live job. Its Nodes are neither sorted nor distinct yet.
@@ -74,7 +76,7 @@ func (s *state) readJob(e *job) JobInfo {
 	if x := e.extras; x != nil {
 		j.Name, j.Message, j.Stall = readText(x.name), readText(x.message), x.stall
 		j.User, j.Priority, j.Project, j.Pool = x.user, x.priority, x.project, x.pool
-		j.Reason = cmp.Or(j.Reason, x.holdReason)
+		j.Reason, j.Use = cmp.Or(j.Reason, x.holdReason), x.use.read(calendar)
 		if x.requeueReason != "" {
 			j.Requeued, j.RequeueReason = calendar.time(x.requeued), x.requeueReason
 		}

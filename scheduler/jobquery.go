@@ -207,7 +207,9 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 			return false
 		}
 	}
-	s.clock.calibrate()
+	if now := s.clock.calibrate(); turn == 0 {
+		s.expireUse(now)
+	}
 	look := func(e *job) {
 		if e != nil && f.selectsClass(e) && f.selects(s, e, q) {
 			f.total.add(s, e)

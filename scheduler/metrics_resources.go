@@ -19,6 +19,7 @@ var queueMetrics = slices.Concat(
 	levelRows(rows.Resource[reading]{Prefix: prefix, Attributes: keys("queue", "reason")}, stalls,
 		level{"stalled", allocated, "%s held by jobs that make no progress, by why. It is a part of what is allocated."},
 	),
+	useRows(prefix, keys("queue"), queues),
 	consumedRows(prefix, keys("queue"), consumedBy(queues, 1),
 		"%s allocated, multiplied by the seconds of holding: core-seconds, byte-seconds, or seconds of the resource's own unit."),
 	consumedRows(prefix+".run", keys("queue", "state"), consumedByRuns,
@@ -40,6 +41,7 @@ var accountMetrics = slices.Concat(
 		level{"pending", pending, "%s pending, by account. The accounts of a queue add up to it."},
 		level{"allocated", allocated, "%s allocated, by account. The accounts of a queue add up to it."},
 	),
+	useRows(prefix+".account", accountKeys, accounts),
 	consumedRows(prefix+".account", accountKeys, consumedBy(accounts, 5), "%s consumed, by account. What the accounts of a queue gain adds up to what it gains."),
 	levelRows(rows.Resource[reading]{Prefix: prefix + ".account", Gauge: true, Attributes: accountKeys}, accountQuotas,
 		level{"guaranteed", guaranteed, "%s promised to an account. It has just the attributes that the quota was given for."},
@@ -107,6 +109,29 @@ func levelRows(row rows.Resource[reading], each tallies, levels ...level) (all m
 		all = append(all, row.Metrics()...)
 	}
 	return all
+}
+
+// useRows declares the measured and the busy part of some tallies.
+func useRows(prefix string, attrs attributes, each tallies) metrics {
+	row := func(name, help string, float bool, observe func(*observer, *ledger.CustomLine, []string)) instrument.Metric[reading] {
+		m := rows.For(rows.Custom, prefix, instrument.Metric[reading]{Name: name, Kind: instrument.KindUpDownCounter, Float: float, Attributes: attrs, Help: help})
+		m.Observe = func(s *reading, o *observer) {
+			var buf [6]string
+			each(s, func(t *tallyReading) {
+				for line := range t.measuredLines {
+					values := t.attributes()
+					observe(o, line, append(append(buf[:0], values[:len(attrs)]...), line.Name))
+				}
+			})
+		}
+		return m
+	}
+	return metrics{
+		row("measured", "%s allocated to jobs whose use of them is measured. Exported from the first measurement on.", false,
+			func(o *observer, line *ledger.CustomLine, values []string) { o.Int(line.Measured, values...) }),
+		row("busy", "%s that are measured, times their mean use. Compare it with what is measured, and not with what is allocated.", true,
+			func(o *observer, line *ledger.CustomLine, values []string) { o.Float(line.Busy, values...) }),
+	}
 }
 
 func consumedRows(prefix string, attrs attributes, each byResourceRows[float64], help string) metrics {

@@ -126,6 +126,7 @@ func (s *state) postPart(e *job, p *part, sign int64, at moment) {
 		if x.parts.metered {
 			q.meter.Add(&p.resources, sign, at)
 		}
+		e.postPartUse(p, sign)
 		return
 	}
 
@@ -136,6 +137,7 @@ func (s *state) postPart(e *job, p *part, sign int64, at moment) {
 		k.limitMeter(q, at)
 	}
 	k.allocated.Add(&k.resources, sign)
+	e.postPartUse(p, sign)
 	if x.parts.metered {
 		k.meter.Add(&k.resources, sign, at)
 	}

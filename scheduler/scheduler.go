@@ -34,6 +34,7 @@ type config struct {
 	hostsExpiry bool          // the host has chosen idleExpiry
 	accounts    bool
 	runOutcomes bool
+	idleAfter   time.Duration
 	shapes      []shape
 	journal     *journal.Journal // nil without WithUsage
 	wasWatched  bool             // the journal has been told of the opening
@@ -79,7 +80,7 @@ func WithIdleQueueExpiry(d time.Duration) Option {
 
 // New opens the set on reg. To reopen one that lingers, give the same states.
 func New[S comparable](reg *instrument.Registry, states States[S], options ...Option) (*Scheduler[S], error) {
-	var c config
+	c := config{idleAfter: defaultIdleAfter}
 	for _, option := range options {
 		option(&c)
 	}
@@ -151,6 +152,8 @@ type state struct {
 	spareExtras ledger.Spares[extras]
 	parts       map[partKey]*part
 	spareParts  ledger.Spares[part]
+	measured    []*job // that have a jobUse
+	spareUses   ledger.Spares[jobUse]
 
 	// What one call works with. Local variables would be allocated.
 	unlisted job // the job of CountTerminal
@@ -219,7 +222,8 @@ func (s *state) empty() {
 		s.forgetNode(n)
 	}
 	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list.List[job, *job]{}
-	s.parts, s.spareParts, s.spareExtras, s.spareQueues, s.spareNodes = map[partKey]*part{}, nil, nil, nil, nil
+	s.parts, s.measured = map[partKey]*part{}, nil
+	s.spareParts, s.spareUses, s.spareExtras, s.spareQueues, s.spareNodes = nil, nil, nil, nil, nil
 }
 
 // do calls f under the set's lock, unless sc is nil or closed.

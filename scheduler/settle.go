@@ -14,6 +14,7 @@ func (s *state) settle() {
 func (s *state) settleSet() {
 	now := s.clock.calibrate()
 	s.forgetDeparted(now, everyOne)
+	s.expireUse(now)
 	s.expireIdle(now)
 	s.expireNames()
 	for _, p := range s.pools {

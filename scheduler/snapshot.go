@@ -37,6 +37,8 @@ type QueueSnapshot struct {
 	Quota                   // a parent's is in Snapshot.Parents instead
 	HasDisk            bool // disk is exported, since it has been above 0
 
+	Use map[string]Measured // by resource; nil until one has been measured
+
 	// These are by reason, which is "unspecified" where none was given. Each is nil
 	// until its metric is exported.
 	Waiting, Requeues map[string]int64
@@ -51,6 +53,12 @@ type QueueSnapshot struct {
 	RunsConsumed map[string]ByResource[float64]
 
 	Stalled map[string]StallSnapshot // by Job.Stall; nil until the queue has had one
+}
+
+// Measured is the part of what is allocated that has a measurement, and how much of that part is busy.
+type Measured struct {
+	Allocated int64
+	Busy      float64
 }
 
 // A StallSnapshot holds the jobs of a queue that make no progress for one reason.
@@ -98,7 +106,7 @@ func (r *reading) queues() map[string]QueueSnapshot {
 			Closed: q.Closed, Under: q.Under, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
 			Pending: q.level(pendingOf), Allocated: q.level(allocatedOf), Quota: q.Quota.Quota, HasDisk: q.HasDisk,
 			Waiting: q.Waiting, Requeues: q.Requeues, Terminations: q.Terminations,
-			Consumed: q.consumed(), RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Queue],
+			Consumed: q.consumed(), RunsConsumed: q.RunsConsumed, Stalled: stalled[q.Queue], Use: q.use(),
 		}
 	}
 	return queues
@@ -107,7 +115,7 @@ func (r *reading) queues() map[string]QueueSnapshot {
 func (r *reading) accounts() map[Account]AccountSnapshot {
 	accounts := map[Account]AccountSnapshot{}
 	for t := range r.subtallies(byAccount) {
-		a := AccountSnapshot{Closed: t.Closed, Pending: t.level(pendingOf), Allocated: t.level(allocatedOf), Consumed: t.consumed(), HasDisk: t.HasDisk}
+		a := AccountSnapshot{Closed: t.Closed, Pending: t.level(pendingOf), Allocated: t.level(allocatedOf), Consumed: t.consumed(), HasDisk: t.HasDisk, Use: t.use()}
 		if t.Quota != nil {
 			a.HasQuota, a.Quota, a.QuotaUsed = true, t.Quota.Quota, t.Quota.Used
 		}
@@ -139,6 +147,24 @@ func (t *tallyReading) level(of func(ledger.Line) int64) (r instrument.Resources
 		t.Level(&r, of)
 	}
 	return r
+}
+
+func (t *tallyReading) use() (all map[string]Measured) {
+	for line := range t.measuredLines {
+		if all == nil {
+			all = map[string]Measured{}
+		}
+		all[line.Name] = Measured{line.Measured, line.Busy}
+	}
+	return all
+}
+
+func (t *tallyReading) measuredLines(yield func(*ledger.CustomLine) bool) {
+	for i := range t.Custom {
+		if line := &t.Custom[i]; line.WasMeasured && !line.CountersOnly && !t.CountersOnly && !yield(line) {
+			return
+		}
+	}
 }
 
 func (t *tallyReading) consumed() (seconds ByResource[float64]) {

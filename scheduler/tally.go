@@ -11,6 +11,7 @@ type tally struct {
 	byState            []int64
 	inventory          ledger.Inventory
 	pending, allocated ledger.Totals
+	use                ledger.Use
 	meter              ledger.Meter
 	byAge              byAge
 	quota
@@ -58,4 +59,5 @@ func (t *tally) addJobs(to *tallyReading, now moment) {
 // addResources is addJobs for what the jobs hold and ask for.
 func (t *tally) addResources(to *tallyReading) {
 	t.inventory.AddToSheet(&to.Sheet, &t.pending, &t.allocated)
+	t.inventory.AddUseToSheet(&to.Sheet, &t.use)
 }

@@ -50,7 +50,8 @@ type ResourceNames struct {
 // A counter is what has been consumed of one custom resource.
 type counter struct {
 	wide
-	line int // in the latest Sheet
+	line        int // in the latest Sheet
+	wasMeasured bool
 }
 
 // NewResourceNames returns a list in which a custom resource takes that many series

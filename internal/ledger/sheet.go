@@ -21,6 +21,10 @@ type CustomLine struct {
 	Line
 	Name         string
 	CountersOnly bool // it is Other, and nothing was folded for the retention
+
+	WasMeasured bool // at some time
+	Measured    int64
+	Busy        float64
 }
 
 // OpenSheet gives s the counters of x, and levels of 0. It appends the custom lines to
@@ -30,7 +34,9 @@ func (x *ResourceNames) OpenSheet(s *Sheet, lines []CustomLine) []CustomLine {
 	first := len(lines)
 	for name := range x.custom.All {
 		name.Counts.line = len(lines) - first
-		lines = append(lines, CustomLine{Line{Consumed: name.Counts.seconds(1)}, name.Value, name.Folded() && x.custom.Retired(name)})
+		lines = append(lines, CustomLine{
+			Line: Line{Consumed: name.Counts.seconds(1)}, Name: name.Value, CountersOnly: name.Folded() && x.custom.Retired(name), WasMeasured: name.Counts.wasMeasured,
+		})
 	}
 	s.Custom = lines[first:]
 	return lines
