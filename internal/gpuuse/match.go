@@ -1,10 +1,9 @@
 package gpuuse
 
 import (
+	"maps"
 	"slices"
 	"time"
-
-	"github.com/prometheus/common/model"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -36,41 +35,43 @@ type job struct {
 	name      string
 	since     time.Time // when it, or the last of its members, was placed
 	resources []string
-	held      int64 // of all those together
-	holdings  []holding
+	held      int64     // of all those together
+	holdings  []*device // a shared one may come more than once
 	use       scheduler.Use
+
+	wasMeasured bool // the set has a measurement of it
 }
 
-// A holding is a device, or one replica of it.
-type holding struct {
-	*device
+// An assignment gives a job a device, or one replica of a shared device.
+type assignment struct {
+	job     *job
 	replica string
 }
 
 func holders(sets []Set, set int) map[string]*job {
 	byID := map[string]*job{}
 	for _, resource := range sets[set].GPUs {
-		for _, info := range sets[set].Scheduler.Jobs(scheduler.Query{Resource: resource, Classes: []scheduler.Class{scheduler.ClassActive, scheduler.ClassEnding}}) {
-			if n := info.Holds.Custom[resource]; n > 0 {
-				if byID[info.ID] == nil {
-					byID[info.ID] = &job{jobRef: jobRef{set, info.ID}, name: info.Name, since: info.Since}
-				}
-				j := byID[info.ID]
-				j.resources, j.held = append(j.resources, resource), j.held+n
+		found := sets[set].Scheduler.Jobs(scheduler.Query{Resource: resource, Classes: []scheduler.Class{scheduler.ClassActive, scheduler.ClassEnding}})
+		for i := range found {
+			info := &found[i]
+			j, n := byID[info.ID], info.Holds.Custom[resource]
+			if n == 0 {
+				continue
+			} else if j == nil {
+				j = &job{jobRef: jobRef{set, info.ID}, name: info.Name, since: info.Since, wasMeasured: len(info.Use) > 0}
+				byID[info.ID] = j
 			}
+			j.resources, j.held = append(j.resources, resource), j.held+n
 		}
 	}
 	return byID
 }
 
-// match returns the jobs that were placed by a time, and have a known device for each GPU that they hold.
-func match(sets []Set, means model.Vector, devices map[model.LabelValue]*device, placedBy time.Time) (known []*job, isUnmatched bool) {
+// match returns the jobs that hold GPUs and were placed by a time, each with the devices that series give it.
+func match(sets []Set, means []series, devices map[string]*device, placedBy time.Time) []*job {
 	first := holders(sets, 0)
 	assign(first, sets[0].ExporterID, means, devices)
-	all := make([]*job, 0, len(first))
-	for _, j := range first {
-		all = append(all, j)
-	}
+	all := slices.Collect(maps.Values(first))
 	for set := 1; set < len(sets); set++ {
 		for _, j := range holders(sets, set) {
 			for _, id := range sets[set].Members(j.id) {
@@ -82,18 +83,11 @@ func match(sets []Set, means model.Vector, devices map[model.LabelValue]*device,
 			all = append(all, j)
 		}
 	}
-
-	all = slices.DeleteFunc(all, func(j *job) bool { return j.since.After(placedBy) })
-	for _, j := range all {
-		if use, isKnown := useOf(j.holdings); isKnown && int64(len(j.holdings)) == j.held {
-			j.use, known = use, append(known, j)
-		}
-	}
-	return known, len(all) > 0 && !slices.ContainsFunc(all, func(j *job) bool { return len(j.holdings) > 0 })
+	return slices.DeleteFunc(all, func(j *job) bool { return j.since.After(placedBy) })
 }
 
 // assign gives the jobs of the first set their holdings, and the devices their means.
-func assign(jobs map[string]*job, exporterID func(string) string, means model.Vector, devices map[model.LabelValue]*device) {
+func assign(jobs map[string]*job, exporterID func(string) string, means []series, devices map[string]*device) {
 	byName := make(map[string]*job, len(jobs))
 	for _, j := range jobs {
 		if exporterID != nil {
@@ -102,21 +96,15 @@ func assign(jobs map[string]*job, exporterID func(string) string, means model.Ve
 		byName[j.name] = j
 	}
 	delete(byName, "")
-	type assignment struct {
-		*job
-		holding
-	}
-	isAssigned := make(map[assignment]bool, len(means)) // two scrapes of one exporter give two series
-	for _, sample := range means {
-		d, h := devices[sample.Metric[deviceLabel]], parseHolder(sample.Metric[holderLabel])
-		j := byName[h.pod]
+	for _, mean := range means {
+		d, h := devices[mean.Labels.Device], parseHolder(mean.Labels.Holder)
+		name := h.pod
 		if exporterID != nil {
-			j = byName[h.job]
+			name = h.job
 		}
-		if a := (assignment{j, holding{d, h.replica}}); j != nil && d != nil && !isAssigned[a] {
-			isAssigned[a], j.holdings = true, append(j.holdings, a.holding)
-			d.mean = float64(sample.Value)
-			d.holders++
+		// Two scrapes of one exporter give the same assignment twice.
+		if a := (assignment{byName[name], h.replica}); a.job != nil && d != nil && !slices.Contains(d.holders, a) {
+			d.mean, d.holders, a.job.holdings = float64(mean.Point[1]), append(d.holders, a), append(a.job.holdings, d)
 		}
 	}
 }

@@ -1,18 +1,21 @@
 package gpuuse
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/client_golang/api"
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/config"
-	"github.com/prometheus/common/model"
 )
 
 const (
@@ -21,7 +24,7 @@ const (
 )
 
 // connect sends no request. configFile, which may be empty, has Prometheus' own settings for an HTTP client.
-func connect(address, configFile string) (v1.API, error) {
+func connect(address, configFile string) (api.Client, error) {
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, errors.New("-prometheus takes a URL, such as http://prometheus:9090")
 	}
@@ -37,8 +40,7 @@ func connect(address, configFile string) (v1.API, error) {
 		return nil, fmt.Errorf("-prometheus-config: %w", err)
 	}
 	client.Transport = bounded{client.Transport}
-	prometheus, err := api.NewClient(api.Config{Address: address, Client: client})
-	return v1.NewAPI(prometheus), err
+	return api.NewClient(api.Config{Address: address, Client: client})
 }
 
 // bounded fails a response that is longer than maxResponse.
@@ -52,18 +54,61 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// answerAs refuses an answer with a warning, which may lack the one signal that shows work.
-func answerAs[T model.Value](value model.Value, warnings v1.Warnings, _ v1.Infos, err error) (T, error) {
-	answer, ok := value.(T)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("no answer within %v", roundTimeout)
-	case errors.As(err, new(*http.MaxBytesError)):
-		err = fmt.Errorf("an answer is longer than %d MiB", maxResponse>>20)
-	case err == nil && len(warnings) > 0:
-		err = fmt.Errorf("an answer may be incomplete: %.300s", strings.Join(warnings, "; "))
-	case err == nil && !ok:
-		err = errors.New("an answer is not of the type that its query has")
+// A series is one of an answer. The types of package model take eight times as long to decode.
+type series struct {
+	Labels struct {
+		Device string `json:"device"`
+		Holder string `json:"holder"`
+	} `json:"metric"`
+	Point  point   `json:"value"`  // of an instant query
+	Points []point `json:"values"` // of a range query
+}
+
+// A point is a time in Unix seconds, and a value.
+type point [2]number
+
+type number float64
+
+// UnmarshalJSONFrom takes a number with or without quotes.
+func (n *number) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	text, err := d.ReadValue()
+	value, parseErr := strconv.ParseFloat(string(bytes.Trim(text, `"`)), 64)
+	*n = number(value)
+	return cmp.Or(err, parseErr)
+}
+
+func (n number) String() string { return strconv.FormatFloat(float64(n), 'f', 3, 64) }
+
+// ask refuses an answer with a warning, which may lack the one signal that shows work.
+func (r *Reader) ask(ctx context.Context, route string, form url.Values) ([]series, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.prometheus.URL("/api/v1/"+route, nil).String(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return nil, err
 	}
-	return answer, err
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	response, body, err := r.prometheus.Do(ctx, request)
+	var answer struct {
+		Error    string   `json:"error"`
+		Warnings []string `json:"warnings"`
+		Data     struct {
+			Result []series `json:"result"`
+		} `json:"data"`
+	}
+	switch decodeErr := json.Unmarshal(body, &answer); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("no answer within %v", roundTimeout)
+	case errors.As(err, new(*http.MaxBytesError)):
+		return nil, fmt.Errorf("an answer is longer than %d MiB", maxResponse>>20)
+	case err != nil:
+		return nil, err
+	case response.StatusCode == http.StatusUnauthorized, response.StatusCode == http.StatusForbidden:
+		return nil, fmt.Errorf("%s; give credentials with -prometheus-config", response.Status)
+	case response.StatusCode != http.StatusOK:
+		return nil, fmt.Errorf("%s: %.300s", response.Status, cmp.Or(answer.Error, "is that the URL of a Prometheus?"))
+	case decodeErr != nil:
+		return nil, fmt.Errorf("the answer is not one of Prometheus' API: %w", decodeErr)
+	case len(answer.Warnings) > 0:
+		return nil, fmt.Errorf("an answer may be incomplete: %.300s", strings.Join(answer.Warnings, "; "))
+	}
+	return answer.Data.Result, nil
 }

@@ -39,7 +39,7 @@ var (
 	deviceLabels = []string{"UUID", "uuid", "GPU_I_ID", "serial_number", "hostname", "gpu_id", "gpu_partition_id"}
 
 	// A scrape renames a label that its target has too, so the longest name is the exporter's.
-	holderLabels = []string{
+	holderLabels = [...]string{
 		"pod_namespace", "exported_exported_namespace", "exported_namespace", "namespace",
 		"pod_name", "exported_exported_pod", "exported_pod", "pod",
 		"hpc_job", "job_id", "vgpu",
@@ -47,8 +47,8 @@ var (
 )
 
 const (
-	deviceLabel, holderLabel = "device", "holder"
-	separator                = " " // which no pod's name or job's id has
+	deviceLabel, holderLabel = "device", "holder" // as in series
+	separator                = " "                // which no pod's name or job's id has
 )
 
 // A holder is who has a device, by the labels of a series.
@@ -58,10 +58,10 @@ type holder struct {
 	replica string // of a device that is shared
 }
 
-func parseHolder(joined model.LabelValue) holder {
-	v := strings.Split(string(joined), separator)
-	if len(v) != len(holderLabels) {
-		return holder{}
+func parseHolder(joined string) holder {
+	var v [len(holderLabels)]string
+	for i := range v {
+		v[i], joined, _ = strings.Cut(joined, separator)
 	}
 	return holder{cmp.Or(v[:4]...) + "/" + cmp.Or(v[4:8]...), cmp.Or(v[8:10]...), v[10]}
 }
@@ -102,7 +102,7 @@ func overTime(function string, window time.Duration) string {
 // meansQuery gives each device's mean, once for each of its holders.
 func meansQuery(window time.Duration) string {
 	return fmt.Sprintf("group by (%[1]s, %[2]s) (%[3]s) * on (%[1]s) group_left () %[4]s",
-		deviceLabel, holderLabel, join(measurable(window), holderLabel, holderLabels), overTime("avg_over_time", window))
+		deviceLabel, holderLabel, join(measurable(window), holderLabel, holderLabels[:]), overTime("avg_over_time", window))
 }
 
 // peaksQuery gives each device's peak, whoever a series says holds the device.

@@ -8,25 +8,23 @@ import (
 	"context"
 	"errors"
 	"math"
+	"net/url"
 	"slices"
 	"time"
 
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
-
-	"github.com/clustermeter/clustermeter/scheduler"
+	"github.com/prometheus/client_golang/api"
 )
 
 const idlePeak = 0.01 // as in package scheduler
 
 // A Reader measures the jobs of one cluster. It is not safe for concurrent use.
 type Reader struct {
-	prometheus v1.API
+	prometheus api.Client
 	idleAfter  time.Duration
 	window     time.Duration // that a round looks back over
 
 	lastRound time.Time
-	measured  map[jobRef]bool // in the last round
+	unknown   map[jobRef]bool // the jobs that the last round could not measure
 }
 
 // NewReader sends no request. Its errors name the commands' flags.
@@ -45,9 +43,9 @@ func (r *Reader) settling() time.Duration { return r.window * 7 / 4 }
 
 // A device is what one round knows of a card, a MIG instance or a partition.
 type device struct {
-	name       model.LabelValue
-	mean, peak float64 // not between 0 and 1 if unknown
-	holders    int     // among the jobs of the first set
+	name       string
+	mean, peak float64      // not between 0 and 1 if unknown
+	holders    []assignment // among the jobs of the first set
 }
 
 // Round takes two queries, and a third if it needs the history of an idle job. It leaves
@@ -55,34 +53,37 @@ type device struct {
 func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	means, err := answerAs[model.Vector](r.prometheus.Query(ctx, meansQuery(r.window), time.Time{}))
+	means, err := r.ask(ctx, "query", url.Values{"query": {meansQuery(r.window)}})
 	if err != nil {
 		return false, err
 	} else if len(means) == 0 {
 		return false, errors.New("it has no recent sample of dcgm-exporter's DCGM_FI_DEV_GPU_UTIL or DCGM_FI_PROF_GR_ENGINE_ACTIVE, or of AMD's gpu_gfx_activity")
 	}
-	serverNow := means[0].Timestamp.Time()
-	peaks, err := answerAs[model.Vector](r.prometheus.Query(ctx, peaksQuery(r.window), serverNow))
+	serverNow := means[0].Point[0]
+	peaks, err := r.ask(ctx, "query", url.Values{"query": {peaksQuery(r.window)}, "time": {serverNow.String()}})
 	if err != nil {
 		return false, err
 	}
-	devices := make(map[model.LabelValue]*device, len(peaks))
+	devices := make(map[string]*device, len(peaks))
 	for _, peak := range peaks {
-		name := peak.Metric[deviceLabel]
-		devices[name] = &device{name: name, peak: float64(peak.Value)}
+		devices[peak.Labels.Device] = &device{name: peak.Labels.Device, peak: float64(peak.Point[1])}
 	}
 
 	now := time.Now()
-	jobs, isUnmatched := match(sets, means, devices, now.Add(-r.settling()))
-	if now.Sub(r.lastRound) > r.window {
-		r.measured = nil // some samples were in no window
-	}
+	jobs := match(sets, means, devices, now.Add(-r.settling()))
+	isUnmatched = len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j *job) bool { return len(j.holdings) > 0 })
+	unknown := map[jobRef]bool{}
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
+		if !j.measure() {
+			unknown[j.jobRef] = true
+		}
+		return unknown[j.jobRef]
+	})
 	if err := r.dateIdleJobs(ctx, jobs, now, serverNow, len(devices)); err != nil {
 		return false, err
 	}
-	r.lastRound, r.measured = now, make(map[jobRef]bool, len(jobs))
+	r.lastRound, r.unknown = now, unknown
 	for _, j := range jobs {
-		r.measured[j.jobRef] = true
 		for _, resource := range j.resources {
 			sets[j.set].Scheduler.JobMeasured(j.id, resource, j.use)
 		}
@@ -90,14 +91,17 @@ func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err 
 	return isUnmatched, nil
 }
 
-// dateIdleJobs gives an IdleSince to the jobs that do no work, and that the last round did not measure.
-func (r *Reader) dateIdleJobs(ctx context.Context, jobs []*job, now, serverNow time.Time, devices int) error {
-	undated := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.use.Peak >= idlePeak || r.measured[j.jobRef] })
+// dateIdleJobs gives an IdleSince to the jobs that do no work, and of which some samples were in no round's window.
+func (r *Reader) dateIdleJobs(ctx context.Context, jobs []*job, now time.Time, serverNow number, devices int) error {
+	isInTime := now.Sub(r.lastRound) <= r.window
+	undated := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool {
+		return j.use.Peak >= idlePeak || isInTime && j.wasMeasured && !r.unknown[j.jobRef]
+	})
 	if len(undated) == 0 {
 		return nil
 	}
 	longestRun := now.Sub(slices.MinFunc(undated, func(a, b *job) int { return a.since.Compare(b.since) }).since)
-	var idleFor map[model.LabelValue]time.Duration
+	var idleFor map[string]time.Duration
 	if longestRun > r.settling()+r.window { // the jobs that have only just begun need none
 		var err error
 		if idleFor, err = r.readHistory(ctx, serverNow, devices, longestRun); err != nil {
@@ -105,18 +109,20 @@ func (r *Reader) dateIdleJobs(ctx context.Context, jobs []*job, now, serverNow t
 		}
 	}
 	for _, j := range undated {
-		last := slices.MinFunc(j.holdings, func(a, b holding) int { return cmp.Compare(idleFor[a.name], idleFor[b.name]) })
+		last := slices.MinFunc(j.holdings, func(a, b *device) int { return cmp.Compare(idleFor[a.name], idleFor[b.name]) })
 		j.use.IdleSince = now.Add(-min(idleFor[last.name], now.Sub(j.since)))
 	}
 	return nil
 }
 
-// useOf reports false unless each device is known. The holders of a shared device divide its mean.
-func useOf(holdings []holding) (use scheduler.Use, isKnown bool) {
-	for _, h := range holdings {
-		use.Mean += h.mean / float64(h.holders) / float64(len(holdings))
+// measure sets the job's use, and reports whether it has a known device for each GPU that it holds.
+// The holders of a shared device divide its mean.
+func (j *job) measure() (isKnown bool) {
+	use := &j.use
+	for _, h := range j.holdings {
+		use.Mean += h.mean / float64(len(h.holders)) / float64(len(j.holdings))
 		use.Peak = math.Max(use.Peak, math.Max(h.peak, h.mean))
 	}
 	use.Mean = min(use.Mean, use.Peak) // against rounding
-	return use, 0 <= use.Mean && use.Peak <= 1
+	return int64(len(j.holdings)) == j.held && 0 <= use.Mean && use.Peak <= 1
 }

@@ -30,6 +30,14 @@ func StartPrometheus(t testing.TB, collector string, processes ...string) *Prome
 	return runPrometheus(t, dir, "--scrape.discovery-reload-interval=100ms") // the first scrape would wait for 5 s
 }
 
+// StartScraper starts a Prometheus with a configuration of the test's own.
+func StartScraper(t testing.TB, configuration string) *Prometheus {
+	t.Helper()
+	dir := t.TempDir()
+	WriteFile(t, dir, "prometheus.yml", configuration)
+	return runPrometheus(t, dir, "--scrape.discovery-reload-interval=100ms")
+}
+
 // longestQuery leaves a busy machine time for a month of samples.
 const longestQuery = 10 * time.Minute
 
