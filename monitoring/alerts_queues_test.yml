@@ -193,14 +193,40 @@ tests:
       - alertname: ClusterGPUsStalled
         eval_time: 45m
         exp_alerts: []
-  - name: ClusterGPUsStalled is quiet for a slow start, and for what is no GPU
+  - name: ClusterGPUsStalled is quiet for a slow start, for idle jobs, and for what is no GPU
     input_series:
       - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="ml",reason="slow_start",resource="nvidia.com/gpu"}', values: 8x15 0x25}
       - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="db",reason="crash_loop",resource="hugepages-2Mi"}', values: 4096x40}
+      - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="notebooks",reason="idle",resource="nvidia.com/gpu"}', values: 8x40}
       - {series: 'cluster_scheduler_cpu_stalled{job="prod",queue="db",reason="crash_loop"}', values: 4x40}
     alert_rule_test:
       - alertname: ClusterGPUsStalled
         eval_time: 32m
+        exp_alerts: []
+
+  - name: ClusterGPUsIdle fires once for an idle workload and its pods, while a workload without pods waits
+    input_series:
+      - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="notebooks",reason="idle",resource="nvidia.com/gpu"}', values: 8x15}
+      - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="cq",reason="idle",resource="nvidia.com/gpu",scheduler="kueue"}', values: 8x15}
+      - {series: 'cluster_scheduler_resource_pending{job="prod",queue="cq-2",resource="nvidia.com/gpu",scheduler="kueue"}', values: 4x15}
+    alert_rule_test:
+      - alertname: ClusterGPUsIdle
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: prod, queue: notebooks, resource: nvidia.com/gpu, severity: warning}
+            exp_annotations:
+              summary: "Jobs of the queue notebooks hold 8 nvidia.com/gpu and do no work, while jobs wait for that resource."
+              description: "To name the idle jobs and their owners, open the exporter's page, or run its command once with -prometheus."
+  - name: ClusterGPUsIdle is quiet while nothing in that cluster waits for the resource, and for another stall
+    input_series:
+      - {series: 'cluster_scheduler_resource_stalled{job="prod",queue="notebooks",reason="idle",resource="nvidia.com/gpu"}', values: 8x15}
+      - {series: 'cluster_scheduler_resource_pending{job="prod",queue="ml",resource="nvidia.com/gpu"}', values: 0x15}
+      - {series: 'cluster_scheduler_resource_pending{job="prod",queue="ml",resource="amd.com/gpu"}', values: 4x15}
+      - {series: 'cluster_scheduler_resource_stalled{job="test",queue="ml",reason="crash_loop",resource="nvidia.com/gpu"}', values: 8x15}
+      - {series: 'cluster_scheduler_resource_pending{job="test",queue="ml",resource="nvidia.com/gpu"}', values: 4x15}
+    alert_rule_test:
+      - alertname: ClusterGPUsIdle
+        eval_time: 12m
         exp_alerts: []
 
   - name: ClusterWorkLostToPreemption fires for pods, for the first preemptions in Kueue, and for a host that requeues

@@ -202,3 +202,19 @@ func Example_view() {
 	// cluster.scheduler.resource.free
 	// cluster.scheduler.resource.largest_free
 }
+
+func ExampleScheduler_JobMeasured() {
+	jobs, err := scheduler.New(instrument.NewRegistry(), scheduler.States[string]{Waiting: []string{"queued"}, Active: []string{"running"}, Terminal: []string{"done"}})
+	if err != nil {
+		panic(err)
+	}
+	defer jobs.Close()
+	eightGPUs := instrument.Resources{Custom: map[string]int64{"nvidia.com/gpu": 8}}
+	jobs.JobObserved("train-1", scheduler.Job[string]{Queue: "ml", State: "running", Resources: eightGPUs})
+
+	jobs.JobMeasured("train-1", "nvidia.com/gpu", scheduler.Use{Mean: 0.82, Peak: 0.97})
+
+	use := jobs.Snapshot().Queues["ml"].Use["nvidia.com/gpu"]
+	fmt.Println(use.Busy, "of", use.Allocated)
+	// Output: 6.56 of 8
+}

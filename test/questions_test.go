@@ -40,6 +40,10 @@ func shareOfAccountQuota(name string) string {
 	return most(fmt.Sprintf("%s / (%s > 0)", accounts("quota_used"), accounts(name)))
 }
 
+func busyShare(selector func(name string) string, over ...string) string {
+	return fmt.Sprintf("%s / (%s > 0)", sum(selector("busy"), over...), sum(selector("measured"), over...))
+}
+
 func shareOfOutcomes() string {
 	runs := pick("run_resource_consumed_total", "queue", "resource")
 	return fmt.Sprintf("sort_desc((%s > 0) / ignoring (state) group_left %s)", gained(runs), gained(runs, "state"))
@@ -52,6 +56,7 @@ const (
 	ofAQueue       = quotas + " A ResourceQuota counts pending pods too, so it can be full while allocated is below it. Slurm's partitions may share nodes, so their limits overlap."
 	needsOutcomes  = "A run counts whole when it ends, under the state that ended it, so running jobs are not here. " +
 		"Preemption is preempted for pods, pending for Kueue, and requeued or preempted for Slurm. The host must have scheduler.WithRunOutcomes. " + needsVersion
+	needsUse    = "What is held and not measured may be busy or idle. The host must call JobMeasured; for pods and Slurm, -prometheus."
 	needsStalls = "A part of what is allocated. Empty until the host reports a stall."
 	ofNodes     = "The host must report its nodes. Kueue has none: see its pods."
 	byUser      = "Hours of GPUs and other resources, by user"
@@ -91,6 +96,11 @@ var questionRows = []row{
 		{"Hours of finished runs, by outcome", "short", hours(pick("run_resource_consumed_total", "queue", "resource")), needsOutcomes},
 		{"Share of a queue's finished hours, by outcome", "percentunit", shareOfOutcomes(), needsOutcomes},
 		{"Jobs put back to wait, by reason", "cps", rateByReason(pick("job_requeues_total", "queue"), pick("job_requeued_total", "queue"), "reason"), "A pod never returns to waiting: it ends as preempted or evicted."},
+	}},
+	{title: "Is what is held being used?", panels: []panel{
+		{"Held, measured and busy, by queue", "short", amounts("resource_(allocated|measured|busy)", "queue", "resource"), needsUse},
+		{"Busy share of what is measured, by queue", "percentunit", busyShare(func(name string) string { return pick("resource_"+name, "queue", "resource") }), needsUse},
+		{"Busy share of what is measured, by user", "percentunit", busyShare(accounts, "queue", "project", "priority", "pool"), needsAccounts + needsUse},
 	}},
 	{title: "What holds GPUs and makes no progress?", panels: []panel{
 		{"Stalled GPUs and other resources, by reason", "short", sum(pick("resource_stalled", "queue", "resource")), needsStalls},

@@ -86,6 +86,9 @@ func (c *cluster) start(id string) {
 	c.jobs.JobObserved(id, job)
 	job.Stall, job.Started = "", time.Now()
 	c.jobs.JobObserved(id, job)
+	for resource := range demand.Custom {
+		c.jobs.JobMeasured(id, resource, scheduler.Use{Mean: c.random.Float64(), Peak: 1})
+	}
 }
 
 func (c *cluster) placeJob(ctx context.Context) scheduler.Result {

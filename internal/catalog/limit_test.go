@@ -101,6 +101,9 @@ func floodScheduler(reg *instrument.Registry) (add, end func(string)) {
 				for _, j.State = range []string{"running", "queued", "failed", "running"} {
 					s.JobObserved(queue+name, j)
 				}
+				for resource := range all.Custom {
+					s.JobMeasured(queue+name, resource, scheduler.Use{Mean: 1, Peak: 1})
+				}
 				j.State = "queued"
 				s.JobObserved("waiting "+queue+name, j)
 			}

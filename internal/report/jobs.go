@@ -15,6 +15,7 @@ type Job struct {
 	Name      string `json:"name"`
 	Queue     string `json:"queue"`
 	User      string `json:"user,omitempty"`
+	Project   string `json:"project,omitempty"`
 	State     string `json:"state"`
 	Reason    string `json:"reason"` // why it waits, or is stalled
 	Message   string `json:"message,omitempty"`
@@ -22,10 +23,12 @@ type Job struct {
 	WaitSeconds *int64   `json:"waitSeconds,omitempty"` // nil unless it waits, since a known time
 	Resources   Amounts  `json:"resources"`             // what it asks for, or holds
 	Nodes       []string `json:"nodes,omitempty"`
+	Busy        *float64 `json:"busy,omitempty"` // the mean use of what is measured of it, from 0 to 1
 }
 
 func (m *maker) job(j *scheduler.JobInfo) Job {
 	job := Job{ID: j.ID, Name: j.Name, Queue: j.Queue, User: j.User, State: j.State, Reason: j.Stall, Message: j.Message, Resources: m.amounts(j.Holds), Nodes: j.Nodes}
+	job.Project, job.Busy = j.Project, busyShare(j)
 	if namespace, name, found := strings.Cut(j.Name, "/"); found && m.Namespaced {
 		job.Namespace, job.Name = namespace, name
 	}
@@ -48,11 +51,13 @@ func (m *maker) oldest() (all []Job) {
 	return all
 }
 
+// stalled leaves out the jobs that are measured idle, which have a list of their own.
 func (m *maker) stalled() []Job {
 	if m.Top == 0 {
 		return nil
 	}
-	return m.largest(m.Top, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true}))
+	all := m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true})
+	return m.largest(m.Top, slices.DeleteFunc(all, func(j scheduler.JobInfo) bool { return j.Stall == scheduler.StallIdle && len(j.Use) > 0 }))
 }
 
 // holders returns the jobs that hold the most. Those are among the first by some resource.

@@ -22,6 +22,8 @@ type Queue struct {
 	Allocated  Amounts `json:"allocated"`
 	Guaranteed Amounts `json:"guaranteed"`
 	Limit      Amounts `json:"limit"`
+	Measured   Amounts `json:"measured,omitempty"` // the part of Allocated whose use is known
+	Busy       Amounts `json:"busy,omitempty"`     // the part of Measured
 
 	depth   int
 	byClass map[scheduler.Class]int64
@@ -99,6 +101,12 @@ func (m *maker) queue(name string, depth int) Queue {
 		Name: name, Parent: own.Under, Jobs: map[string]int64{}, Waiting: map[string]int64{}, byClass: map[scheduler.Class]int64{}, depth: depth, oldest: own.OldestWait,
 		Pending: m.amounts(whole.Pending), Allocated: m.amounts(whole.Allocated), Guaranteed: m.amounts(whole.Guaranteed), Limit: m.limits(whole.Quota, true),
 	}
+	q.Measured, q.Busy = Amounts{}, Amounts{}
+	for resource, use := range own.Use {
+		if use.Allocated > 0 && m.wants(resource) {
+			q.Measured[resource], q.Busy[resource] = float64(use.Allocated), use.Busy
+		}
+	}
 	for state, n := range own.Jobs {
 		q.Jobs[state] = n
 		q.byClass[m.snapshot.Classes[state]] += n
@@ -115,10 +123,12 @@ func (q *Queue) add(child *Queue) {
 	addAll(q.Jobs, child.Jobs)
 	addAll(q.Waiting, child.Waiting)
 	addAll(q.byClass, child.byClass)
+	addAll(q.Measured, child.Measured)
+	addAll(q.Busy, child.Busy)
 	q.oldest = max(q.oldest, child.oldest)
 }
 
-func addAll[K comparable](to, more map[K]int64) {
+func addAll[K comparable, N int64 | float64](to, more map[K]N) {
 	for key, n := range more {
 		to[key] += n
 	}

@@ -24,6 +24,7 @@ type Scheduler interface {
 	Waits(scheduler.Query) scheduler.Waits
 	Nodes(scheduler.NodeQuery) []scheduler.NodeInfo
 	Now() time.Time
+	JobMeasured(id, resource string, use scheduler.Use)
 }
 
 // A Set is a scheduler set, with how to speak of it.
@@ -38,10 +39,11 @@ type Set struct {
 	HideQuotas bool   // what jobs outside it use of a quota would look free
 
 	// These are optional.
-	Routine []string // the reasons for a node to take no jobs that need no attention
-	Flavors func() []Flavor
-	MayUse  func(queue, node string) bool // for a system whose queues are bound to nodes
-	Leaders func() []string               // the ids of the waiting jobs that stand for all, so that one array does not fill the longest waits
+	Routine    []string // the reasons for a node to take no jobs that need no attention
+	Flavors    func() []Flavor
+	ExporterID func(id string) string        // the id that GPU exporters give a job that is no pod
+	MayUse     func(queue, node string) bool // for a system whose queues are bound to nodes
+	Leaders    func() []string               // the ids of the waiting jobs that stand for all, so that one array does not fill the longest waits
 }
 
 func (s *Set) mayUse(queue, node string) bool {
@@ -83,6 +85,7 @@ type Report struct {
 	Pools         []Pool    `json:"pools"`
 	Oldest        []Job     `json:"oldest,omitempty"`
 	Stalled       []Job     `json:"stalled,omitempty"`
+	Idle          []IdleJob `json:"idle,omitempty"`
 	Unschedulable []Node    `json:"unschedulable,omitempty"`
 	Quotas        []Account `json:"quotas,omitempty"`
 	Flavors       []Flavor  `json:"flavors,omitempty"`
@@ -114,7 +117,7 @@ func Make(options Options, sets ...Set) *Report {
 		set.Words = set.OrDefaults()
 		m := &maker{Set: set, Options: options, snapshot: set.Scheduler.Snapshot(), now: set.Scheduler.Now()}
 		r := &Report{
-			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Unschedulable: m.unschedulable(),
+			Queues: m.queues(), Pools: m.pools(), Oldest: m.oldest(), Stalled: m.stalled(), Idle: m.idle(), Unschedulable: m.unschedulable(),
 			Jobs: m.holders(), Nodes: m.nodes(), Fits: m.fits(), set: set, options: options,
 		}
 		r.Accounts, r.Quotas = m.accounts()

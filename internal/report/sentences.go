@@ -41,6 +41,9 @@ func (s *Set) cause(state, reason string) why.Cause {
 			return cause
 		}
 	}
+	if reason == scheduler.StallIdle {
+		return idleCause
+	}
 	cause := why.Cause{Shows: why.Quota | why.Room}
 	if reason != "" {
 		cause.Because = fmt.Sprintf("the scheduler reports %q", Spell(reason))

@@ -19,7 +19,7 @@ func (r *Report) Tables() string {
 		v.only = slices.DeleteFunc(r.resources(), func(name string) bool { return !gpuName.MatchString(name) })
 	}
 	tables := []*table{v.attention(r.Sets())}
-	for _, kind := range []func(*Report) *table{v.pools, v.flavors, v.queues, v.quotas, v.accounts, v.jobs, v.nodes, v.fits} {
+	for _, kind := range []func(*Report) *table{v.idle, v.pools, v.flavors, v.queues, v.quotas, v.accounts, v.jobs, v.nodes, v.fits} {
 		for _, r := range r.Sets() {
 			tables = append(tables, kind(r))
 		}
@@ -159,7 +159,7 @@ func (v *view) flavors(r *Report) *table {
 
 // queues leaves out a queue that has none of the shown resources, unless something waits in it.
 func (v *view) queues(r *Report) *table {
-	t := newTable(r.set.Queue, "resource", "holds", "guaranteed", "limit", "asks for", "running", "held", "waiting", "oldest", "why")
+	t := newTable(r.set.Queue, "resource", "holds", "busy", "guaranteed", "limit", "asks for", "running", "held", "waiting", "oldest", "why")
 	for _, q := range r.Queues {
 		names, held, oldest := v.relevant(q.Limit, q.Allocated, q.Pending, q.Guaranteed), "", ""
 		if len(names) == 0 && (len(q.Waiting) > 0 || len(v.only) == 0) {
@@ -173,7 +173,7 @@ func (v *view) queues(r *Report) *table {
 		}
 		for i, name := range names {
 			t.add(once(i, strings.Repeat("  ", q.depth)+cmp.Or(q.Name, "(none)")), name,
-				q.Allocated.cell(name), q.Guaranteed.sparseCell(name), q.Limit.sparseCell(name), q.Pending.cell(name),
+				q.Allocated.cell(name), q.busyCell(name), q.Guaranteed.sparseCell(name), q.Limit.sparseCell(name), q.Pending.cell(name),
 				once(i, q.byClass[scheduler.ClassActive]+q.byClass[scheduler.ClassEnding]), once(i, held), once(i, sum(q.Waiting)), once(i, oldest), once(i, q.why()))
 		}
 	}
@@ -221,14 +221,14 @@ func (v *view) accounts(r *Report) *table {
 }
 
 func (v *view) jobs(r *Report) *table {
-	t := newTable(r.set.Job, r.set.Queue, "user", "state", "holds", "on")
+	t := newTable(r.set.Job, r.set.Queue, "user", "state", "holds", "busy", "on")
 	for _, j := range r.Jobs {
 		nodes := strings.Join(j.Nodes, ",")
 		if len(j.Nodes) > 3 {
 			nodes = fmt.Sprint(len(j.Nodes), " nodes")
 		}
 		if len(v.shown(j.Resources)) > 0 {
-			t.add(r.set.jobName(&j), j.Queue, j.User, strings.TrimSuffix(j.State+": "+j.Reason, ": "), v.pairs(j.Resources), nodes)
+			t.add(r.set.jobName(&j), j.Queue, j.User, strings.TrimSuffix(j.State+": "+j.Reason, ": "), v.pairs(j.Resources), percent(j.Busy), nodes)
 		}
 	}
 	return t

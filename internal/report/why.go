@@ -140,6 +140,7 @@ func (x *explainer) addOwnFacts() {
 	if held := x.words.Amounts(x.Holds); len(held) > 0 {
 		x.add("Holds", plain("%s%s", held, when(len(x.Nodes) > 0, " on "+nodeList(x.Nodes))))
 	}
+	x.addUse()
 	x.addNeeds()
 	if x.isWaiting() && len(x.pending) > 0 {
 		if x.cause.Shows&(why.Quota|why.Limit) != 0 {

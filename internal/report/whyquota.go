@@ -185,6 +185,7 @@ func (x *explainer) addHolders(query scheduler.Query, resource string, projects 
 	query.OrderBy, query.Limit = scheduler.ByHeld(x.words.InSet(resource)), maxNamed+1
 	var lines []Line
 	holders := x.cluster.jobs(x.set, query)
+	ownProject := query.Project
 	for _, query.Project = range projects {
 		holders = append(holders, x.cluster.jobs(x.set, query)...)
 	}
@@ -199,6 +200,6 @@ func (x *explainer) addHolders(query scheduler.Query, resource string, projects 
 	if !x.has(label) {
 		x.add(label, lines...)
 	}
+	query.Project = ownProject
+	x.addIdleHolders(query, resource)
 }
-
-func stallNote(e *entry) string { return when(e.Stall != "", " (stalled: "+Spell(e.Stall)+")") }

@@ -114,6 +114,8 @@ func (x *explainer) addRoom() {
 	x.addClosed(largeEnough)
 	if len(scarce) > 0 && !x.has(inTheWay) {
 		x.addHolders(scheduler.Query{Pool: x.Pool}, scarce[0])
+	} else if len(scarce) > 0 {
+		x.addIdleHolders(scheduler.Query{Pool: x.Pool}, scarce[0])
 	}
 }
 
