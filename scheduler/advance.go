@@ -19,6 +19,7 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	var in entering
 	isJournaled := s.journal != nil && e != &s.unlisted
 	if isJournaled {
+		s.journalUse(e, now)
 		in = s.journalPast(e, r, now)
 	}
 	hasSum := r.consumed != nil && s.openHostSum(e, r)

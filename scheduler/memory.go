@@ -61,6 +61,7 @@ func (s *state) apply(e *job, key ledger.Key, r *report, now moment, out *sample
 
 // depart takes a job out without an ending, and remembers it for the retention.
 func (s *state) depart(e *job, now moment) {
+	s.journalUse(e, now)
 	s.post(e, -1)
 	if step := e.timeline.Leave(now); step.Released != timeline.None {
 		s.release(e, &step)

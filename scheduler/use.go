@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/core"
+	"github.com/clustermeter/clustermeter/internal/journal"
 	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
@@ -75,6 +76,7 @@ type measurement struct {
 	resource   string
 	mean, peak float64
 	at         moment
+	recorded moment // up to which the usage record has it
 	idleSince  moment // or timeline.None
 }
 
@@ -92,12 +94,13 @@ func (s *state) measureUse(e *job, u *jobUse, resource string, use *Use, now mom
 	case m.idleSince == timeline.None:
 		m.idleSince = now
 	}
-	m.mean, m.peak, m.at = use.Mean, use.Peak, now
+	m.mean, m.peak, m.at, m.recorded = use.Mean, use.Peak, now, now
 }
 
 // changeUse drops the measurements of a live job that have run out, calls change unless it
 // is nil, and brings the levels and the job's stall up to date.
 func (s *state) changeUse(e *job, now moment, change func(*jobUse)) {
+	s.journalUse(e, now)
 	s.post(e, -1)
 	x := s.extrasOf(e)
 	if x.use == nil {
@@ -120,6 +123,28 @@ func (s *state) changeUse(e *job, now moment, change func(*jobUse)) {
 		s.dropUse(e)
 	}
 	s.post(e, +1)
+}
+
+// journalUse gives the usage record the measurements of a job so far, before they or the job change.
+func (s *state) journalUse(e *job, now moment) {
+	if s.journal == nil || e.extras == nil || e.extras.use == nil {
+		return
+	}
+	for i := range e.extras.use.measurements {
+		m := &e.extras.use.measurements[i]
+		until := min(now, m.at+measurementLasts)
+		if until <= m.recorded {
+			continue
+		}
+		entry := s.entryOf(e, m.recorded, until, journal.Open)
+		if e.hasParts() {
+			for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
+				addHold(entry, p.pool, &p.resources)
+			}
+		}
+		entry.Measured, m.recorded = &journal.Measured{Resource: m.resource, Mean: m.mean}, until
+		s.journal.Add(entry)
+	}
 }
 
 func (u *jobUse) assess(now moment, idleAfter time.Duration) {

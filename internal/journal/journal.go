@@ -121,6 +121,7 @@ func (j *Journal) Add(e *Entry) {
 	case isOpenSum && last != nil && last.From == e.From && last.Owner == e.Owner && last.Sum.Pool == e.Sum.Pool && last.Until/Hour == e.Until/Hour:
 		e.Sum.BeganAgain = e.Sum.BeganAgain || last.Sum.BeganAgain
 		*last = *e
+	case e.Measured != nil && len(j.entries) >= Limit/4: // measurements must not crowd out what is billed
 	case len(j.entries) >= Limit:
 		j.lost = true
 	default:
