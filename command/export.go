@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -79,26 +78,29 @@ func (r *Run) follow(ctx context.Context, source Source) error {
 	if err != nil {
 		return err
 	}
-	var first sync.WaitGroup
-	defer first.Wait()
 	var all []followed
 	for _, c := range clusters {
-		p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.prefix() + "the reading of the queues"), noted: map[string]bool{}}
-		p.latest.Store(new(Polled))
-		if all = append(all, followed{c, p, r.notes}); c.Poll == nil && c.Usage == nil {
+		p := r.newPoller(c, "the reading of the queues")
+		if all = append(all, followed{c, p, r.notes}); r.gpus != nil {
+			r.followGPUs(ctx, p)
+		} else if c.Poll == nil && c.Usage == nil {
 			continue
 		}
 		p.isRecording = r.isUp[c.Usage]
 		if _, err := sourceSet.Open(r.Registry.With(c.Attributes...), func(context.Context) (*poller, error) { return p, nil }); err != nil {
 			return err
 		}
-		if c.Poll == nil {
+		if c.Poll != nil {
+			r.Go(func() { p.run(ctx, r.Interval) })
+		} else if c.Usage != nil {
 			r.Go(func() { followWatch(ctx, c) })
-			continue
 		}
-		first.Add(1)
-		r.Go(func() { p.run(ctx, r.Interval, sync.OnceFunc(first.Done)) })
 	}
 	r.feed.followed.Store(&all)
+	for _, c := range all {
+		if c.Poll != nil {
+			<-c.poller.hasPolled
+		}
+	}
 	return nil
 }

@@ -61,6 +61,7 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	r.addPageFlags(set)
 	source.Flags(set)
 	r.addUsageFlags(set)
+	r.addGPUFlags(set, source)
 	return set
 }
 
@@ -136,7 +137,7 @@ func (r *Run) check(given func(...string) bool) error {
 	r.Why = strings.TrimSpace(r.Why)
 	r.WantsAccounts = r.Why != ""
 
-	if err := cmp.Or(r.checkUsageFlags(given), r.checkPageFlags(given)); err != nil {
+	if err := cmp.Or(r.checkUsageFlags(given), r.checkPageFlags(given), r.checkGPUFlags(given)); err != nil {
 		return err
 	}
 	switch _, _, addressErr := net.SplitHostPort(r.listen); {

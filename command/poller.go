@@ -15,8 +15,10 @@ var sourceSet = instrument.Set[*poller]{
 		Help:       "1 if the last poll could read this part of a cluster. At 0 the metrics that come from it are stale, or missing if it was never read. For the part usage, 1 if the last write to the store worked.",
 		Attributes: []instrument.Attribute{{Key: "source"}, {Key: "part"}},
 		Observe: func(of **poller, o *instrument.Observer) {
-			for part, isUp := range (*of).latest.Load().Parts {
-				o.Int(map[bool]int64{true: 1}[isUp], (*of).Source, part)
+			for p := *of; p != nil; p = p.gpus {
+				for part, isUp := range p.latest.Load().Parts {
+					o.Int(map[bool]int64{true: 1}[isUp], p.Source, part)
+				}
 			}
 			if isUp := (*of).isRecording; isUp != nil {
 				o.Int(map[bool]int64{true: 1}[isUp.Load()], (*of).Source, "usage")
@@ -34,16 +36,26 @@ type poller struct {
 	latest  atomic.Pointer[Polled] // never nil
 	times   atomic.Pointer[pollTimes]
 
+	hasPolled chan struct{} // closed after the first poll
+
 	isRecording *atomic.Bool // nil without a usage record
+	gpus        *poller      // nil without -prometheus
 }
 
-// run polls until ctx ends, and calls polled after each poll.
-func (p *poller) run(ctx context.Context, interval time.Duration, polled func()) {
+func (r *Run) newPoller(c *Cluster, subject string) *poller {
+	p := &poller{Cluster: c, console: r.Console, outage: r.Outage(c.prefix() + subject), noted: map[string]bool{}, hasPolled: make(chan struct{})}
+	p.latest.Store(new(Polled))
+	return p
+}
+
+// run polls until ctx ends.
+func (p *poller) run(ctx context.Context, interval time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for {
-		p.poll(ctx)
-		polled()
+	for isFirst := true; ; isFirst = false {
+		if p.poll(ctx); isFirst {
+			close(p.hasPolled)
+		}
 		select {
 		case <-ctx.Done():
 			return

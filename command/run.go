@@ -92,6 +92,10 @@ func (r *Run) read(ctx context.Context, c *Cluster) *Report {
 	if c.Poll != nil {
 		polled = c.Poll(ctx)
 	}
+	if r.gpus != nil && polled.Err == nil {
+		measured := r.measure(ctx, c)
+		polled.Notes, polled.Err = append(polled.Notes, measured.Notes...), measured.Err
+	}
 	made := report.Make(r.report, c.Sets...)
 	made.Notes = slices.Concat(r.notes, polled.Notes, made.Notes)
 	if polled.Err != nil {

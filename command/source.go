@@ -106,6 +106,7 @@ type Run struct {
 
 	flags
 	recording
+	measuring
 	page
 	progress   *progress
 	notes      []string
@@ -116,6 +117,9 @@ type Run struct {
 func (r *Run) SchedulerOptions(w Words) (options []scheduler.Option) {
 	if r.waitByQueue {
 		options = append(options, scheduler.WithWaitByQueue())
+	}
+	if r.gpus != nil {
+		options = append(options, scheduler.WithIdleAfter(r.idleAfter))
 	}
 	for _, s := range r.Shapes {
 		if r.Interval > 0 {

@@ -70,6 +70,12 @@ func (f *feed) Clusters() (all []report.Cluster) {
 		} else if c.Health != nil {
 			cluster.ReadAt, cluster.Err = c.Health()
 		}
+		if gpus := c.poller.gpus; gpus != nil { // their outage makes no other figure stale
+			latest := gpus.latest.Load()
+			if cluster.Notes = slices.Concat(cluster.Notes, latest.Notes); latest.Err != nil {
+				cluster.Notes = append(cluster.Notes, "the GPUs' use is not being measured, for an error in "+latest.Err.Error())
+			}
+		}
 		all = append(all, cluster)
 	}
 	return all

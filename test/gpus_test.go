@@ -6,11 +6,14 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,10 +80,10 @@ type gpuCluster struct {
 	set    gpuuse.Set
 }
 
-func newGPUCluster(t *testing.T, url string, holds map[string]int64) *gpuCluster {
+func newGPUCluster(t *testing.T, address string, holds map[string]int64) *gpuCluster {
 	states := scheduler.States[string]{Waiting: []string{"queued"}, Active: []string{"running"}, Terminal: []string{"done"}}
 	s := testutil.Must(scheduler.New(testutil.NewRig(t).Registry, states, scheduler.WithIdleAfter(idleAfter)))
-	c := &gpuCluster{s, t, testutil.Must(gpuuse.NewReader(url, "", idleAfter)), gpuuse.Set{Scheduler: s, GPUs: []string{"gpu"}}}
+	c := &gpuCluster{s, t, testutil.Must(gpuuse.NewReader(address, "", idleAfter)), gpuuse.Set{Scheduler: s, GPUs: []string{"gpu"}}}
 	for name, n := range holds {
 		c.place(name, n, time.Now().Add(-time.Hour))
 	}
@@ -210,4 +213,45 @@ func TestACaptureOfDCGMExporter(t *testing.T) {
 	labels := regexp.MustCompile(`namespace="([^"]+)",pod="([^"]+)"`).FindStringSubmatch(string(capture))
 	pod := labels[1] + "/" + labels[2]
 	awaitFirstRound(t, func() *gpuCluster { return newGPUCluster(t, e.URL, map[string]int64{pod: 1}) }, map[string]string{pod: "0 0 idle"})
+}
+
+func TestKubeMeasuresPodsAndOutlivesItsPrometheus(t *testing.T) {
+	t.Parallel()
+	e := startGPUExporter(t, map[string]string{"renamed": dcgm("a", ofPod("0"), util, 50) + dcgm("b", ofPod("1"), util, 0) + dcgm("free", "", util, 0)})
+	var isDown atomic.Bool
+	forward := httputil.NewSingleHostReverseProxy(testutil.Must(url.Parse(e.URL)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isDown.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	began := time.Now().Add(-time.Hour).Format(time.RFC3339)
+	var pods []string
+	for pod := range 3 {
+		pods = append(pods, fmt.Sprintf(kubePod, pod, began, "n", fmt.Sprintf(kubeRunning, began)))
+	}
+	_, kubeconfig := mockKubernetes(t, pods, []string{fmt.Sprintf(kubeNode, "n", "a100")}, nil)
+	address := testutil.FreeAddress()
+	process := peer.Start(t, "kube", nil, "-kubeconfig", kubeconfig, "-listen", address, "-user-label", "user", "-prometheus", proxy.URL, "-idle-after", idleAfter.String())
+	peer.AwaitListener(t, address)
+	await := func(lines ...string) {
+		t.Helper()
+		for _, line := range lines {
+			pattern := regexp.MustCompile(`(?m)^cluster_` + line + `$`)
+			peer.Eventually(t, peer.Patience, line, func() bool {
+				_, page := peer.Get(t, "http://"+address+"/metrics")
+				return pattern.MatchString(page)
+			})
+		}
+	}
+	levels := []string{`scheduler_resource_allocated\{.*\} 3`, `scheduler_resource_measured\{.*\} 2`, `scheduler_account_resource_busy\{.*user="ada".*\} 0.5`}
+	await(append(levels, `scheduler_resource_stalled\{.*reason="idle".*\} 1`, `source_up\{.*source="prometheus".*\} 1`)...)
+
+	isDown.Store(true)
+	await(append([]string{`source_up\{.*source="prometheus".*\} 0`}, levels...)...)
+	isDown.Store(false)
+	peer.Eventually(t, peer.Patience, "the end of the outage", func() bool { return strings.Contains(process.Output(), "the measuring of GPUs is up again") })
 }

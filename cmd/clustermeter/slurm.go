@@ -82,7 +82,12 @@ func (s *slurmSource) Open(ctx context.Context, r *command.Run) ([]*command.Clus
 		return command.Polled{Parts: parts, Notes: recorder.Notes(), Err: err}
 	}
 	set := command.Set{Scheduler: recorder.Scheduler(), Words: slurmWords, Why: recorder.Why(), MayUse: recorder.MayUse, Leaders: recorder.Leaders, Accounts: true}
+	set.ExporterID = recorder.JobNumber
 	return []*command.Cluster{{Source: "slurm", Sets: []command.Set{set}, Poll: poll, Usage: history.record}}, nil
+}
+
+func (*slurmSource) ExporterSetting() string {
+	return "dcgm-exporter needs --hpc-job-mapping-dir, and a prolog that writes SLURM_JOB_ID there"
 }
 
 // Overview ends the tables with the cause of each note, so that tables which are saved

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/internal/testutil/gputest"
 	"github.com/clustermeter/clustermeter/internal/testutil/slurmtest"
 )
 
@@ -85,4 +86,14 @@ func TestSlurmsHistoryReachesTheRecord(t *testing.T) {
 	testutil.WantEqual(t, strings.Contains(r.stdout, "completed"), false)
 	stop()
 	(<-exited).want(t, command.ExitOK, `^$`, `^$`)
+}
+
+func TestSlurmsJobsAreMeasuredByTheirNumbers(t *testing.T) {
+	busySlurm(t)
+	var devices []gputest.Device
+	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+		devices = append(devices, gputest.Device{Name: name, Job: "4700", IdleFor: time.Hour})
+	}
+	execute(t.Context(), "", "slurm", "-prometheus", gputest.Serve(t, devices...).URL).want(t, command.ExitOK, `\nIDLE JOB .*\n4700 .* gpu=6 +1h +6\.0\n(?s:.*) 0\.0 of 6 `, `^$`)
+	execute(t.Context(), "", "slurm", "-prometheus", gputest.Serve(t, gputest.Device{Name: "a"}).URL).want(t, command.ExitOK, ``, `--hpc-job-mapping-dir`)
 }

@@ -64,6 +64,10 @@ func (f *flags) Flags(set *flag.FlagSet) {
 	set.Lookup("cluster").Usage = "as in kubectl, it chooses the kubeconfig's cluster of that name, of which -usage needs none"
 }
 
+func (*flags) ExporterSetting() string {
+	return "dcgm-exporter needs --kubernetes, with --nvidia-resource-names for a renamed resource and KUBERNETES_ENABLE_DRA=true for DRA"
+}
+
 func selectorFlag(selector *labels.Selector) func(string) error {
 	return func(text string) (err error) {
 		*selector, err = labels.Parse(text)
