@@ -263,13 +263,26 @@ spec:
           expr: |
             count_over_time((
               max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, reason) (
-                cluster_scheduler_resource_stalled{resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}
+                cluster_scheduler_resource_stalled{reason!="idle", resource=~"(?i).*(gpu|/mig-|/tpu|/neuron|/gaudi).*"}
               ) > 0
             )[30m:1m]) >= 25
           labels: {severity: warning}
           annotations:
             summary: Jobs of the queue {{ $labels.queue }} have held {{ $labels.resource }} without progress for most of half an hour.
             description: *jobs
+
+        - alert: ClusterGPUsIdle
+          # An idle workload of Kueue's is named by its pods. What waits may be a workload that has no pods yet.
+          expr: |
+            max without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version, reason) (
+              cluster_scheduler_resource_stalled{reason="idle", scheduler!="kueue"}
+            ) > 0
+            and ignoring (queue, scheduler) clustermeter:queue_pending > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Jobs of the queue {{ $labels.queue }} hold {{ $value }} {{ $labels.resource }} and do no work, while jobs wait for that resource.
+            description: To name the idle jobs and their owners, open the exporter's page, or run its command once with -prometheus.
 
         - alert: ClusterRequeueStorm
           expr: sum without (instance, exported_instance, pod, container, endpoint, otel_scope_name, otel_scope_version) (increase(cluster_scheduler_job_requeued_total[10m])) > 20
