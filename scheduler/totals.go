@@ -7,6 +7,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/enum"
+	"github.com/clustermeter/clustermeter/internal/ledger"
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
@@ -38,6 +39,7 @@ type Total struct {
 	Group
 	Jobs           int
 	Holds, Pending instrument.Resources // as in [JobInfo]
+	Use            map[string]Measured  // by resource; nil where nothing is measured
 
 	// First is the id of the job that has waited the longest or, if none waits, has been in its state the longest.
 	First string
@@ -86,6 +88,9 @@ func (m *summer) add(s *state, e *job) {
 			t.Jobs, t.last = t.Jobs+1, e
 		}
 		p.addTo(&t.Holds, &t.Pending)
+		if p.isHeld && e.extras != nil && e.extras.use != nil {
+			t.addUse(e.extras.use, p.amounts)
+		}
 		return true
 	}
 	e.ownPortions(add)
@@ -96,6 +101,18 @@ func (m *summer) add(s *state, e *job) {
 	default:
 		for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
 			add(portionAt(p.node, p.pool, &p.resources, true))
+		}
+	}
+}
+
+func (t *Total) addUse(use *jobUse, held *ledger.Amounts) {
+	for _, m := range use.measurements {
+		if n := held.Of(m.resource); n > 0 {
+			if t.Use == nil {
+				t.Use = map[string]Measured{}
+			}
+			sum := t.Use[m.resource]
+			t.Use[m.resource] = Measured{plus(sum.Allocated, n), sum.Busy + float64(n)*m.mean}
 		}
 	}
 }

@@ -75,6 +75,25 @@ func TestTotals(t *testing.T) {
 	})
 }
 
+func TestTotalsAndQueriesKnowWhatIsMeasured(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		mixed(s)
+		s.JobObserved("idle", job{State: "running", Node: "n-1", Resources: gpus(1), Placed: time.Now().Add(-time.Hour)})
+		s.JobObserved("unknown", job{State: "running", Node: "n-1", Resources: gpus(1)})
+		s.JobMeasured("wide", "gpu", scheduler.Use{Mean: 0.5, Peak: 1})
+		for _, id := range []string{"idle", "stuck"} {
+			s.JobMeasured(id, "gpu", scheduler.Use{IdleSince: time.Now().Add(-time.Hour)})
+		}
+		byPool := map[string]scheduler.Measured{}
+		for _, total := range s.Totals(scheduler.Query{}, scheduler.PerPool) {
+			byPool[total.Pool] = total.Use["gpu"]
+		}
+		testutil.WantEqual(t, byPool, map[string]scheduler.Measured{"": {}, "h100": {Allocated: 6, Busy: 2.5}, "l4": {Allocated: 3, Busy: 0.5}})
+		testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(scheduler.Query{Measured: true}))), "[idle stuck wide]")
+		testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(scheduler.Query{Stalled: true, NotIdle: true}))), "[stuck]")
+	})
+}
+
 func TestWaitsOfLiveJobs(t *testing.T) {
 	observing(t, func(_ *testutil.Rig, s *set) {
 		mixed(s)
