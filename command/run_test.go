@@ -42,7 +42,7 @@ func wantMatch(t *testing.T, text, pattern string) {
 }
 
 func TestASourceGetsTheTablesInItsOwnWords(t *testing.T) {
-	testutil.WantShown(t, "docs/reports.md", output(t, "-shots 2 -jobs -nodes -fit gpu=1,memory=8Gi"))
+	testutil.WantShown(t, "docs/commands.md", output(t, "-shots 2 -jobs -nodes -fit gpu=1,memory=8Gi"))
 	wantMatch(t, output(t, "-resource cpu -queue titles"), `(?s)^NEEDS[^\n]*\nnode m-2 .*\neast +1 of 2 +cpu +32 +22 .*\ntitles +cpu +2 .*\nu-2 +titles +cpu=2\n$`)
 	wantMatch(t, output(t, "-top 1"), `(?s)^NEEDS[^\n]*\nshot flight-2 [^\n]*\nnode m-2 [^\n]*\n\n`)
 	wantMatch(t, output(t, "-h"), `(?s)^Usage: farm\n.*-fit shape.*-shots shots.*-watch interval`)

@@ -34,7 +34,7 @@ func TestQueuesAreThoseOfTheManual(t *testing.T) {
 	r := execute(t.Context(), "", "yarn", "-queues", "east="+url)
 	r.want(t, command.ExitOK, `^ +east\nApps submitted`, `^$`)
 	_, tables, _ := strings.Cut(r.stdout, "The queues of east:\n\n")
-	testutil.WantShown(t, "docs/command.md", tables)
+	testutil.WantShown(t, "docs/yarn.md", tables)
 	execute(t.Context(), "", "yarn", "-queues", "-json", url).want(t, command.ExitOK, `(?s)"scheduler": \{.*"name": "root.ml.train".*"largestFree".*"id": "application_1_0003"`, `^$`)
 }
 

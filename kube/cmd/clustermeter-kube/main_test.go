@@ -89,7 +89,7 @@ func smallCluster() objects {
 	}
 }
 
-const manual = "docs/clustermeter-kube.md"
+const manual = "docs/kubernetes.md"
 
 // only returns the tables that begin with these headings.
 func only(tables string, headings ...string) string {
