@@ -94,6 +94,14 @@ type entering struct {
 	changed bool   // the job has taken resources, or is known to have held them for longer
 }
 
+// placement returns that of the run which the report may end.
+func (in *entering) placement() moment {
+	if in.placed != timeline.None {
+		return in.placed
+	}
+	return in.Placed
+}
+
 // journalPast enters the runs that were over when a job is first seen, and which its
 // timeline may leave out. It comes before Advance.
 func (s *state) journalPast(e *job, r *report, now moment) entering {
@@ -186,8 +194,8 @@ func (s *state) journalStep(e *job, r *report, in *entering, step *timeline.Step
 	case in.isFirst && from < 0:
 		until, ending = from, journal.Left
 	}
-	if ending != journal.GoesOn && in.Placed > now && from == now && in.Placed <= until {
-		from = in.Placed
+	if placed := in.placement(); from < placed && placed <= from+mostAhead && (from == now || !s.has(timeline.Reserved)) {
+		from = placed // the cluster's clock is ahead of the set's
 	}
 	if ending == journal.Dated && !e.extras.unmetered && in.placed != timeline.None && from < in.Placed && in.placed < in.Placed && in.Placed < in.Requeued {
 		missed := s.entryOf(e, from, in.Placed, journal.Noticed) // the requeue is that of a later run

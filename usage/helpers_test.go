@@ -63,7 +63,7 @@ func number(t testing.TB, db *sql.DB, query string) (n float64) {
 type job = scheduler.Job[string]
 
 var states = scheduler.States[string]{
-	Waiting: []string{"queued"}, Held: []string{"held"}, Reserved: []string{"admitted"}, Active: []string{"running"},
+	Waiting: []string{"queued"}, Active: []string{"running"},
 	Terminal: []string{"done", "failed", "preempted", "lost"},
 }
 
@@ -79,6 +79,7 @@ type record struct {
 	t  testing.TB
 	db *sql.DB
 	*usage.Store
+	reserved []string // the states of that class
 }
 
 func newRecord(t testing.TB) *record {
@@ -92,7 +93,7 @@ func recordIn(t testing.TB, db *sql.DB) *record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &record{t, db, store}
+	return &record{t: t, db: db, Store: store}
 }
 
 // A process is a set that writes into a record, on a clock that the test sets.
@@ -109,7 +110,9 @@ func (r *record) start(second int64, options ...usage.Option) *process {
 func (r *record) startIn(cluster string, second int64, options ...usage.Option) *process {
 	p := &process{t: r.t, recorder: usage.New(r.db).Recorder(cluster, options...)}
 	reg := instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(50))
-	p.Scheduler = testutil.Must(scheduler.New(reg, states, scheduler.WithUsage(p.recorder)))
+	declared := states
+	declared.Reserved = r.reserved
+	p.Scheduler = testutil.Must(scheduler.New(reg, declared, scheduler.WithUsage(p.recorder)))
 	r.t.Cleanup(p.kill)
 	return p.at(second)
 }

@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-var histories = flag.Int("histories", 4, "how many random histories to record")
+var histories = flag.Int("histories", 24, "how many random histories to record")
 
 // A world makes up the history of a cluster, and keeps the truth. Up to three processes watch it,
 // poll late, write late and are killed. Before a change that no job's own times would show,
@@ -319,7 +320,7 @@ func (w *world) check(from, to int64) {
 }
 
 func TestRandomHistoriesAreRecordedToTheSecond(t *testing.T) {
-	for seed := range uint64(*histories) {
+	for seed := range uint64(testutil.Fewer(*histories)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), record: newRecord(t), now: 1}
 			for range 150 {

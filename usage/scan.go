@@ -69,15 +69,26 @@ func (s *scan) readWatches() {
 	delete(s.lastSeen, 0)
 }
 
-// sumSpans lets the database add up one level. It groups in the order of the table, so that nothing is sorted.
+// sumSpans lets the database add up one level. The spans of the inner bins need no cutting.
 func (s *scan) sumSpans(level, window int) {
-	from, until := s.cuts[window], s.cuts[window+1]
+	from, until, width := s.cuts[window], s.cuts[window+1], binWidth(level)
+	first, last := bin(level, from-width), bin(level, until-1)
+	cut := fmt.Sprintf("{least}(ended, %[2]d) - {greatest}(began, %[1]d)", from, until)
+	overlaps := fmt.Sprintf("AND ended > %d AND began < %d", from, until)
+	if firstInner, lastInner := bin(level, from+width-1), bin(level, until)-2; firstInner <= lastInner {
+		s.sumBins(window, first, firstInner-1, cut, overlaps)
+		s.sumBins(window, firstInner, lastInner, "ended - began", "")
+		first = lastInner + 1
+	}
+	s.sumBins(window, first, last, cut, overlaps)
+}
+
+// sumBins groups in the order of the table, so that nothing is sorted.
+func (s *scan) sumBins(window int, first, last int64, length, condition string) {
 	c := cell{window: window}
 	var sum sums
-	s.query(fmt.Sprintf(`SELECT account, SUM(cpu * ms), SUM(memory * ms), SUM(disk * ms), SUM(custom * ms) FROM (
-		SELECT *, CASE WHEN began >= %[1]d AND ended <= %[2]d THEN ended - began ELSE {least}(ended, %[2]d) - {greatest}(began, %[1]d) END AS ms
-		FROM clustermeter_spans WHERE bin BETWEEN %[3]d AND %[4]d AND ended > %[1]d AND began < %[2]d
-	) spans GROUP BY bin, account`, from, until, bin(level, from-binWidth(level)), bin(level, until-1)),
+	s.query(fmt.Sprintf("SELECT account, SUM(cpu * (%[1]s)), SUM(memory * (%[1]s)), SUM(disk * (%[1]s)), SUM(custom * (%[1]s)) "+
+		"FROM clustermeter_spans WHERE bin BETWEEN %[2]d AND %[3]d %[4]s GROUP BY bin, account", length, first, last, condition),
 		[]any{&c.account, &sum.amounts[0], &sum.amounts[1], &sum.amounts[2], &sum.amounts[custom]}, func() { s.add(c, &sum, 1) })
 }
 

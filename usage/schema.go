@@ -79,19 +79,18 @@ type dialect struct {
 	// others there are that show that the database is not meant for a record.
 	countTables string
 
-	rowsPerInsert int
-	numbered      bool // parameters are $1, $2 and so on, and not ?
+	numbered bool // parameters are $1, $2 and so on, and not ?
 }
 
 // waitForLock must come first in a transaction: most drivers of SQLite do not wait by default.
 const waitForLock = "PRAGMA busy_timeout = 10000"
 
 var sqlite = &dialect{
-	words:         strings.NewReplacer("{clustered}", "WITHOUT ROWID", "{real}", "REAL", "{greatest}", "MAX", "{least}", "MIN"),
-	beginRead:     []string{waitForLock},
-	beginWrite:    []string{waitForLock},
-	countTables:   "SELECT COUNT(CASE name WHEN 'clustermeter_schema' THEN 1 END), COUNT(*) FROM sqlite_master",
-	rowsPerInsert: 1, // a statement costs no round trip
+	words:       strings.NewReplacer("{clustered}", "WITHOUT ROWID", "{real}", "REAL", "{greatest}", "MAX", "{least}", "MIN"),
+	beginRead:   []string{waitForLock},
+	beginWrite:  []string{waitForLock},
+	beginCreate: []string{"PRAGMA application_id = 0x434d5552"}, // any write takes the lock
+	countTables: "SELECT COUNT(CASE name WHEN 'clustermeter_schema' THEN 1 END), COUNT(*) FROM sqlite_master",
 }
 
 var postgres = &dialect{
@@ -102,10 +101,9 @@ var postgres = &dialect{
 		"SET LOCAL lock_timeout = '10s'",
 		"SET LOCAL idle_in_transaction_session_timeout = '1min'", // or a frozen process would keep its cluster's lock
 	},
-	beginCreate:   []string{"SELECT pg_advisory_xact_lock(hashtext('clustermeter_schema'))"},
-	countTables:   "SELECT COUNT(to_regclass('clustermeter_schema')), 0",
-	rowsPerInsert: 50,
-	numbered:      true,
+	beginCreate: []string{"SELECT pg_advisory_xact_lock(hashtext('clustermeter_schema'))"},
+	countTables: "SELECT COUNT(to_regclass('clustermeter_schema')), 0",
+	numbered:    true,
 }
 
 // spell returns a statement, whose parameters are question marks, in the dialect.

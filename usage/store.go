@@ -48,12 +48,8 @@ type transaction struct {
 
 // transact commits unless f leaves an error in its transaction.
 func (s *Store) transact(ctx context.Context, f func(*transaction)) error {
-	if s.dialect.Load() == nil {
-		var truth string
-		if err := s.db.QueryRowContext(ctx, "SELECT CAST(CAST('1' AS BOOLEAN) AS TEXT)").Scan(&truth); err != nil {
-			return err
-		}
-		s.dialect.Store(map[bool]*dialect{true: postgres, false: sqlite}[truth == "true"])
+	if err := s.findDialect(ctx); err != nil {
+		return err
 	}
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -65,6 +61,23 @@ func (s *Store) transact(ctx context.Context, f func(*transaction)) error {
 		return t.err
 	}
 	return tx.Commit()
+}
+
+func (s *Store) findDialect(ctx context.Context) error {
+	if s.dialect.Load() != nil {
+		return nil
+	}
+	var truth string
+	found := sqlite
+	if err := s.db.QueryRowContext(ctx, "SELECT CAST(CAST('1' AS BOOLEAN) AS TEXT)").Scan(&truth); truth == "true" {
+		found = postgres
+	} else if err != nil {
+		if _, notSQLite := s.db.ExecContext(ctx, waitForLock); notSQLite != nil { // SQLite takes this even while it is locked
+			return err
+		}
+	}
+	s.dialect.Store(found)
+	return nil
 }
 
 // read calls f on one state of the record.
@@ -188,7 +201,7 @@ func (t *transaction) query(statement string, into []any, each func(), args ...a
 func (t *transaction) insert(table string, rows [][]any) {
 	var statement *sql.Stmt // closed with the transaction
 	prepared := 0           // its number of rows
-	for some := range slices.Chunk(rows, t.rowsPerInsert) {
+	for some := range slices.Chunk(rows, 50) {
 		if t.err == nil && len(some) != prepared {
 			prepared = len(some)
 			row := "(" + strings.Repeat(",?", len(some[0]))[1:] + ")"

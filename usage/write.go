@@ -135,12 +135,17 @@ func (t *transaction) loadSince(changes []*change, since int64) {
 	ofSpan := append(r.fields(), &key, &name, &r.began, &r.ended, &r.amounts[0], &r.amounts[1], &r.amounts[2], &r.amounts[custom],
 		&r.seenAfter, &r.ending, &r.writers[0], &r.writers[1], &r.hostSum)
 	ofMeasure := append(m.fields(), &key, &m.began, &m.ended, &m.measured, &m.busy)
+	var hasMeasures bool
+	t.query("SELECT EXISTS (SELECT * FROM clustermeter_measures)", []any{&hasMeasures}, nil)
 	for _, list := range lists(slices.Sorted(maps.Keys(byKey))) {
 		const from = " JOIN clustermeter_accounts ON id = account WHERE job IN "
 		t.query("SELECT "+accountColumns+", job, job_name, began, ended, cpu, memory, disk, custom, seen_after, ending, writer, other_writer, host_sum"+
 			" FROM clustermeter_spans"+from+list+" AND "+spanIsRead, ofSpan, func() {
 			byKey[key].storedName, byKey[key].storedSpans = name, append(byKey[key].storedSpans, r)
 		}, since)
+		if !hasMeasures {
+			continue
+		}
 		t.query("SELECT "+accountColumns+", job, began, ended, measured, busy FROM clustermeter_measures"+from+list+" AND "+measureIsRead, ofMeasure, func() {
 			byKey[key].storedMeasures = append(byKey[key].storedMeasures, m)
 		}, since)

@@ -14,7 +14,7 @@ const (
 	Limit = 200_000
 
 	// BatchSize is the most entries in one Batch.
-	BatchSize = 5000
+	BatchSize = 10_000
 
 	// Hour is an hour in milliseconds. A host's sum is kept by the hour.
 	Hour = int64(time.Hour / time.Millisecond)

@@ -164,7 +164,7 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 			"account.memory.guaranteed queue=root.ml.train pool=": 3 * gib, "account.resource.guaranteed queue=root.ml.train pool=a100": 4,
 			"parent.memory.guaranteed queue=root.ml": 12 * gib, "parent.resource.limit queue=root": 8,
 		}
-		w := watchQueues(t, rm.url)
+		w, record := watchQueues(t, rm.url), keepRecord(t, rm.url)
 		w.awaitJust(quotas)
 
 		asking, apps := client.fill("a100")
@@ -183,6 +183,7 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		w.awaitJust(figures{"job.ended": 2, "cpu.allocated": 3}) // the kill of an unmanaged application returns before its end
 
 		later := watchQueues(t, rm.url)
+		record.restartOne()
 		later.awaitJust(figures{"job.active": 5, "cpu.allocated": 3})
 		consumed := resourceSeconds{}
 		consumed.read(rm)
@@ -201,6 +202,7 @@ func TestQueuesOfTheCapacityScheduler(t *testing.T) {
 		}
 		finish(w, rm, client, apps, consumed)
 		later.awaitJust(figures{"job.ended": 5, "job.wait.duration": 0})
+		record.await(rm, consumed)
 	})
 }
 
