@@ -18,13 +18,13 @@ type recording struct {
 	// RecordName is the value of -cluster. Configure may set it, if the Source has a flag of that name itself.
 	RecordName string
 
-	storeText string        // of -usage; package flag would repeat it in an error
+	storeText string        // of -usage; parsed later, since package flag would repeat a password in an error
 	location  storeLocation // zero without -usage
 	db        *sql.DB
 	store     *usage.Store
 	firstErr  error                            // of opening the store
 	recorders map[string]*usage.Recorder       // by cluster
-	isUp      map[*usage.Recorder]*atomic.Bool // its last write has worked
+	isUp      map[*usage.Recorder]*atomic.Bool // whether the recorder's last write worked
 }
 
 const (
@@ -32,7 +32,7 @@ const (
 	closeTimeout = 20 * time.Second // within the 30 s that Kubernetes gives a pod
 )
 
-// addUsageFlags comes after the Source's own flags.
+// addUsageFlags must be called after the Source has declared its flags.
 func (u *recording) addUsageFlags(set *flag.FlagSet) {
 	set.StringVar(&u.storeText, "usage", "", "keep a record of what each job holds in this `store`: a SQLite file, or a postgres:// URL; implies -watch 30s")
 	const help = "with -usage, the cluster's `name` in the record"
@@ -62,9 +62,6 @@ func (r *Run) checkUsageFlags(given func(...string) bool) (err error) {
 // KeepsUsage reports whether -usage was given.
 func (r *Run) KeepsUsage() bool { return r.location != storeLocation{} }
 
-// UsageStore returns the store of -usage from Open on, or nil.
-func (r *Run) UsageStore() *usage.Store { return r.store }
-
 // openUsage fails if the store will never work as it was given. A store that is away
 // for now holds nothing up.
 func (r *Run) openUsage(ctx context.Context) (err error) {
@@ -77,19 +74,29 @@ func (r *Run) openUsage(ctx context.Context) (err error) {
 	r.store, r.recorders, r.isUp = usage.New(r.db), map[string]*usage.Recorder{}, map[*usage.Recorder]*atomic.Bool{}
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	if _, r.firstErr = usage.Open(ctx, r.db); r.firstErr != nil && isFinal(r.firstErr) {
+	opened := make(chan error, 1)
+	go func() { // SQLite waits for a lock without regard to ctx
+		_, err := usage.Open(ctx, r.db)
+		opened <- err
+	}()
+	select {
+	case r.firstErr = <-opened:
+	case <-ctx.Done():
+		r.firstErr = ctx.Err()
+	}
+	if r.firstErr != nil && isFinal(r.firstErr) {
 		return r.location.explain(r.firstErr)
 	}
 	return nil
 }
 
 // Recorder returns what writes a cluster's usage, for scheduler.WithUsage and [Cluster.Usage].
-// It is nil without -usage. The name of -cluster wins over the one given. It is for Open.
+// It is nil without -usage. The value of -cluster, if any, replaces name. Call it in Open.
 func (r *Run) Recorder(name string) *usage.Recorder {
 	return r.SubRecorder(cmp.Or(r.RecordName, name))
 }
 
-// SubRecorder is Recorder for a Source with several clusters, which names each itself.
+// SubRecorder is Recorder for a Source with several clusters. It takes name as it is.
 func (r *Run) SubRecorder(name string) *usage.Recorder {
 	if r.store == nil || r.recorders[name] != nil {
 		return r.recorders[name]

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clustermeter/clustermeter/usage"
 )
@@ -22,10 +23,11 @@ type storeLocation struct {
 	url  *url.URL
 }
 
-// notAPath matches a URL, or PostgreSQL's other form of address. Either may have a password.
-var notAPath = regexp.MustCompile(`(?i)://|^postgres(ql)?:|:[^/\\]*@|(^|\s)(host|password|dbname)\s*=`)
+// notAPath matches what must not become a file's name: a URL or another form of a database's
+// address, which may have a password, or the next flag where the store was left out.
+var notAPath = regexp.MustCompile(`(?i)://|^(postgres(ql)?|sqlite3?|file|:memory):|:[^/\\]*@|(^|\s)(host|password|dbname)\s*=|^-`)
 
-// parseStore returns no error that repeats text.
+// parseStore does not repeat text in an error, since text may have a password.
 func parseStore(text string) (storeLocation, error) {
 	text = strings.TrimSpace(text)
 	switch u, err := url.Parse(text); {
@@ -54,11 +56,25 @@ func (l storeLocation) String() string {
 	return public.String()
 }
 
-// open sends no request. Only with create does it make a file, which others may not read.
-func (l storeLocation) open(create bool) (*sql.DB, error) {
+// open sends no request. It makes a file only if create is true.
+func (l storeLocation) open(create bool) (db *sql.DB, err error) {
 	if l.url != nil {
-		return sql.Open("pgx", l.url.String())
+		db, err = sql.Open("pgx", l.url.String())
+	} else {
+		db, err = l.openFile(create)
 	}
+	if err == nil {
+		db.SetConnMaxLifetime(time.Minute) // a connection keeps to a file that was replaced, or a server that became a standby
+	}
+	return db, err
+}
+
+// sqliteSettings apply to a report too, which must be able to roll back what a killed writer has
+// left. The cache holds a whole batch, so that readers wait only for its commit. Temporary
+// files stay in memory, since a container may have no folder for them.
+const sqliteSettings = "mode=rw&_pragma=busy_timeout(10000)&_pragma=cache_size(-32768)&_pragma=temp_store(memory)"
+
+func (l storeLocation) openFile(create bool) (*sql.DB, error) {
 	mode := os.O_RDONLY
 	if create {
 		mode = os.O_RDWR | os.O_CREATE
@@ -76,9 +92,7 @@ func (l storeLocation) open(create bool) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A reader may write too, so that it can roll back what a killed writer has left.
-	// The cache holds a whole batch, so that readers wait only for its commit.
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=rw&_pragma=busy_timeout(10000)&_pragma=cache_size(-32768)"}
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: sqliteSettings}
 	return sql.Open("sqlite", source.String())
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// This file tells the usage record of the steps that the timeline finds. It keeps nothing
-// itself. Unlike the counters, the record also takes what lies before the opening.
+// This file turns the steps of a job's timeline into entries for the usage record. Unlike
+// the counters, the record also takes the time before the set was opened.
 
 // WithUsage keeps a record of what each job holds, through a *usage.Recorder that serves
 // no other set. It implies [WithAccounts]. A nil recorder changes nothing.
@@ -84,17 +84,17 @@ func (s *state) outcome(state index) journal.Outcome {
 	return journal.NewOutcome(s.names[state], state < s.terminal)
 }
 
-// An entering is what the journal needs of one report, which Advance uses up.
+// An entering keeps what the journal needs of one report, since Advance changes the report.
 type entering struct {
 	timeline.Times
 	placed  moment // the job's placement before the report, if it was active
 	isFirst bool   // the job was not live
-	hasSum  bool   // the report's sum is still to be entered
-	stepped bool   // the report has a step, which a repeated ending has not
+	hasSum  bool   // the report has a host's sum that is in no entry yet
+	stepped bool   // the report has led to a step; a repeated ending leads to none
 	changed bool   // the job has taken resources, or is known to have held them for longer
 }
 
-// placement returns that of the run which the report may end.
+// placement returns when the run that the report may end was placed.
 func (in *entering) placement() moment {
 	if in.placed != timeline.None {
 		return in.placed
@@ -143,7 +143,7 @@ func (s *state) journalPast(e *job, r *report, now moment) entering {
 	return in
 }
 
-// ownTime returns a time of the job's, or now if that is too far ahead.
+// ownTime returns at, a time of the job's own, or now if at is too far ahead.
 func ownTime(at, now moment) moment {
 	if at > now+mostAhead {
 		return now
@@ -172,8 +172,8 @@ func (s *state) listedEntry(id string, r *report, placed, until moment, outcome 
 	return entry
 }
 
-// journalStep enters what a step takes from e, which still has its contents from before the
-// step. withSum says that the report's sum belongs to the run that the step may end.
+// journalStep enters the resources that e releases in a step. e still has its contents from
+// before the step. withSum says that the report's sum belongs to the run that the step may end.
 func (s *state) journalStep(e *job, r *report, in *entering, step *timeline.Step, to index, withSum bool, now moment) {
 	in.stepped, in.changed = true, in.changed || step.Taken != timeline.None || step.Earlier > 0
 	if step.Released == timeline.None || step.To.Holds() && e.extras.unmetered {
@@ -198,7 +198,7 @@ func (s *state) journalStep(e *job, r *report, in *entering, step *timeline.Step
 		from = placed // the cluster's clock is ahead of the set's
 	}
 	if ending == journal.Dated && !e.extras.unmetered && in.placed != timeline.None && from < in.Placed && in.placed < in.Placed && in.Placed < in.Requeued {
-		missed := s.entryOf(e, from, in.Placed, journal.Noticed) // the requeue is that of a later run
+		missed := s.entryOf(e, from, in.Placed, journal.Noticed) // the report dates the requeue of a later run, so this run's end was missed
 		missed.Outcome, from = s.outcome(firstWaiting), in.Placed
 		s.journal.Add(missed)
 	}

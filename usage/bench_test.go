@@ -69,7 +69,7 @@ func benchRecord(b *testing.B) *record {
 	if *postgresURL != "" {
 		return newRecord(b)
 	}
-	return recordIn(b, openSQLite(b, filepath.Join(b.TempDir(), "usage.db")+"?_pragma=cache_size(-32768)"))
+	return recordIn(b, openSQLite(b, filepath.Join(b.TempDir(), "usage.db")+"?_pragma=cache_size(-32768)&_pragma=temp_store(memory)"))
 }
 
 func (r *record) bytes() float64 {

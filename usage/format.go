@@ -34,7 +34,7 @@ func (r *Report) Write(w io.Writer, format string) error {
 	return fmt.Errorf("the format %.64q is not one of table, csv and json", format)
 }
 
-// Warnings returns the gaps and the notes as sentences, of which 20 at most are about gaps.
+// Warnings returns the 20 longest gaps and the notes, as sentences.
 func (r *Report) Warnings() (all []string) {
 	const most = 20
 	longest := slices.SortedStableFunc(slices.Values(r.Gaps), func(a, b Gap) int { return cmp.Compare(b.To.Sub(b.From), a.To.Sub(a.From)) })
@@ -58,7 +58,7 @@ func (r *Report) header() []string {
 	return header
 }
 
-// cells returns a row under the header. name and figure give each kind of cell its text.
+// cells returns the cells of a row in the order of the header. name and figure format them.
 func (r *Report) cells(row *Row, name func(string) string, figure func(float64) string) (cells []string) {
 	for _, column := range r.By {
 		cells = append(cells, name(row.Group[column]))
@@ -76,7 +76,7 @@ func decimal(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
 func (r *Report) writeCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
-	_ = out.Write(r.header()) // Error has it
+	_ = out.Write(r.header()) // out.Error returns the error
 	for i := range r.Rows {
 		_ = out.Write(r.cells(&r.Rows[i], asText, decimal))
 	}
@@ -106,7 +106,7 @@ func (r *Report) table() string {
 	return text
 }
 
-// columns aligns the figures on the right, and leaves out those of measurements if there are none.
+// columns aligns the figures on the right, and leaves out the columns of measurements if nothing was measured.
 func (r *Report) columns() string {
 	lines := [][]string{strings.Fields(strings.ToUpper(strings.Join(r.header(), " ")))}
 	for i := range r.Rows {

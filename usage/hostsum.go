@@ -8,24 +8,25 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// A host's sum is booked by its rise over what the record has of it, spread evenly over
-// the time since the last rise. So it counts whole and once, whoever reports it.
+// A host's sum is scheduler.Job.Consumed. The record keeps how much of the sum it has booked,
+// and spreads each rise evenly over the time since the last reading. So the sum counts whole
+// and once, whichever writer reports it. Some hosts begin the sum again with each run.
 
 // A hostSum is how much of a job's sum has been booked. It is stored as JSON.
 type hostSum struct {
 	Consumed tally `json:"consumed"`
 	Lost     tally `json:"lost,omitzero"`
-	Placed   bool  `json:"placed,omitzero"` // a sum has come with a placement
-	Again    int64 `json:"again,omitzero"`  // a sum that is placed from then on has begun again
+	Placed   bool  `json:"placed,omitzero"` // a reading has come with the time of a placement
+	Again    int64 `json:"again,omitzero"`  // when the sum last began again
 }
 
 // A tally has seconds of each resource.
 type tally struct {
 	Booked map[string]float64 `json:"booked"`
-	Before map[string]float64 `json:"before,omitempty"` // of those, before the sum last began again
+	Before map[string]float64 `json:"before,omitempty"` // the part of Booked from before the sum last began again
 }
 
-// rise books a reading, and returns what that has added.
+// rise books a reading, and returns the seconds that are new.
 func (t *tally) rise(reading map[string]float64, beganAgain bool) map[string]float64 {
 	rise := map[string]float64{}
 	for resource, seconds := range reading {
@@ -42,7 +43,7 @@ func (t *tally) rise(reading map[string]float64, beganAgain bool) map[string]flo
 	return rise
 }
 
-// needsPast reports whether the entries of a running job need more of it than its latest rows.
+// needsPast reports whether the entries of a running job need all its rows, and not only the latest.
 func (j *job) needsPast(entries []*journal.Entry) bool {
 	for _, e := range entries {
 		if e.Sum == nil {
@@ -97,8 +98,8 @@ func (r *run) endSum(e *journal.Entry) {
 	}
 }
 
-// addLateSum takes the entry of a writer that lags, about a run that another has followed.
-// If the sum has begun again since, the entry may know more of that run than was booked.
+// addLateSum takes a lagging writer's entry about a run before the last. If the sum has
+// begun again since, the entry may have more seconds for its run than were booked.
 func (j *job) addLateSum(e *journal.Entry) {
 	for _, r := range slices.Backward(j.runs) {
 		if r.from >= e.Until {
@@ -138,8 +139,8 @@ func (j *job) beginsRun(e *journal.Entry) bool {
 	return last.hasEnded() // else the host may only have dated the same run anew
 }
 
-// addRun adds the run of an entry. If the sum goes on from the run before, that run gets
-// what the new one cannot have consumed of the rise.
+// addRun adds the run of an entry. If the sum goes on from the run before, the earlier run
+// gets the part of the rise that the new run cannot have consumed.
 func (j *job) addRun(e *journal.Entry, rise map[string]float64) {
 	from := min(e.From, e.Until-1)
 	if !e.Sum.Placed && e.Joins > 0 {
@@ -172,7 +173,7 @@ func (j *job) seconds() map[string]float64 {
 	return all
 }
 
-// hasBegunAgain decides as a set does, for a placement that no set has seen follow the last.
+// hasBegunAgain applies the set's rule, for when no one process has seen both the old run and the new.
 func (sum *hostSum) hasBegunAgain(e *journal.Entry) bool {
 	before := maps.Clone(sum.Consumed.Booked)
 	for resource, seconds := range sum.Consumed.Before {
@@ -240,7 +241,7 @@ func (s *span) add(h hold) {
 	}
 }
 
-// lose books the latest seconds of a resource under another outcome than their run's.
+// lose moves the latest seconds of a resource to a lost outcome, whatever the outcome of their run.
 func (j *job) lose(resource string, seconds float64, as journal.Outcome) {
 	for _, r := range slices.Backward(j.runs) {
 		for i := len(r.spans) - 1; i >= 0 && seconds > 0; i-- {

@@ -15,16 +15,16 @@ import (
 type Run struct {
 	Job, Name                      string // Job is the id that the set has
 	Queue, User, Priority, Project string
-	Placements                     []scheduler.Placement // without regard to their nodes
+	Placements                     []scheduler.Placement // their nodes are ignored
 	From, To                       time.Time
 
 	// Outcome is the state that ended the run, as it is exported. It is empty if the job
-	// went on with other resources: the Run then takes the outcome of the one that follows it.
+	// went on with other resources: the Run then takes the outcome of the next Run.
 	Outcome  string
 	Requeued bool // the job went back to wait, so that its work counts as lost
 }
 
-// Import writes runs at once, past the set and its metrics. Each replaces what the record
+// Import writes runs straight to the store; the set and its metrics see nothing. Each replaces what the record
 // has of its job in that time, and no set changes it later. Importing a run again changes
 // nothing, so after an error the whole call may be repeated.
 //

@@ -6,8 +6,8 @@ import (
 	"github.com/clustermeter/clustermeter/internal/journal"
 )
 
-// A measure is a row of clustermeter_measures: the units of one resource in one pool that were
-// measured, and their mean that was busy. It lies within one run, and within one day of UTC.
+// A measure is a row of clustermeter_measures: how many units of one resource in one pool were
+// measured, and how many of them were busy on average. It lies within one run, and within one day of UTC.
 type measure struct {
 	account
 	began, ended   int64

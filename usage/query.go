@@ -21,7 +21,7 @@ type Query struct {
 	// By has any of cluster, queue, project, user, priority, pool, job, outcome and day.
 	By []string
 
-	// Prices are those of an hour, by RESOURCE or POOL:RESOURCE. That of a pool wins.
+	// Prices has the price of an hour by RESOURCE or POOL:RESOURCE. A pool's price wins.
 	Prices map[string]float64
 }
 
@@ -35,7 +35,7 @@ const mostDays = 3660
 // of now. Its errors are written for the person who gave the parameters.
 func ParseQuery(values url.Values, now time.Time) (q Query, err error) {
 	if q.Zone, err = time.LoadLocation(values.Get("zone")); err != nil {
-		return q, fmt.Errorf("zone: %.64q is not the name of a time zone, as Europe/Berlin and UTC are", values.Get("zone"))
+		return q, fmt.Errorf("zone: %.64q is not the name of a time zone, such as Europe/Berlin or UTC", values.Get("zone"))
 	}
 	if err := q.parsePeriod(values.Get("month"), values.Get("from"), values.Get("to"), now.In(q.Zone)); err != nil {
 		return q, err
@@ -66,7 +66,7 @@ func (q *Query) parsePeriod(month, from, to string, now time.Time) (err error) {
 		return err
 	case month != "":
 		if now, err = time.Parse("2006-01", month); err != nil {
-			return fmt.Errorf("month: %.64q is not a year and a month, as 2026-12 is", month)
+			return fmt.Errorf("month: %.64q is not a year and a month, such as 2026-12", month)
 		}
 	}
 	q.From, q.To = midnight(now.Year(), now.Month(), 1, q.Zone), midnight(now.Year(), now.Month()+1, 1, q.Zone)
@@ -93,7 +93,7 @@ func parseTime(name, text string, zone *time.Location) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s: %.64q is not a date or a time, as 2026-12-01 and 2026-12-01T08:00:00Z are", name, text)
+	return time.Time{}, fmt.Errorf("%s: %.64q is not a date or a time, such as 2026-12-01 or 2026-12-01T08:00:00Z", name, text)
 }
 
 func (q *Query) parsePrice(text string) error {
@@ -103,7 +103,7 @@ func (q *Query) parsePrice(text string) error {
 	if _, isRepeated := q.Prices[of]; isRepeated {
 		return fmt.Errorf("price: %.64q is given twice", of)
 	} else if err != nil || of == "" {
-		return fmt.Errorf("price: %.64q is not [POOL:]RESOURCE=AMOUNT, as cpu=0.03 and h100:nvidia.com/gpu=2.5 are", text)
+		return fmt.Errorf("price: %.64q is not [POOL:]RESOURCE=AMOUNT, such as cpu=0.03 or h100:nvidia.com/gpu=2.5", text)
 	}
 	if q.Prices == nil {
 		q.Prices = map[string]float64{}
@@ -122,7 +122,7 @@ func (q *Query) check() error {
 	}
 	for of, price := range q.Prices {
 		if price < 0 || price > 1e15 || math.IsNaN(price) {
-			return fmt.Errorf("price: that of %.64q must be from 0 to 1e15", of)
+			return fmt.Errorf("price: the price of %.64q must be from 0 to 1e15", of)
 		}
 	}
 	switch {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.opentelemetry.io/otel/metric/noop"
@@ -362,12 +363,28 @@ func TestAStoreThatReturnsCatchesUp(t *testing.T) {
 	p.JobObserved("a", running(0, 1))
 	p.at(50).JobObserved("a", ended(running(0, 1), "done", 40))
 	testutil.WantError(t, p.recorder.Flush(t.Context()), "clustermeter_clusters")
-	testutil.WantError(t, p.recorder.Err(), "clustermeter_clusters")
 	back()
 	p.at(100).flush()
-	testutil.WantEqual(t, p.recorder.Err(), nil)
 	r.want(want{"gpu": 40})
 	testutil.WantEqual(t, len(r.report(0, 100).Gaps), 0)
+}
+
+func TestAnOutageGoesToTheErrorHandlerOnce(t *testing.T) {
+	handled := testutil.Errors(t)
+	synctest.Test(t, func(t *testing.T) {
+		r := recordIn(t, openSQLite(t, filepath.Join(t.TempDir(), "usage.db")))
+		p := r.start(0)
+		p.JobObserved("a", running(0, 1))
+		for range 2 {
+			back := r.away()
+			time.Sleep(21 * time.Second)
+			back()
+			p.at(100)
+			time.Sleep(5 * time.Second)
+			r.want(want{"gpu": 100})
+		}
+	})
+	testutil.WantEqual(t, len(handled()), 2)
 }
 
 func TestWhatIsDroppedPastTheLimitIsAGap(t *testing.T) {

@@ -3,7 +3,6 @@ package usage
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -15,15 +14,15 @@ const (
 	writeEvery   = 5 * time.Second
 	writeTimeout = time.Minute // of one batch
 
-	// restateEvery is how often all running jobs are compared with the record. That mends a
-	// record that was restored from a backup.
+	// restateEvery is how often all running jobs are compared with the record, which
+	// may have been restored from a backup or changed by another writer.
 	restateEvery = time.Hour
 )
 
 // A Recorder writes what one scheduler set is told into a [Store]: give it to
 // scheduler.WithUsage. It writes every 5 seconds, and after an error it tries again.
 //
-// Up to 200,000 changes wait in memory, of which a run has about two. Past that they are
+// Up to 200,000 changes wait in memory, and a run makes about two. Further changes are
 // dropped, which a report shows as a gap. Running jobs are then booked again from their start.
 type Recorder struct {
 	link
@@ -31,7 +30,6 @@ type Recorder struct {
 	cluster string
 	journal *journal.Journal
 	status  func(error)
-	err     atomic.Pointer[error]
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -45,19 +43,20 @@ type link = journal.Link
 // An Option configures a [Recorder].
 type Option func(*Recorder)
 
-// WithPolling is for a set that learns of its cluster from afar, and so may be out of
-// date. The cluster then counts as watched only between two calls of [Recorder.Watched]
-// that are no further apart than silence. Without it, that is while the set is open.
+// WithPolling is for a host that reads its cluster over a network, so that its set may be
+// out of date. The cluster then counts as watched only between two calls of [Recorder.Watched]
+// that are no further apart than silence. By default it counts as watched while the set is open.
 func WithPolling(silence time.Duration) Option {
 	return func(r *Recorder) { r.journal.ExpectEvery(silence) }
 }
 
-// WithStatus calls f after each write in the background, with its error or nil. Without
-// it, the first of a run of errors goes to OpenTelemetry's error handler.
+// WithStatus calls f after each write in the background, with its error or nil. By
+// default the first error of each outage goes to OpenTelemetry's error handler.
 func WithStatus(f func(error)) Option { return func(r *Recorder) { r.status = f } }
 
 // Recorder starts to write under a cluster's name. Job ids must be unique within that name,
-// and all processes that watch one cluster must give the same. The caller closes the Recorder.
+// and all processes that watch one cluster must give the same name.
+// The caller closes the Recorder.
 func (s *Store) Recorder(cluster string, options ...Option) *Recorder {
 	j := journal.New()
 	r := &Recorder{
@@ -77,21 +76,22 @@ func (r *Recorder) run(ctx context.Context) {
 	defer close(r.stopped)
 	ticker := time.NewTicker(writeEvery)
 	defer ticker.Stop()
-	for {
+	for wasFailing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		case <-r.journal.Full:
 		}
-		before := r.Err()
-		switch err := r.Flush(ctx); {
+		err := r.Flush(ctx)
+		switch {
 		case ctx.Err() != nil:
 		case r.status != nil:
 			r.status(err)
-		case err != nil && before == nil:
+		case err != nil && !wasFailing:
 			otel.Handle(fmt.Errorf("usage: %w", err))
 		}
+		wasFailing = err != nil
 	}
 }
 
@@ -103,27 +103,14 @@ func (r *Recorder) Watched(until time.Time) { r.journal.Watched(until.UnixMilli(
 // [Recorder.Watched]. Until then, a job that ends without a time ends when it was last seen.
 func (r *Recorder) Missed() { r.journal.Missed() }
 
-// Err returns the error of the last write, or nil.
-func (r *Recorder) Err() error {
-	if err := r.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// Flush writes all that waits. A host that replays a trace calls it often enough for no change to be dropped.
-func (r *Recorder) Flush(ctx context.Context) (err error) {
+// Flush writes all waiting changes. A host that replays a trace must call it before 200,000 have piled up.
+func (r *Recorder) Flush(ctx context.Context) error {
 	select {
 	case r.flushing <- struct{}{}:
 		defer func() { <-r.flushing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() {
-		if ctx.Err() == nil {
-			r.err.Store(&err)
-		}
-	}()
 	if err := r.drain(ctx); err != nil {
 		return err
 	}

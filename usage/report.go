@@ -32,9 +32,9 @@ type Row struct {
 	Resource string
 
 	Hours         float64
-	LostHours     float64  // of those, in runs that were preempted, evicted or put back to wait
+	LostHours     float64  // of Hours, the part in runs that were preempted, evicted or put back to wait
 	MeasuredHours float64  // of Hours, the part whose use was measured
-	BusyHours     float64  // of those, how much was busy
+	BusyHours     float64  // of MeasuredHours, the part that was busy
 	Cost          *float64 // nil without a price
 }
 
@@ -61,6 +61,9 @@ func (s *Store) Report(ctx context.Context, q Query) (*Report, error) {
 	}
 	r := &Report{From: q.From.In(q.Zone), To: q.To.In(q.Zone), By: append([]string{}, q.By...), Rows: []Row{}, Gaps: []Gap{}, hasPrices: len(q.Prices) > 0}
 	r.addRows(&q, found)
+	if year, month, day := r.To.Date(); r.From.Day() == 1 && r.To.AddDate(0, 0, 1).Day() == 1 && r.To.Equal(midnight(year, month, day, q.Zone)) {
+		r.Notes = append(r.Notes, "the period ends as "+r.To.Format(time.DateOnly)+" begins, so it leaves out the last day of that month")
+	}
 	for _, cluster := range slices.Sorted(maps.Keys(found.watches)) {
 		if q.covers(cluster) {
 			r.addGaps(cluster, found.watches[cluster], time.Now())
@@ -71,7 +74,7 @@ func (s *Store) Report(ctx context.Context, q Query) (*Report, error) {
 
 func (q *Query) covers(cluster string) bool { return q.Cluster == "" || q.Cluster == cluster }
 
-// perHour has the milliseconds of each column's unit that make one of a Row's hours.
+// perHour converts sums to the hours of a Row.
 var perHour = amounts{1000 * 3600e3, 1 << 30 * 3600e3, 1 << 30 * 3600e3, 3600e3}
 
 func (r *Report) addRows(q *Query, found *scan) {
@@ -145,7 +148,7 @@ func (row *Row) round() {
 	}
 }
 
-// pricing finds prices, and notes those that may be misspelt or forgotten.
+// pricing finds prices, and notes which prices match nothing and which pools lack a price.
 type pricing struct {
 	prices  map[string]float64
 	used    map[string]bool

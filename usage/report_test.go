@@ -120,6 +120,9 @@ func fillSample(r *record) {
 	p.JobObserved("2", sweep)
 	p.PlacementObserved("1", "helper", scheduler.Placement{Pool: "t4", Resources: gpus(1)})
 	p.at(hour).PlacementEnded("1", "helper", "preempted")
+	for second := int64(hour); second < 10*hour; second += 300 {
+		p.at(second).JobMeasured("1", "gpu", scheduler.Use{Mean: 0.75, Peak: 1})
+	}
 	train.Resources = size(8, 64, 8)
 	p.at(10*hour).JobObserved("1", train)
 	p.at(30*hour).JobObserved("2", ended(sweep, "preempted", 30*hour))
@@ -152,6 +155,8 @@ func TestFormats(t *testing.T) {
 
 	report := testutil.Must(r.Report(t.Context(), testutil.Must(parse(twoDays+"&price=h100:gpu%3D1&price=nvidia.com/gpu%3D1"))))
 	testutil.WantEqual(t, report.Notes, []string{`the cost leaves out gpu in the pool "t4", which has no price`, `the price of "nvidia.com/gpu" matches nothing in this period`})
+	testutil.WantEqual(t, r.report(0, 30*day).Notes, []string{"the period ends as 2025-03-31 begins, so it leaves out the last day of that month"})
+	testutil.WantEqual(t, len(r.report(0, 31*day).Notes)+len(r.report(0, 30*day+1).Notes), 0)
 	testutil.WantEqual(t, strings.Contains(r.print("month=2024-01", "table"), "Nothing was held."), true)
 	testutil.WantEqual(t, strings.Contains(r.print("month=2024-01", "json"), `"rows": []`), true)
 }
@@ -178,18 +183,14 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
-// sqlOfDocs returns the statements of docs/usage.md that begin with some words.
-func sqlOfDocs(t *testing.T, start string) (all []string) {
+// sqlOfDocs returns a block of SQL in docs/usage.md, counted from 0.
+func sqlOfDocs(t *testing.T, i int) string {
 	t.Helper()
-	for _, block := range strings.Split(testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "usage.md")), "```sql\n")[1:] {
-		block, _, _ = strings.Cut(block, "```")
-		for statement := range strings.SplitSeq(block, ";") {
-			if statement = strings.TrimSpace(statement); strings.HasPrefix(statement, start) {
-				all = append(all, statement)
-			}
-		}
+	block, _, _ := strings.Cut(strings.Split(testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "usage.md")), "```sql\n")[i+1], "```")
+	if *postgresURL == "" {
+		return strings.NewReplacer("LEAST", "MIN", "GREATEST", "MAX").Replace(block)
 	}
-	return all
+	return block
 }
 
 func TestTheViewAgreesWithTheReport(t *testing.T) {
@@ -199,27 +200,37 @@ func TestTheViewAgreesWithTheReport(t *testing.T) {
 	for _, row := range report.Rows {
 		where := fmt.Sprintf(" FROM clustermeter_usage WHERE cluster = 'prod' AND user_name = '%s' AND pool = '%s' AND outcome = '%s' AND resource = '%s'",
 			row.Group["user"], row.Group["pool"], row.Group["outcome"], row.Resource)
-		testutil.WantEqual(t, math.Round(1e6*number(t, r.db, "SELECT SUM(hours)"+where))/1e6, row.Hours)
-		testutil.WantEqual(t, math.Round(1e6*number(t, r.db, "SELECT SUM(lost_hours)"+where))/1e6, row.LostHours)
+		for column, want := range (want{"hours": row.Hours, "lost_hours": row.LostHours, "measured_hours": row.MeasuredHours, "busy_hours": row.BusyHours}) {
+			testutil.WantEqual(t, math.Round(1e6*number(t, r.db, "SELECT SUM("+column+")"+where))/1e6, want)
+		}
 	}
 	testutil.WantEqual(t, number(t, r.db, "SELECT COUNT(*) FROM (SELECT DISTINCT user_name, pool, outcome, resource FROM clustermeter_usage) kinds"), float64(len(report.Rows)))
 
 	var project string
 	var hours float64
-	testutil.WantEqual(t, r.db.QueryRowContext(t.Context(), sqlOfDocs(t, "SELECT")[0]).Scan(&project, &hours), nil)
+	testutil.WantEqual(t, r.db.QueryRowContext(t.Context(), sqlOfDocs(t, 0)).Scan(&project, &hours), nil)
 	testutil.WantEqual(t, fmt.Sprint(project, " ", math.Round(hours)), "vision 337")
 }
 
 func TestDeletingOldMonthsAsDocumented(t *testing.T) {
 	r := newRecord(t)
 	fillSample(r)
+	dead, alive := r.start(-day), r.start(-hour)
+	dead.JobObserved("vanished", running(-day, 1))
+	dead.at(-hour).stop()
+	alive.JobObserved("goes-on", running(-hour, 1))
+	alive.at(hour).stop()
 	march := r.print(twoDays+"&by=job,outcome", "json")
-	for _, statement := range append(sqlOfDocs(t, "DELETE"), sqlOfDocs(t, "UPDATE")...) {
-		exec(t, r.db, statement)
-	}
+	exec(t, r.db, sqlOfDocs(t, 1))
 	testutil.WantEqual(t, r.print(twoDays+"&by=job,outcome", "json"), march)
-	february := r.report(-day, 0)
-	testutil.WantEqual(t, fmt.Sprint(february.Rows, gaps(february)), "[] [[-86400 0]]")
+	february := r.report(-day, 0, "job")
+	testutil.WantEqual(t, fmt.Sprint(seconds(february), gaps(february)), "map[goes-on gpu:3600] [[-86400 0]]")
+	testutil.WantEqual(t, number(t, r.db, "SELECT COUNT(*) FROM clustermeter_spans WHERE job_id = 'vanished'"), 0)
+
+	before := r.report(0, year)
+	exec(t, r.db, sqlOfDocs(t, 2))
+	testutil.WantEqual(t, r.report(0, year).Rows, before.Rows)
+	testutil.WantEqual(t, []int{len(before.Gaps), len(r.report(0, year).Gaps)}, []int{1, 0})
 }
 
 // The fixture is never made again: every release must read it, and go on writing in it.

@@ -41,14 +41,14 @@ func hash(values ...string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-// amounts are those of the resources in amountNames, and then that of the account's resource.
+// amounts has the resources of amountNames, and then the account's custom resource.
 type amounts [4]float64
 
 var amountNames = [...]string{journal.CPU, journal.Memory, journal.Disk}
 
 const custom = len(amountNames)
 
-// A row is one of clustermeter_spans, without what names its job.
+// A row is a row of clustermeter_spans, without the job's key, id and name.
 type row struct {
 	account
 	amounts
@@ -65,7 +65,8 @@ func (r *row) bin() int64 {
 	return binOf(r.began, r.ended)
 }
 
-// rows leaves out what lasted no time, unless it is open or tells a writer that lags that the job has ended.
+// rows returns the rows of j. It leaves out a span of no length, unless the span is open,
+// or is needed to show a lagging writer that the job has ended.
 func (j *job) rows(cluster string) (all []row, err error) {
 	for _, r := range j.runs {
 		for i := range r.spans {
@@ -123,7 +124,7 @@ func bit(is bool) int64 {
 	return 0
 }
 
-// read gives a job without runs those of its rows, which it sorts.
+// read builds the runs of an empty job from its rows. It sorts rows.
 func (j *job) read(rows []row) error {
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.began, b.began) })
 	var r *run

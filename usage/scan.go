@@ -15,11 +15,11 @@ const mostCells = 2_000_000
 // A cell is the finest group of a report.
 type cell struct {
 	account int64
-	window  int    // between two cuts
+	window  int    // the index of the cut at which it begins
 	job     string // empty unless the report is by job
 }
 
-// sums are in milliseconds of each unit.
+// sums are amounts times milliseconds.
 type sums struct {
 	amounts
 	measured, busy float64
@@ -28,12 +28,12 @@ type sums struct {
 // A scan adds up what the record has for a period.
 type scan struct {
 	*transaction
-	cuts  []int64
+	cuts  []int64 // the ends of the windows: of the period, or of its days
 	byJob bool
 
 	cells    map[cell]*sums
 	accounts map[int64]account
-	watches  map[string][]journal.Period // by cluster, for each cluster, in the order of their starts
+	watches  map[string][]journal.Period // of each cluster in clustermeter_clusters, in the order of their starts
 	lastSeen map[int64]int64             // by writer
 }
 
@@ -64,7 +64,10 @@ func (s *scan) readWatches() {
 	)
 	s.query("SELECT name FROM clustermeter_clusters", []any{&cluster}, func() { s.watches[cluster] = nil })
 	s.query("SELECT cluster, writer, began, ended FROM clustermeter_watches ORDER BY began", []any{&cluster, &writer, &p.From, &p.Until}, func() {
-		s.watches[cluster], s.lastSeen[writer] = append(s.watches[cluster], p), max(s.lastSeen[writer], p.Until)
+		s.lastSeen[writer] = max(s.lastSeen[writer], p.Until)
+		if periods, isListed := s.watches[cluster]; isListed {
+			s.watches[cluster] = append(periods, p)
+		}
 	})
 	delete(s.lastSeen, 0)
 }
@@ -123,7 +126,7 @@ func (s *scan) jobColumns() string {
 	return "'', ''"
 }
 
-// spread adds what was held for some time to each window that this time is in.
+// spread adds what was held from began until ended to each window that it overlaps.
 func (s *scan) spread(account int64, id, name string, began, ended int64, held *sums) {
 	c := cell{account: account, job: id}
 	if name != "" && name != id {

@@ -9,18 +9,18 @@ import (
 // needs a new version and a migration from this one.
 const version = 1
 
-// The tables. Times are Unix milliseconds. An id is a hash of what it names, so that all
+// tables creates the schema. Times are Unix milliseconds. An id is a hash of what it names, so that all
 // writers agree on it without asking.
 const tables = `
+-- The clusters whose gaps a report names. A writer locks the row of its cluster.
 CREATE TABLE clustermeter_clusters (name TEXT PRIMARY KEY) {clustered};
 
--- When each writer has watched. The writer 0 stands for imported history.
-CREATE TABLE clustermeter_watches (
-	cluster TEXT NOT NULL, writer BIGINT NOT NULL, began BIGINT NOT NULL, ended BIGINT NOT NULL,
-	PRIMARY KEY (writer, cluster, began)
-) {clustered};
+-- When each writer, which is one process, has watched. The writer 0 stands for imported history.
+CREATE TABLE clustermeter_watches (cluster TEXT NOT NULL, writer BIGINT NOT NULL, began BIGINT NOT NULL, ended BIGINT NOT NULL);
+CREATE INDEX clustermeter_watches_by_writer ON clustermeter_watches (writer);
 
--- resource names the column custom of a span. share is 1 for the lost share of a host's sum.
+-- The names that many spans share. resource is the custom resource whose amount a span has.
+-- share is 1 for the lost share of a host's sum, whose outcome is not that of its run.
 CREATE TABLE clustermeter_accounts (
 	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, queue TEXT NOT NULL, project TEXT NOT NULL,
 	user_name TEXT NOT NULL, priority TEXT NOT NULL, pool TEXT NOT NULL, resource TEXT NOT NULL,
@@ -28,8 +28,9 @@ CREATE TABLE clustermeter_accounts (
 ) {clustered};
 
 -- What a job held from began until ended: millicores, bytes and units. The spans of a job do
--- not overlap. A span has a row for each pool and custom resource. In the bin -1 it goes on
--- for as long as one of its two writers watches.
+-- not overlap. A span has a row for each pool and custom resource. A span in the bin -1 goes
+-- on for as long as one of its two writers watches. seen_after is how long after its start
+-- the span was first seen. ending is a journal.Ending, and host_sum is a hostSum as JSON.
 CREATE TABLE clustermeter_spans (
 	bin BIGINT NOT NULL, account BIGINT NOT NULL, began BIGINT NOT NULL, job BIGINT NOT NULL, ended BIGINT NOT NULL,
 	cpu {real} NOT NULL, memory {real} NOT NULL, disk {real} NOT NULL, custom {real} NOT NULL,
@@ -39,7 +40,8 @@ CREATE TABLE clustermeter_spans (
 ) {clustered};
 CREATE INDEX clustermeter_spans_by_job ON clustermeter_spans (job, ended);
 
--- The mean units of the account's resource that were measured, and busy, for a day at most.
+-- How many units of the account's resource were measured, and how many were busy on average.
+-- A row lasts a day at most.
 CREATE TABLE clustermeter_measures (
 	began BIGINT NOT NULL, job BIGINT NOT NULL, account BIGINT NOT NULL, ended BIGINT NOT NULL,
 	measured {real} NOT NULL, busy {real} NOT NULL, job_id TEXT NOT NULL, job_name TEXT NOT NULL,
@@ -70,13 +72,13 @@ WHERE amount > 0 OR measured > 0`
 
 // A dialect is what differs between the two databases.
 type dialect struct {
-	words *strings.Replacer // of the names in braces
+	words *strings.Replacer // replaces the words in braces
 
 	beginRead, beginWrite []string
 	beginCreate           []string // keeps two processes from creating the tables at once
 
 	// countTables returns how many tables are named clustermeter_schema, and how many
-	// others there are that show that the database is not meant for a record.
+	// tables would make a database without a record unfit for one.
 	countTables string
 
 	numbered bool // parameters are $1, $2 and so on, and not ?
@@ -89,7 +91,7 @@ var sqlite = &dialect{
 	words:       strings.NewReplacer("{clustered}", "WITHOUT ROWID", "{real}", "REAL", "{greatest}", "MAX", "{least}", "MIN"),
 	beginRead:   []string{waitForLock},
 	beginWrite:  []string{waitForLock},
-	beginCreate: []string{"PRAGMA application_id = 0x434d5552"}, // any write takes the lock
+	beginCreate: []string{"PRAGMA application_id = 0x434d5552"}, // like any write, this takes the lock
 	countTables: "SELECT COUNT(CASE name WHEN 'clustermeter_schema' THEN 1 END), COUNT(*) FROM sqlite_master",
 }
 
@@ -126,7 +128,7 @@ func (d *dialect) spell(statement string) string {
 // bins near its period, however many months the store holds.
 const (
 	day     = 24 * 60 * 60 * 1000
-	levels  = 9 // the last has bins of 179 years
+	levels  = 9 // each has bins four times as wide as the level before; the last, of 179 years
 	openBin = -1
 )
 

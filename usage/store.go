@@ -34,7 +34,7 @@ func Open(ctx context.Context, db *sql.DB) (*Store, error) {
 	return s, nil
 }
 
-// New is [Open] without a request, for a host that must start while its database is away,
+// New is [Open] without touching the database, for a host that must start while its database is away,
 // or that only reads. The first write creates the tables, and a report never does.
 func New(db *sql.DB) *Store { return &Store{db: db, writing: make(chan struct{}, 1)} }
 
@@ -63,6 +63,7 @@ func (s *Store) transact(ctx context.Context, f func(*transaction)) error {
 	return tx.Commit()
 }
 
+// findDialect tells the databases apart by how they print a boolean.
 func (s *Store) findDialect(ctx context.Context) error {
 	if s.dialect.Load() != nil {
 		return nil
@@ -72,7 +73,7 @@ func (s *Store) findDialect(ctx context.Context) error {
 	if err := s.db.QueryRowContext(ctx, "SELECT CAST(CAST('1' AS BOOLEAN) AS TEXT)").Scan(&truth); truth == "true" {
 		found = postgres
 	} else if err != nil {
-		if _, notSQLite := s.db.ExecContext(ctx, waitForLock); notSQLite != nil { // SQLite takes this even while it is locked
+		if _, notSQLite := s.db.ExecContext(ctx, waitForLock); notSQLite != nil { // a locked SQLite fails the query, but takes a PRAGMA
 			return err
 		}
 	}
@@ -80,7 +81,7 @@ func (s *Store) findDialect(ctx context.Context) error {
 	return nil
 }
 
-// read calls f on one state of the record.
+// read calls f on a snapshot of the record.
 func (s *Store) read(ctx context.Context, f func(*transaction)) error {
 	return s.transact(ctx, func(t *transaction) {
 		t.execAll(t.beginRead)
@@ -91,7 +92,7 @@ func (s *Store) read(ctx context.Context, f func(*transaction)) error {
 	})
 }
 
-// write calls f, unless it is nil, once the record is known to be there. The first
+// write creates the record if need be, and then calls f unless f is nil. The first
 // statement of f must change a table: SQLite does not wait for a lock after a read.
 func (s *Store) write(ctx context.Context, f func(*transaction)) (err error) {
 	select {
@@ -131,7 +132,8 @@ func (s *Store) prepare(ctx context.Context) error {
 	})
 }
 
-// hasRecord refuses a database in which no record of this version is or can be made.
+// hasRecord reports whether the database has a record. It refuses a record of another
+// version, and a SQLite database with other tables in place of a record.
 func (t *transaction) hasRecord() bool {
 	var own, others int
 	t.query(t.countTables, []any{&own, &others}, nil)
@@ -197,10 +199,10 @@ func (t *transaction) query(statement string, into []any, each func(), args ...a
 	t.fail(rows.Err())
 }
 
-// insert adds rows that have a value for each column of a table.
+// insert adds rows, each with a value for every column of the table.
 func (t *transaction) insert(table string, rows [][]any) {
 	var statement *sql.Stmt // closed with the transaction
-	prepared := 0           // its number of rows
+	prepared := 0           // the number of rows that statement takes
 	for some := range slices.Chunk(rows, 50) {
 		if t.err == nil && len(some) != prepared {
 			prepared = len(some)
@@ -214,7 +216,7 @@ func (t *transaction) insert(table string, rows [][]any) {
 	}
 }
 
-// lists yields ids as the lists of SQL's IN, each of bounded length.
+// lists formats ids for SQL's IN, 500 to a list.
 func lists(ids []int64) (all []string) {
 	for some := range slices.Chunk(ids, 500) {
 		var list []byte

@@ -43,7 +43,7 @@ type change struct {
 
 const always = math.MinInt64
 
-// Which rows of a job are read, given a time.
+// These conditions choose the rows of a job that loadSince reads, and that rewrite replaces.
 const (
 	spanIsRead    = "(ended >= ? OR bin = -1)"
 	measureIsRead = "ended >= ?"
@@ -61,7 +61,7 @@ func (t *transaction) merge(cluster string, b journal.Batch) {
 		c.fitMeasures()
 		rows, err := c.rows(cluster)
 		t.fail(err)
-		if isRenamed := c.name != c.storedName; isRenamed || !haveTheSame(rows, c.storedSpans) {
+		if c.name != c.storedName || !sameRows(rows, c.storedSpans) {
 			spans.drop(c, len(c.storedSpans))
 			for _, r := range rows {
 				spans.add(r.bin(), accounts.of(r.account), r.began, c.key, r.ended, r.amounts[0], r.amounts[1], r.amounts[2], r.amounts[custom],
@@ -80,7 +80,7 @@ func (t *transaction) merge(cluster string, b journal.Batch) {
 	t.rewrite(measures, "clustermeter_measures", measureIsRead)
 }
 
-func haveTheSame(a, b []row) bool {
+func sameRows(a, b []row) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(r row) bool { return !slices.Contains(b, r) })
 }
 
@@ -99,8 +99,8 @@ func (t *transaction) load(cluster string, entries []*journal.Entry) (changes []
 	}
 	slices.SortFunc(changes, func(a, b *change) int { return cmp.Compare(a.key, b.key) })
 
-	// A job gains a span each hour with a host's sum, and a measure each day. While it runs,
-	// only the last of those is needed.
+	// A job with a host's sum gets a new span each hour, and a measured job a new measure each
+	// day. To extend those, only the latest rows are read.
 	var running, others []*change
 	for _, c := range changes {
 		if slices.ContainsFunc(c.entries, func(e *journal.Entry) bool { return e.Ending != journal.Open || e.Sum == nil && e.Measured == nil }) {
@@ -158,7 +158,7 @@ func (t *transaction) loadSince(changes []*change, since int64) {
 	}
 }
 
-// A rewrite puts new rows in place of those that were read of some jobs.
+// A rewrite replaces the rows that were read of some jobs.
 type rewrite struct {
 	stale map[int64][]int64 // the jobs, by the time since which their rows were read
 	rows  [][]any
@@ -219,7 +219,7 @@ func (t *transaction) addAccounts(accounts accountIDs) {
 	t.insert("clustermeter_accounts", rows)
 }
 
-// clean returns a name as the set's queries have it, and without the NUL that PostgreSQL refuses.
+// clean makes a name valid UTF-8 of bounded length, without the NUL that PostgreSQL refuses.
 func clean(name string) string { return strings.ReplaceAll(core.Clean(name), "\x00", "?") }
 
 func cleanEntry(e *journal.Entry) {

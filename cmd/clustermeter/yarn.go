@@ -113,9 +113,12 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 }
 
 // recordName keeps the sub-clusters apart in a usage record, since one application may run in several.
+// A lone source is not named by its host: under another address its applications would count again.
 func (y *yarnSource) recordName(r *command.Run, subCluster string) string {
 	if r.RecordName != "" && len(y.subClusters) > 1 {
 		return r.RecordName + "/" + subCluster
+	} else if len(y.subClusters) == 1 && !named.MatchString(r.Args[0]) {
+		subCluster = "yarn"
 	}
 	return cmp.Or(r.RecordName, subCluster)
 }

@@ -18,7 +18,7 @@ type Entry struct {
 	Holds []Hold
 
 	From  int64 // since when it has held Holds
-	Until int64 // when that ended; for a job that is Open, the time of the report
+	Until int64 // until when; for a job that is Open, the time of the report
 
 	// Joins is no later than From. A run that another process had open at or after
 	// this time is the same run.
@@ -26,10 +26,10 @@ type Entry struct {
 
 	Ending
 	Outcome
-	Restated bool // nothing has changed
-	Sum      *Sum // if the host keeps a sum, which then counts in place of Holds
+	Restated bool // the Entry repeats what the job holds, and reports no change
+	Sum      *Sum // nil unless the host keeps a sum, which then counts in place of Holds
 
-	Measured *Measured // if the Entry says only how much of its Holds was busy
+	Measured *Measured // nil unless the Entry says only how much of Holds was busy
 }
 
 // Measured is the use of one custom resource.
@@ -105,8 +105,8 @@ type Sum struct {
 	Pool           string
 	Consumed, Lost map[string]float64
 	LostAs         Outcome
-	Placed         bool // From is a placement
-	BeganAgain     bool // the set has seen the sum begin again with that placement
+	Placed         bool // the Entry's From is the time of a placement
+	BeganAgain     bool // the set has seen the sum begin again with this placement
 }
 
 // Seconds returns a host's sum as a [Sum] has it.

@@ -25,8 +25,8 @@ type Set interface {
 	// Watch calls [Journal.Watched] for the set's opening and for its present time.
 	Watch()
 
-	// Restate adds an Entry for each of a few thousand jobs that hold resources, and
-	// reports whether another turn follows.
+	// Restate adds an Entry for each job that holds resources. It does so in turns of a few
+	// thousand jobs, counted from 0, and reports whether another turn follows.
 	Restate(turn int) (more bool)
 }
 
@@ -35,12 +35,13 @@ type Period struct{ From, Until int64 }
 
 // A Batch is what one transaction writes.
 type Batch struct {
-	// Writer stands for the process. A run that it has open lasts until the end of its
-	// last Period. After a loss of entries the process is a new Writer.
+	// Writer is a random id of the process. The runs that it has open last until the end of
+	// its last Period. After dropping entries the process takes a new id, since it may have
+	// dropped their endings.
 	Writer  int64
 	Entries []*Entry
 	Watched []Period // nil while more entries wait
-	More    bool
+	More    bool     // more entries wait
 }
 
 // A Journal is the queue between a Set and its store. It is safe for concurrent use.
@@ -51,11 +52,11 @@ type Journal struct {
 	set     Set
 	writer  int64
 	entries []*Entry
-	sums    map[string]*Entry // by job: its last entry, if that is an open Sum and in no Batch yet
-	lost    bool              // entries were dropped; none is taken until those before are written
+	sums    map[string]*Entry // each job's last entry, if it is an open Sum in no Batch yet, which the next may overwrite
+	lost    bool              // entries were dropped; no more are taken until the queue is empty
 
 	watched []Period
-	silence int64 // the most between two calls of Watched; 0 if the Set is always current
+	silence int64 // the longest time between two calls of Watched that is no gap; 0 if the Set is always current
 	missed  bool  // the last Period is over
 }
 
@@ -64,7 +65,7 @@ func New() *Journal {
 	return &Journal{Full: make(chan struct{}, 1), writer: newWriter(), sums: map[string]*Entry{}, missed: true}
 }
 
-func newWriter() int64 { return 1 + rand.Int64N(1<<47-1) } //nolint:gosec // it need only differ from the others
+func newWriter() int64 { return 1 + rand.Int64N(1<<47-1) } //nolint:gosec // the id is no secret
 
 // A Link is embedded in usage.Recorder. Through it the set reaches the Journal without
 // an exported name that a host would see.
@@ -109,7 +110,7 @@ func (j *Journal) Set() Set {
 func (j *Journal) Add(e *Entry) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if (e.Ending == Noticed || e.Ending == Left) && j.silence > 0 && j.isBlind(e.Until) && e.Sum == nil {
+	if (e.Ending == Noticed || e.Ending == Left) && j.silence > 0 && j.isGap(e.Until) && e.Sum == nil {
 		e.Ending, e.Until = Left, e.From
 		if len(j.watched) > 0 {
 			e.Until = max(e.From, j.watched[len(j.watched)-1].Until)
@@ -153,7 +154,8 @@ func (j *Journal) IsPolled() bool {
 	return j.silence > 0
 }
 
-func (j *Journal) isBlind(at int64) bool {
+// isGap reports whether there is a gap between the last Period and a time.
+func (j *Journal) isGap(at int64) bool {
 	return j.missed || j.silence > 0 && at-j.watched[len(j.watched)-1].Until > j.silence
 }
 
@@ -170,7 +172,7 @@ func (j *Journal) Watched(at int64) {
 	defer j.mu.Unlock()
 	switch {
 	case j.lost:
-	case j.isBlind(at):
+	case j.isGap(at):
 		j.watched, j.missed = append(j.watched, Period{at, at}), false
 	default:
 		last := &j.watched[len(j.watched)-1]
@@ -193,7 +195,7 @@ func (j *Journal) Len() int {
 }
 
 // Next returns the oldest entries. They stay in j until Written. Only one goroutine at
-// a time may call the two.
+// a time may call Next and Written.
 func (j *Journal) Next() Batch {
 	j.mu.Lock()
 	defer j.mu.Unlock()

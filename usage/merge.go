@@ -7,8 +7,9 @@ import (
 	"github.com/clustermeter/clustermeter/internal/journal"
 )
 
-// This file has the rules by which entries from any number of processes merge into one
-// timeline for each job. It knows no database.
+// This file has the rules by which entries from any number of writers merge into one list of
+// runs for each job. A writer is one process. Writers may lag, repeat entries and die, so
+// entries arrive in any order between writers. The file knows no database.
 
 // A job is what the record has of one job, or of one part of a job.
 type job struct {
@@ -25,13 +26,14 @@ type run struct {
 	ending      journal.Ending
 	outcome     journal.Outcome
 
-	// An Open run lasts until the later of these has last watched, and at least until until.
+	// An Open run goes on for as long as either of these writers watches, so that a job that
+	// does not change needs no writing. 0 is no writer.
 	writers [2]int64
 }
 
-// A span is what a job held from when that was first seen.
+// A span is a part of a run in which the owner and the resources stayed the same.
 type span struct {
-	seen int64
+	seen int64 // when they were first seen
 	journal.Owner
 	holds []hold // sorted
 }
@@ -76,9 +78,9 @@ func (r *run) bounds(i int) (from, until int64) {
 
 func (r *run) hasEnded() bool { return r.ending >= journal.Listed }
 
-// isCorrectedBy reports whether the ending of an entry is better than what r has. A writer
-// that has missed something sees an ending too late, so the earlier one wins. What a job
-// lists long after its end may be its source's guess.
+// isCorrectedBy reports whether the ending of an entry replaces the ending of r. A writer
+// that has missed something sees an ending too late, so the earlier ending wins. A Listed
+// ending replaces no other, since long after a job's end its source may only guess the time.
 func (r *run) isCorrectedBy(e *journal.Entry) bool {
 	switch {
 	case !r.hasEnded():
@@ -99,8 +101,8 @@ func (r *run) endAt(until int64) {
 	}
 }
 
-// see notes what a job was seen to hold. That holds until the next span was seen, so the
-// order in which writers arrive does not matter.
+// see inserts a span by the time at which it was seen, so that the order in which
+// writers arrive does not matter.
 func (r *run) see(s span) {
 	s.seen = max(s.seen, r.from)
 	i, isThere := slices.BinarySearchFunc(r.spans, s.seen, func(s span, seen int64) int { return cmp.Compare(s.seen, seen) })
@@ -120,14 +122,15 @@ func (r *run) see(s span) {
 type merger struct {
 	cluster  string
 	writer   int64
-	lastSeen func(writer int64) int64 // 0 for one that has never watched
+	lastSeen func(writer int64) int64 // 0 for a writer that has never watched
 }
 
+// end returns until when a run is known to have lasted.
 func (m merger) end(r *run) int64 {
 	return max(r.until, m.lastSeen(r.writers[0]), m.lastSeen(r.writers[1]))
 }
 
-// close takes an Open run from its writers.
+// close ends an Open run when its writers last watched.
 func (m merger) close(r *run) {
 	if r.ending == journal.Open {
 		r.until, r.ending, r.writers = m.end(r), journal.Left, [2]int64{}
@@ -178,7 +181,7 @@ func (m merger) find(j *job, e *journal.Entry) (*run, int) {
 	return nil, n
 }
 
-// runOf returns the run of an entry, which it adds or lets begin earlier if need be.
+// runOf returns the run of an entry. It adds the run, or moves its start back, if need be.
 func (m merger) runOf(j *job, e *journal.Entry) *run {
 	r, n := m.find(j, e)
 	switch isUndated := e.Ending == journal.Open && e.Joins < e.From && (n == 0 || j.runs[n-1].until <= e.Joins); {
@@ -202,7 +205,7 @@ func (m merger) runOf(j *job, e *journal.Entry) *run {
 	return r
 }
 
-// backdate lets a run begin earlier. It takes in the runs before that have no ending.
+// backdate moves the start of a run back. The run absorbs earlier runs that have no ending.
 func (j *job) backdate(i int, from int64) {
 	r := j.runs[i]
 	for ; i > 0 && from < r.from && from <= j.runs[i-1].until && !j.runs[i-1].hasEnded(); i-- {
@@ -217,7 +220,7 @@ func (j *job) backdate(i int, from int64) {
 	}
 }
 
-// staleFor is how long after a change a writer may still restate what a job held before.
+// staleFor is how long after a change, in milliseconds, a restatement is ignored: its writer may not have seen the change yet.
 const staleFor = 10 * 60 * 1000
 
 // open applies the entry of a job that holds resources.
@@ -272,6 +275,7 @@ func (m merger) finish(j *job, e *journal.Entry) {
 	}
 }
 
+// leave takes the writer off a run, which is Left if no other writer has it open.
 func (m merger) leave(r *run) {
 	if i := slices.Index(r.writers[:], m.writer); i >= 0 {
 		r.writers[i] = 0
@@ -281,8 +285,8 @@ func (m merger) leave(r *run) {
 	}
 }
 
-// replace puts an imported run in place of all that the record has for its time. What a
-// watched run has after an imported ending is dropped too: its writer saw that ending late.
+// replace puts an imported run in place of all that the record has for its time. The rest
+// of a watched run after an imported ending is dropped too, since its writer saw the ending late.
 func (m merger) replace(j *job, e *journal.Entry) {
 	imported := newRun(e, e.From)
 	imported.until, imported.ending, imported.outcome = e.Until, e.Ending, e.Outcome
