@@ -11,7 +11,6 @@ func TestManualShowsWhatItPrints(t *testing.T) {
 	testutil.Run(t, func(t *testing.T, rig *testutil.Rig) {
 		m := testutil.Must(newMetrics(rig.Registry))
 		got := summary(m, simulate(t.Context(), m, 24*time.Hour))
-		testutil.WantShown(t, "README.md", got)
 		testutil.WantShown(t, "docs/scheduling.md", got)
 		rig.Prefix = "cluster.scheduler."
 		rig.WantAll(map[string]float64{

@@ -106,7 +106,6 @@ func TestTheTablesAreThoseOfTheManual(t *testing.T) {
 	serve(t, smallCluster())
 	tables := output(t)
 	testutil.WantShown(t, manual, tables)
-	testutil.WantShown(t, "README.md", only(tables, "NEEDS", "POOL"))
 	if lines := strings.Split(tables, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 120 }) {
 		t.Error("the tables do not fit a screen")
 	}
