@@ -123,8 +123,8 @@ func (c *cluster) chooseKueue(ctx context.Context) error {
 		c.run.Note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
 		return nil
 	case c.watching() && !c.kueue && !c.run.ServesPage():
+		// It is read all the same: only a workload says that Kueue has preempted the pods of a Job.
 		c.run.Note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
-		return nil
 	}
 	return c.chooseKueuesSources(ctx, version)
 }

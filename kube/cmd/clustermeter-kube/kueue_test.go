@@ -119,6 +119,23 @@ func TestKueueIsExportedOnlyOnRequest(t *testing.T) {
 	testutil.WantEqual(t, []int{without.stderr.count("add -kueue"), with.stderr.count("\n")}, []int{1, 0})
 }
 
+func TestKueuesPreemptionOfAJobCountsWithoutTheFlag(t *testing.T) {
+	pod := newPod("ml", "low-0", "a100-0", "nvidia.com/gpu=1")
+	pod.CreationTimestamp.Time = time.Now().Add(-time.Hour)
+	pod.Labels, pod.Annotations = map[string]string{"kueue.x-k8s.io/podset": "main"}, map[string]string{"kueue.x-k8s.io/workload": "job-low"}
+	o := withKueue(fmt.Sprintf(`metadata: {namespace: ml, name: job-low}, spec: {queueName: main},
+		status: {conditions: [{type: Evicted, status: "True", reason: Preempted, lastTransitionTime: %q}]}`, time.Now().Format(time.RFC3339)))
+	o.pods = these(pod)
+	s := serve(t, o)
+	testutil.ClearEnv(t)
+	metrics := startExport(t)
+	metrics.await(`cluster_scheduler_job_active\{.*queue="ml",state="running"\} 1`)
+
+	o.pods = these[corev1.Pod]()
+	s.set(o)
+	metrics.await(`cluster_scheduler_job_ended_total\{.*queue="ml",state="preempted"\} 1`)
+}
+
 func TestAPendingWorkloadTakesLittleMemory(t *testing.T) {
 	const few, many = 2000, 8000                                                                   // the difference leaves out the series, which are the same
 	if each := (many*readBacklog(t, many) - few*readBacklog(t, few)) / (many - few); each > 2300 { // with its name and message, and what -race adds

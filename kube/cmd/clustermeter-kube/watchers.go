@@ -75,7 +75,7 @@ func (c *cluster) watchKueue() (*kueue.Watcher, error) {
 		options = append(options, kueue.WithProjectLabel(c.projectLabel))
 	}
 	registry := c.run.Registry
-	if c.watching() && !c.kueue { // it is read for the page alone
+	if c.watching() && !c.kueue { // it is read only for the page and for the pods' outcomes
 		registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
 	}
 	return kueue.Watch(registry, kueue.Informers{
