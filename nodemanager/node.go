@@ -35,7 +35,7 @@ func New(reg *instrument.Registry, name string, _ ...Option) (*Node, error) {
 func (n *Node) SetCapacity(capacity instrument.Resources) {
 	n.do(func(s *state) {
 		if s.Check(ledger.Valid(&capacity)) {
-			s.inventory.Replace(&s.capacity, s.inventory.StoreListed(&capacity))
+			s.inventory.Replace(&s.capacity, s.inventory.StoreWithZeros(&capacity))
 		}
 	})
 }

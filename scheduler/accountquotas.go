@@ -7,11 +7,11 @@ import (
 	"github.com/clustermeter/clustermeter/internal/core"
 )
 
-// SetAccountQuota replaces the quota of all jobs that match an account. An empty value
-// matches any, Queue too, and a queue includes the queues below it. What those jobs hold
-// is exported beside the quota. A queue that is named is opened if need be.
+// SetAccountQuota replaces the quota of all jobs that match an account. An empty field of the
+// account, Queue included, matches any value. A queue includes the queues below it, and is
+// opened if need be. What the matching jobs hold is exported beside the quota.
 //
-// The zero Quota is none, and FairShare and Parent are not used. Without [WithAccounts]
+// The zero Quota removes the quota. FairShare and Parent are not used. Without [WithAccounts]
 // the call is counted as ignored.
 func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 	sc.do(func(s *state) {
@@ -19,7 +19,7 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 			return
 		}
 		now := s.clock.now()
-		q := s.openQueue(account.Queue, now) // the queue "" has the quotas for any queue
+		q := s.openQueue(account.Queue, now) // the queue "" keeps the quotas that apply to every queue
 		t := s.acquire(q, byAccount, account.User, account.Priority, account.Project, account.Pool)
 		s.dropAccountQuota(q, t)
 		quota.FairShare, quota.SharesOnlyMemory, quota.Parent = instrument.Resources{}, false, false
@@ -35,11 +35,12 @@ func (sc *Scheduler[S]) SetAccountQuota(account Account, quota Quota) {
 		} else {
 			s.releaseSubtally(q, t)
 		}
-		s.tidy(q, now)
+		s.checkIdle(q, now)
 	})
 }
 
-// dropAccountQuota drops the quota of an account, if it has one, and the quota's reference.
+// dropAccountQuota removes an account's quota, if any, and releases the quota's reference to
+// the account.
 func (s *state) dropAccountQuota(q *queue, account *subtally) {
 	if account.hasQuota() {
 		q.countQuota(account, -1)
@@ -52,7 +53,8 @@ func (s *state) dropAccountQuota(q *queue, account *subtally) {
 	}
 }
 
-// A pattern has a bit for each value that a quota gives, in the order of its key.
+// A pattern says which values of an account a quota restricts. It has a bit for each of user,
+// priority, project and pool, in that order.
 type pattern uint8
 
 func (t *subtally) values() (values [4]string) {
@@ -60,9 +62,11 @@ func (t *subtally) values() (values [4]string) {
 	return values
 }
 
-// projectAt is the place of the project among the values of an account.
+// projectAt is the position of the project among the values of an account.
 const projectAt = 2
 
+// subprojectsOf returns the given projects, sorted and distinct, without the account's own
+// project.
 func subprojectsOf(account *subtally, given []string) (clean []string) {
 	for _, project := range given {
 		if project = core.Intern(project); project != account.values()[projectAt] {
@@ -82,27 +86,29 @@ func patternOf(values [4]string, noPool bool) (given pattern) {
 	return given
 }
 
+// countQuota adds an account's quota to the indexes of q, or removes it.
 func (q *queue) countQuota(account *subtally, sign int) {
 	given := account.pattern
 	if q.quotas == nil {
-		q.quotas, q.covering = map[pattern]int{}, map[string][]*subtally{}
+		q.quotas, q.bySubproject = map[pattern]int{}, map[string][]*subtally{}
 	}
 	q.quotas[given] += sign
 	if q.quotas[given] == 0 {
 		delete(q.quotas, given)
 	}
 	for _, project := range account.subprojects {
-		quotas := slices.DeleteFunc(q.covering[project], func(other *subtally) bool { return other == account })
+		quotas := slices.DeleteFunc(q.bySubproject[project], func(other *subtally) bool { return other == account })
 		if sign > 0 {
 			quotas = append(quotas, account)
 		}
-		if q.covering[project] = quotas; len(quotas) == 0 {
-			delete(q.covering, project)
+		if q.bySubproject[project] = quotas; len(quotas) == 0 {
+			delete(q.bySubproject, project)
 		}
 	}
 }
 
-// findQuota returns the account of q whose quota has a pattern and covers an account's values, or nil.
+// findQuota returns the account of q whose quota has the given pattern and matches the values,
+// or nil.
 func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	for i := range values {
 		if given&(1<<i) == 0 {
@@ -118,11 +124,12 @@ func (q *queue) findQuota(given pattern, values [4]string) *subtally {
 	return b.subtallies[m.Slot]
 }
 
-// A coverage says that a quota covers what an account holds.
+// A coverage says that what one account holds counts against the quota of another, or against
+// its own.
 type coverage struct{ quota, account *subtally }
 
-// coverageOf matches the accounts of some queues to the quotas. That is worked out only
-// for a snapshot, so quotas cost a job nothing.
+// coverageOf matches the accounts of some queues to all quotas. It runs only for a snapshot,
+// so quotas add nothing to the cost of recording a job.
 func (s *state) coverageOf(queues []*queue) (all []coverage) {
 	if len(s.accountQuotas) == 0 {
 		return nil
@@ -138,7 +145,7 @@ func (s *state) coverageOf(queues []*queue) (all []coverage) {
 	return all
 }
 
-// appendCoverage matches the accounts of a queue to the quotas of q.
+// appendCoverage matches the accounts in the queue of to the quotas that were set for q.
 func (q *queue) appendCoverage(all []coverage, of *queue) []coverage {
 	for given := range q.quotas {
 		for account := range of.breakdowns[byAccount].all {
@@ -147,12 +154,12 @@ func (q *queue) appendCoverage(all []coverage, of *queue) []coverage {
 			}
 		}
 	}
-	if len(q.covering) == 0 {
+	if len(q.bySubproject) == 0 {
 		return all
 	}
 	for account := range of.breakdowns[byAccount].all {
 		values := account.values()
-		for _, quota := range q.covering[values[projectAt]] {
+		for _, quota := range q.bySubproject[values[projectAt]] {
 			if values[projectAt] = quota.values()[projectAt]; q.findQuota(quota.pattern, values) == quota {
 				all = append(all, coverage{quota, account})
 			}
@@ -161,30 +168,31 @@ func (q *queue) appendCoverage(all []coverage, of *queue) []coverage {
 	return all
 }
 
-func useOf(used map[*subtally]*instrument.Resources, quota *subtally) *instrument.Resources {
+func usedUnder(used map[*subtally]*instrument.Resources, quota *subtally) *instrument.Resources {
 	if used[quota] == nil {
 		used[quota] = new(instrument.Resources)
 	}
 	return used[quota]
 }
 
-// readAccountQuotas gives the readings of accounts their quotas, with the use in all queues.
-func (s *state) readAccountQuotas(readings map[*core.Name[queueCounts]]*breakdownReading) {
+// readAccountQuotas adds to a snapshot each account's quota, and what counts against that
+// quota in all queues.
+func (s *state) readAccountQuotas(byName map[*core.Name[queueCounts]]*flatBreakdowns) {
 	used := map[*subtally]*instrument.Resources{}
-	for _, b := range readings {
+	for _, b := range byName {
 		for _, c := range b.coverage {
-			c.account.inventory.AddRealTo(useOf(used, c.quota), &c.account.allocated)
+			c.account.inventory.AddRealTo(usedUnder(used, c.quota), &c.account.allocated)
 		}
 	}
 	for t, q := range s.accountQuotas {
 		if t.member.Name.Folded() || q.exported.Folded() {
 			continue
 		}
-		hold(&t.inventory, &t.quotaUsed, useOf(used, t))
-		quota := &quotaReading{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
+		storeIfChanged(&t.inventory, &t.quotaUsed, usedUnder(used, t))
+		quota := &flatQuota{t.readQuota(), t.inventory.ReadAmounts(&t.quotaUsed)}
 		quota.FairShare, quota.NoPool = instrument.Resources{}, t.pattern != patternOf(t.values(), false)
 		quota.Subprojects = slices.Clone(t.subprojects)
-		to := &readings[q.exported].ByKind[byAccount][t.counts().row]
+		to := &byName[q.exported].ByKind[byAccount][t.counts().row]
 		to.Quota, to.HasDisk = quota, t.inventory.ResourceNames().HasDisk
 	}
 }

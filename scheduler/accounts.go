@@ -8,25 +8,26 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// WithAccounts counts every job in its [Account] too, under cluster.scheduler.account.
-// The accounts of a queue add up to it. With [WithWaitByQueue] as well, the histogram
-// of waits gains the attribute priority.
+// WithAccounts also counts every job in its [Account], under cluster.scheduler.account. The
+// accounts of a queue add up to the queue. Together with [WithWaitByQueue], it adds the
+// attribute priority to the histogram of waits.
 func WithAccounts() Option {
 	return func(c *config) { c.accounts = true }
 }
 
-// An Account is a combination of values that some job has, or that was given a
-// quota. An empty value leaves its attribute out. An account ends once it has no
-// job and no quota; its levels then linger, and its counters stay for a day. Past the
-// series limit, all its values but Queue are [instrument.Other].
+// An Account is a combination of queue, user, priority, pool and project that some job has, or
+// that was given a quota. An empty value leaves its attribute out.
+//
+// An account ends once it has no job and no quota. Its levels then linger, and its counters
+// stay for a day. Past the series limit, all values but Queue are [instrument.Other].
 type Account struct{ Queue, User, Priority, Pool, Project string }
 
 func (a *Account) fields() map[string]*string {
 	return map[string]*string{"queue": &a.Queue, "user": &a.User, "priority": &a.Priority, "pool": &a.Pool, "project": &a.Project}
 }
 
-// MarshalText returns the values that are not empty as a URL's query does, such as
-// "queue=ml&user=u-17". That is the account's key in the JSON of a [Snapshot].
+// MarshalText returns the non-empty values in the form of a URL query, such as
+// "queue=ml&user=u-17". This text is the account's key in the JSON of a [Snapshot].
 func (a Account) MarshalText() ([]byte, error) {
 	values := url.Values{}
 	for key, value := range a.fields() {
@@ -50,59 +51,62 @@ func (a *Account) UnmarshalText(text []byte) error {
 type AccountSnapshot struct {
 	Closed bool // it has ended and lingers
 
-	// A job may span pools, so these are those of the account without a Pool, and
-	// are nil or 0 in the others.
+	// A job may span pools, so jobs are counted in the account without a Pool. In an account
+	// with a Pool, these three fields are nil or 0.
 	Jobs, Ended map[string]int64 // by state, as it is exported
 	OldestWait  time.Duration
 
 	Pending, Allocated instrument.Resources
 	Consumed           ByResource[float64]
 	HasDisk            bool                // disk is exported, since it has been above 0
-	Use                map[string]Measured // by resource; nil until one has been measured
+	Use                map[string]Measured // by resource; nil until a job's use has been measured
 
-	Quota    // as it was given for just this Account
+	Quota    // as given to SetAccountQuota for exactly this Account
 	HasQuota bool
 
 	QuotaUsed instrument.Resources // what the jobs that the quota covers hold
 }
 
-// addAccountStakes adds the stake of the job's owner, then one for its own pool
-// unless it has nothing there, and then one for each other pool of its placements.
-func (s *state) addAccountStakes(e *job) {
+// addAccountContributions appends the contributions of e in this order: to its owner; to the
+// account of Job.Pool, unless the job has nothing in that pool; and to the account of each
+// other pool among its placements.
+func (s *state) addAccountContributions(e *job) {
 	x := e.extras
-	s.addStake(e, byOwner, x.user, x.priority, x.project)
-	first := len(x.stakes)
-	stakeIn := func(pool string) *stake {
-		for i := first; i < len(x.stakes); i++ {
-			if x.stakes[i].pool == pool {
-				return &x.stakes[i]
+	s.addContribution(e, byOwner, x.user, x.priority, x.project)
+	first := len(x.contributions)
+	inPool := func(pool string) *contribution {
+		for i := first; i < len(x.contributions); i++ {
+			if x.contributions[i].pool == pool {
+				return &x.contributions[i]
 			}
 		}
-		k := s.addStake(e, byAccount, x.user, x.priority, x.project, pool)
-		k.pool = pool
-		return k
+		c := s.addContribution(e, byAccount, x.user, x.priority, x.project, pool)
+		c.pool = pool
+		return c
 	}
 
 	if !x.byPlacements || x.hasSum || e.pending != (ledger.Amounts{}) {
-		k := stakeIn(x.pool)
-		k.pending = k.inventory.Copy(&e.pending)
+		c := inPool(x.pool)
+		c.pending = c.inventory.Copy(&e.pending)
 		if !x.byPlacements {
-			k.resources = k.inventory.Copy(&e.resources)
+			c.resources = c.inventory.Copy(&e.resources)
 			return
 		}
 	}
 	for i := range x.placements {
-		k := stakeIn(x.placements[i].pool)
-		k.inventory.Add(&k.resources, &x.placements[i].resources)
+		c := inPool(x.placements[i].pool)
+		c.inventory.Add(&c.resources, &x.placements[i].resources)
 	}
 }
 
-func (x *extras) owner() *subtally { return x.stakes[0].subtally }
+func (x *extras) owner() *subtally { return x.contributions[0].subtally }
 
-// ownAccount returns the account of Job.Pool, for a job that has a host's sum.
-func (x *extras) ownAccount() *subtally { return x.stakes[1].subtally }
+// ownAccount returns the account of Job.Pool. The job must have a host sum, which ensures that
+// it contributes to that account.
+func (x *extras) ownAccount() *subtally { return x.contributions[1].subtally }
 
-// priorityOfWait returns the attribute priority for the wait of e, or "" to leave it out.
+// priorityOfWait returns the value of the attribute priority for the wait of e, or "" to leave
+// the attribute out.
 func (s *state) priorityOfWait(e *job) string {
 	if !s.accounts || !s.waitByQueue {
 		return ""

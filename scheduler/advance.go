@@ -9,24 +9,25 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timing"
 )
 
-// advance asks the timeline of e what a valid r means, and posts that to the
-// tallies and the nodes. Every report comes through here.
+// advance applies a valid report to a job. It takes the job out of the levels, asks the
+// timeline which steps the job has taken, counts each step, and adds the job to the levels
+// again. Every report comes through here.
 func (s *state) advance(e *job, r *report, now moment, out *samples) {
-	if !s.complete(e, r) {
+	if !s.completeReport(e, r) {
 		return
 	}
-	s.post(e, -1)
+	s.addToLevels(e, -1)
 	var in entering
 	isJournaled := s.journal != nil && e != &s.unlisted
 	if isJournaled {
 		s.journalUse(e, now)
 		in = s.journalPast(e, r, now)
 	}
-	hasSum := r.consumed != nil && s.openHostSum(e, r)
-	requeued, requeueReason := r.Requeued, r.requeueReason // Advance uses r up
+	hasHostSum := r.consumed != nil && s.openHostSum(e, r)
+	requeued, requeueReason := r.Requeued, r.requeueReason // Advance overwrites r
 	var buf [timeline.MaxSteps]timeline.Step
 	steps := e.timeline.Advance(buf[:0], &r.Report, now)
-	if len(steps) == 0 && !hasSum {
+	if len(steps) == 0 && !hasHostSum {
 		return
 	}
 
@@ -34,9 +35,9 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	if e.queue == nil {
 		s.setQueue(e, s.openQueue(r.queue, now), now)
 	}
-	sumAt := -1 // the step whose run the host's sum belongs to, if the job was not in that run before
-	if hasSum {
-		sumAt = s.beginHostSum(e, r, steps)
+	sumStep := -1 // the step that begins the run of the host sum, if that run is new
+	if hasHostSum {
+		sumStep = s.beginHostSum(e, r, steps)
 	}
 	for i := range steps {
 		step, state, reason := &steps[i], r.state, r.reason
@@ -48,9 +49,9 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 			s.endParts(e, r, step, state, isLast, now)
 		}
 		if isJournaled {
-			s.journalStep(e, r, &in, step, state, i > sumAt, now)
+			s.journalStep(e, r, &in, step, state, i > sumStep, now)
 		}
-		s.giveUp(e, step, state)
+		s.releaseForStep(e, step, state)
 		if step.Requeued {
 			requeued, requeueReason = max(requeued, step.Released), cmp.Or(r.requeueReason, reason)
 			s.countRequeue(e, step, state, requeueReason, out)
@@ -59,22 +60,22 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 			s.setContents(e, r, step.To, now)
 		}
 		if step.Taken != timeline.None {
-			s.take(e, step.Taken)
+			s.startConsuming(e, step.Taken)
 		}
-		if i == sumAt {
+		if i == sumStep {
 			s.followHostSumIntoRun(e, r, steps, i, now)
 		}
 		if step.Ended {
 			s.countEnding(e, state, reason)
 		}
-		s.measure(e, step, state, out)
+		s.addSamples(e, step, state, out)
 	}
-	if len(steps) == 0 { // the host's sum may have risen after the ending
+	if len(steps) == 0 { // the host sum may have risen after the ending
 		s.setContents(e, r, r.Class, now)
-		s.bookRun(e, r.state)
+		s.countRun(e, r.state)
 	}
-	if hasSum {
-		s.creditHostSum(e)
+	if hasHostSum {
+		s.countHostSum(e)
 	}
 
 	e.noteRequeue(requeued, requeueReason)
@@ -83,13 +84,13 @@ func (s *state) advance(e *job, r *report, now moment, out *samples) {
 	}
 
 	e.state = r.state
-	s.post(e, +1)
+	s.addToLevels(e, +1)
 	s.limitMeters(e, now)
 }
 
-// complete fills in what r leaves to be worked out from e. It reports false if
-// that leaves nothing to do.
-func (s *state) complete(e *job, r *report) bool {
+// completeReport fills in the fields of r that depend on the job's entry. It reports false if
+// r has no effect.
+func (s *state) completeReport(e *job, r *report) bool {
 	if r.state == unspecified {
 		switch {
 		case e.live():
@@ -102,18 +103,19 @@ func (s *state) complete(e *job, r *report) bool {
 	}
 	r.Class = s.class(r.state)
 	if r.Class == timeline.Terminal && e.live() {
-		r.keepWhatIsLeftOut(e)
+		r.completeEnding(e)
 	}
 	r.Resized = r.Class.Holds() && e.timeline.Class().Holds() && !s.holdsTheSame(e, r)
 	return true
 }
 
-// keepWhatIsLeftOut completes the report of an ending from the job's entry.
-func (r *report) keepWhatIsLeftOut(e *job) {
+// completeEnding keeps the job's queue, resources and account where the report of its ending
+// leaves them out.
+func (r *report) completeEnding(e *job) {
 	if r.queue == "" {
 		r.has &^= hasQueue
 	}
-	if none(&r.resources) && len(r.resources.Custom) == 0 {
+	if isZero(&r.resources) && len(r.resources.Custom) == 0 {
 		r.has &^= hasResources
 	}
 	if x := e.extras; x != nil {
@@ -122,49 +124,50 @@ func (r *report) keepWhatIsLeftOut(e *job) {
 	}
 }
 
-// post adds a live job to the levels if sign is 1, and takes it out again if sign is -1.
-func (s *state) post(e *job, sign int64) {
+// addToLevels adds a live job to its tallies and nodes, or subtracts it.
+func (s *state) addToLevels(e *job, sign int64) {
 	if !e.live() {
 		return
 	}
 	q, class := e.queue, e.timeline.Class()
-	q.post(e.state, class, e.amount(), &e.pending, sign)
-	q.byAge.post(e, sign)
+	q.addJob(e.state, class, e.amount(), &e.pending, sign)
+	q.byAge.add(e, sign)
 	if e.timeline.HasReason() {
 		q.waiting += sign
 	}
 	if class.Holds() {
-		e.postToNodes(sign)
+		e.addToNodes(sign)
 	}
 	if e.extras == nil {
 		return
 	}
-	for i := range e.extras.stakes {
-		k := &e.extras.stakes[i]
-		q.noteChange(k.subtally)
-		k.post(e.state, class, &k.resources, &k.pending, sign)
+	for i := range e.extras.contributions {
+		c := &e.extras.contributions[i]
+		q.noteChange(c.subtally)
+		c.addJob(e.state, class, &c.resources, &c.pending, sign)
 	}
 	if s.accounts {
-		e.extras.owner().byAge.post(e, sign)
+		e.extras.owner().byAge.add(e, sign)
 	}
 	if e.extras.use != nil {
-		e.postOwnUse(sign)
+		e.addOwnUse(sign)
 	}
 }
 
-// giveUp books what a step takes from e, to the queue that it has been in.
-func (s *state) giveUp(e *job, step *timeline.Step, to index) {
+// releaseForStep stops the consumption that a step ends. It runs before the job gets its new
+// contents, so that all is counted in the job's previous queue and accounts.
+func (s *state) releaseForStep(e *job, step *timeline.Step, to index) {
 	if step.Earlier > 0 {
 		s.backdate(e, step.Earlier)
 	}
 	if step.Released != timeline.None {
-		s.release(e, step)
+		s.stopConsuming(e, step)
 	}
 	if e.extras != nil && e.extras.use != nil {
-		s.followUse(e, step)
+		s.updateUseForStep(e, step)
 	}
 	if e.extras != nil && !step.To.Holds() {
-		s.bookRun(e, to)
+		s.countRun(e, to)
 	}
 }
 
@@ -184,7 +187,7 @@ func (s *state) countEnding(e *job, state index, reason string) {
 
 // samples holds the durations that one call has measured.
 type samples struct {
-	all [5]timing.Sample // a run, with a wait and a start on either side of it
+	all [5]timing.Sample // at most a wait and a start, a run, and another wait and start
 	n   int
 }
 
@@ -200,8 +203,9 @@ func (out *samples) record() {
 	}
 }
 
-// measure adds the durations of a step into a state to the histograms.
-func (s *state) measure(e *job, step *timeline.Step, state index, out *samples) {
+// addSamples adds the durations of a step to the histograms. state is the state that the step
+// leads to.
+func (s *state) addSamples(e *job, step *timeline.Step, state index, out *samples) {
 	if step.Wait != timeline.None {
 		out.add(s.sample(&s.waits, step.Wait, e, s.priorityOfWait(e)))
 	}
@@ -213,7 +217,8 @@ func (s *state) measure(e *job, step *timeline.Step, state index, out *samples) 
 	}
 }
 
-// sample adds a duration of e. values are those of the histogram's attributes after queue.
+// sample adds a duration of e to a Timer. values are for the histogram's attributes after
+// queue.
 func (s *state) sample(t *timing.Timer, d time.Duration, e *job, values ...string) timing.Sample {
 	if !s.waitByQueue {
 		return t.Add(d)

@@ -12,9 +12,9 @@ import (
 type breakdownKind uint8
 
 const (
-	byOwner   breakdownKind = iota // user, priority and project; for counts of jobs, since one may span pools
-	byAccount                      // those and the pool; for resources
-	byStall                        // why they make no progress; the others are left out
+	byOwner   breakdownKind = iota // by user, priority and project; counts jobs, since a job may span pools
+	byAccount                      // by user, priority, project and pool; counts resources
+	byStall                        // by Job.Stall; only for stalled jobs
 
 	breakdownKinds
 )
@@ -24,38 +24,39 @@ func (k breakdownKind) hasResources() bool { return k != byOwner }
 
 var breakdownTables = [breakdownKinds]struct {
 	attribute, purpose string
-	other              []string // the values of the folded ones
+	other              []string // the attribute values of a folded subtally
 }{
 	byOwner:   {"account", "owners", slices.Repeat([]string{instrument.Other}, 3)},
 	byAccount: {"account", "accounts", slices.Repeat([]string{instrument.Other}, 4)},
 	byStall:   {"reason", "stalls", []string{instrument.Other}},
 }
 
-// A breakdown holds a queue's subtallies of one kind. Their names exist under the
-// queue's, so even the folded ones add up to their own queue.
+// A breakdown holds a queue's subtallies of one kind. Their exported names belong to the
+// queue's name, so even folded subtallies add up to the right queue.
 type breakdown struct {
 	members    core.Members[subcounts]
-	subtallies []*subtally // by slot
+	subtallies []*subtally // by the Slot of the member
 }
 
-// A subtally is a member of a breakdown, with a reference for each stake in it
-// and one for its quota.
+// A subtally is the tally of one owner, account or stall within a queue. Its member has a
+// reference for each contribution, and one for a quota.
 type subtally struct {
 	tally
 	kind   breakdownKind
 	member *core.Member[subcounts]
-	change uint64 // queueCounts.changes, when it last changed
+	change uint64 // the value of queueCounts.changes at the subtally's latest change
 
 	// These are for an account with a quota.
 	pattern     pattern
 	subprojects []string       // sorted, and without its own project
-	quotaUsed   ledger.Amounts // at the latest snapshot
+	quotaUsed   ledger.Amounts // what counted against the quota at the latest snapshot
 }
 
+// subcounts is what stays with the exported name of a subtally.
 type subcounts struct {
 	counts
 	values  []string // of its attributes after queue
-	hadJobs bool     // and not only a quota
+	hadJobs bool     // false if it has only had a quota
 }
 
 func (t *subtally) counts() *subcounts { return &t.member.Name.Counts }
@@ -91,7 +92,8 @@ func (s *state) namesUnder(queue *core.Name[queueCounts], kind breakdownKind) *c
 	return queue.Counts.subnames[kind]
 }
 
-// acquire adds a reference to the subtally of q that has these values.
+// acquire adds a reference to the subtally of q that has these values, and creates the
+// subtally if need be.
 func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtally {
 	b := &q.breakdowns[kind]
 	if b.members.Names == nil {
@@ -100,7 +102,7 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 	var buf [4 * (core.MaxBytes + 1)]byte
 	key := core.AppendKey(buf[:0], values)
 	if slices.Equal(values, breakdownTables[kind].other) {
-		key = append(buf[:0], instrument.Other...) // they would share their series
+		key = append(buf[:0], instrument.Other...) // these values would share the series of the folded subtally
 	}
 	m := b.members.AcquireKey(key)
 	if m.Slot == len(b.subtallies) {
@@ -109,11 +111,11 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 	t := b.subtallies[m.Slot]
 	q.noteChange(t)
 	if m.Refs == 1 {
-		q.counts().changeAll()
+		q.counts().noteFullChange()
 		t.member = m
 		t.inventory.ExportAs(t.counts().resources)
 		if kind == byAccount {
-			s.debts.resume(debtor{q.name, m.Value}, &t.meter)
+			s.overcounts.resume(meterOwner{q.name, m.Value}, &t.meter)
 		}
 	}
 	return t
@@ -122,19 +124,19 @@ func (s *state) acquire(q *queue, kind breakdownKind, values ...string) *subtall
 // releaseSubtally drops a reference. With the last, the subtally ends.
 func (s *state) releaseSubtally(q *queue, t *subtally) {
 	if t.member.Refs == 1 && t.kind == byAccount {
-		t.meter.Pay(0, &t.inventory, &q.inventory) // nothing is held, so the time does not matter
-		s.debts.keep(debtor{q.name, t.member.Value}, &t.meter)
+		t.meter.Flush(0, &t.inventory, &q.inventory) // nothing is held, so the time does not matter
+		s.overcounts.keep(meterOwner{q.name, t.member.Value}, &t.meter)
 	}
 	q.noteChange(t)
 	if t.member.Refs == 1 {
-		q.counts().changeAll()
+		q.counts().noteFullChange()
 		t.inventory.Reset()
 	}
 	q.breakdowns[t.kind].members.Release(t.member)
 }
 
-// renameBreakdowns exports the subtallies of q under its present name, and unfolds
-// those that there is room for.
+// renameBreakdowns exports the subtallies of q under the present name of q. A folded subtally
+// gets its own name if there is room.
 func (s *state) renameBreakdowns(q *queue) {
 	for kind := range breakdownKinds {
 		b := &q.breakdowns[kind]
@@ -143,7 +145,7 @@ func (s *state) renameBreakdowns(q *queue) {
 		}
 		b.members.Rename(s.namesUnder(q.exported, kind), func(m *core.Member[subcounts]) {
 			t := b.subtallies[m.Slot]
-			t.inventory.ExportAs(t.counts().resources) // at once, since its resources take room from the next
+			t.inventory.ExportAs(t.counts().resources) // now, because its resources may leave no room for the next subtally
 			t.counts().hadJobs = t.counts().hadJobs || t.hasJobs()
 		})
 		if kind.hasResources() {
@@ -158,39 +160,40 @@ func (t *subtally) hasJobs() bool {
 	return t.member.Refs > 1 || !t.hasQuota()
 }
 
-// A stake is what one job counts for in a subtally, in the terms of its Inventory.
-type stake struct {
+// A contribution is what one job or part adds to a subtally. Its Amounts belong to the
+// subtally's Inventory.
+type contribution struct {
 	*subtally
 	pool               string // of an account
 	resources, pending ledger.Amounts
 }
 
-func (e *job) stakes() []stake {
+func (e *job) contributions() []contribution {
 	if e.extras == nil {
 		return nil
 	}
-	return e.extras.stakes
+	return e.extras.contributions
 }
 
-// setStakes works out the stakes of e from its contents. It takes the new before
-// it drops the old, so that an account that is in both does not end.
-func (s *state) setStakes(e *job) {
+// setContributions works out the contributions of e from its contents. It adds the new
+// contributions before it drops the old ones, so that an account that is in both does not end.
+func (s *state) setContributions(e *job) {
 	x := e.extras
-	old := len(x.stakes)
+	old := len(x.contributions)
 	if s.accounts {
-		s.addAccountStakes(e)
+		s.addAccountContributions(e)
 	}
 	if x.stall != "" {
-		k := s.addStake(e, byStall, x.stall)
-		k.resources = e.copyOfHoldings(&k.inventory)
+		c := s.addContribution(e, byStall, x.stall)
+		c.resources = e.copyOfHoldings(&c.inventory)
 	}
-	s.dropStakes(e, old)
+	s.dropContributions(e, old)
 }
 
-func (s *state) addStake(e *job, kind breakdownKind, values ...string) *stake {
+func (s *state) addContribution(e *job, kind breakdownKind, values ...string) *contribution {
 	x := e.extras
-	x.stakes = append(x.stakes, stake{subtally: s.acquireForJob(e.queue, kind, values...)})
-	return &x.stakes[len(x.stakes)-1]
+	x.contributions = append(x.contributions, contribution{subtally: s.acquireForJob(e.queue, kind, values...)})
+	return &x.contributions[len(x.contributions)-1]
 }
 
 func (s *state) acquireForJob(q *queue, kind breakdownKind, values ...string) *subtally {
@@ -199,20 +202,20 @@ func (s *state) acquireForJob(q *queue, kind breakdownKind, values ...string) *s
 	return t
 }
 
-// dropStakes drops the first n stakes of e.
-func (s *state) dropStakes(e *job, n int) {
+// dropContributions drops the first n contributions of e.
+func (s *state) dropContributions(e *job, n int) {
 	if n == 0 {
 		return
 	}
 	x := e.extras
 	for i := range n {
-		s.dropStake(e.queue, &x.stakes[i])
+		s.dropContribution(e.queue, &x.contributions[i])
 	}
-	x.stakes = slices.Delete(x.stakes, 0, n)
+	x.contributions = slices.Delete(x.contributions, 0, n)
 }
 
-func (s *state) dropStake(q *queue, k *stake) {
-	k.inventory.Free(&k.resources)
-	k.inventory.Free(&k.pending)
-	s.releaseSubtally(q, k.subtally)
+func (s *state) dropContribution(q *queue, c *contribution) {
+	c.inventory.Free(&c.resources)
+	c.inventory.Free(&c.pending)
+	s.releaseSubtally(q, c.subtally)
 }

@@ -10,11 +10,11 @@ import (
 // not do: a job that is recovered or moved arrives with an earlier time.
 type byAge struct {
 	jobs    []*job
-	ofOwner bool // and not of a queue; a job is in one of each
+	ofOwner bool // the tally is an owner's and not a queue's; a job has a position in each
 }
 
-// post adds e if sign is 1 and removes it if sign is -1, provided that it waits.
-func (h *byAge) post(e *job, sign int64) {
+// add adds or removes e, provided that e waits.
+func (h *byAge) add(e *job, sign int64) {
 	switch {
 	case e.timeline.WaitingSince() == timeline.None:
 	case sign > 0:

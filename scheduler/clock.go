@@ -9,13 +9,13 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// SetTime gives the set the present time, for a host that replays a trace or
-// simulates a cluster. From the first call on, the set no longer follows the
-// system's clock, and only this moves its time. Make that call right after [New]:
-// it also says when the set was opened. A time before the last is counted as ignored.
+// SetTime gives the set the present time, for a host that replays a trace or simulates a
+// cluster. From the first call on, the set no longer follows the system's clock, and only
+// SetTime moves its time. Make the first call right after [New], because that call also says
+// when the set was opened. A time before the previous one is counted as ignored.
 //
-// What has ended still lingers for the retention by the system's clock, since
-// that is the one that readers go by.
+// Ended series still linger for the retention by the system's clock, since the SDK's readers
+// collect by that clock.
 func (sc *Scheduler[S]) SetTime(now time.Time) {
 	sc.do(func(s *state) { s.Check(s.clock.set(now)) })
 }
@@ -36,30 +36,31 @@ type moment = timeline.Moment
 const (
 	maxAge moment = 100 * 365 * 24 * time.Hour // keeps the difference of two moments within a Duration
 
-	firstSecond = 365 * 24 * 60 * 60 // of 1971, in Unix time
+	firstSecond = 365 * 24 * 60 * 60 // the start of 1971, in Unix time
 	lastSecond  = 1 << 33            // keeps nanoseconds within an int64
 
-	minStep  = 100 * time.Millisecond // a smaller one may be a pause between reading two clocks
-	maxSteps = 16                     // that are remembered
+	minStep  = 100 * time.Millisecond // a smaller jump of the wall clock may be a pause between reading two clocks
+	maxSteps = 16                     // how many steps of the wall clock are remembered
 )
 
-// A clock gives the present moment, which never goes back, and converts the host's
-// times to moments. The set's lock guards all but its calendar.
+// A clock gives the present moment, which never goes back, and converts the host's times to
+// moments. The set's lock guards latest.
 type clock struct {
 	calendar atomic.Pointer[calendar]
-	latest   moment // of calibrate or set
+	latest   moment // the moment of the latest call of calibrate or set
 }
 
-// A calendar converts times to moments. It is constant.
+// A calendar converts between times and moments, allowing for steps of the wall clock. It is
+// never changed, so it can be used without the lock.
 type calendar struct {
 	opened time.Time // with a monotonic reading; zero once the host sets the time
-	spans  []span    // one more for each step of the wall clock
+	spans  []span    // each step of the wall clock adds a span
 }
 
 // A span is a stretch of the wall clock without a step, in Unix nanoseconds.
 type span struct {
 	from int64
-	zero int64 // what the wall clock would have read at the opening
+	zero int64 // the time of the opening, by the wall clock of this span
 }
 
 func newClock() *clock {
@@ -75,7 +76,7 @@ func (c *clock) now() moment {
 	return c.latest
 }
 
-// calibrate is now, but also notes whether the wall clock has been stepped.
+// calibrate returns the present moment, and notes whether the wall clock has been stepped.
 func (c *clock) calibrate() moment {
 	if cal := c.calendar.Load(); !cal.isSetByHost() {
 		t := time.Now()
@@ -84,7 +85,7 @@ func (c *clock) calibrate() moment {
 	return c.latest
 }
 
-// read takes in what the wall clock shows at a moment.
+// read takes what the wall clock shows at a moment, and begins a new span after a step.
 func (c *clock) read(now moment, wall int64) {
 	cal, zero := c.calendar.Load(), wall-int64(now)
 	if time.Duration(zero-cal.zero()).Abs() >= minStep {
@@ -96,7 +97,7 @@ func (c *clock) read(now moment, wall int64) {
 	c.latest = now
 }
 
-// set takes the host's time, and reports whether that is valid.
+// set takes the host's time, and reports whether that time is valid.
 func (c *clock) set(t time.Time) bool {
 	cal := c.calendar.Load()
 	if t.Unix() < firstSecond || t.Unix() > lastSecond || cal.isSetByHost() && cal.moment(&t) < c.latest {
@@ -122,10 +123,10 @@ func (c *clock) systemTime(m moment) time.Time {
 func (c *calendar) isSetByHost() bool { return c.opened.IsZero() }
 func (c *calendar) zero() int64       { return c.spans[len(c.spans)-1].zero }
 
-// time returns a moment by the present wall clock.
+// time converts a moment by the present wall clock.
 func (c *calendar) time(m moment) time.Time { return time.Unix(0, c.zero()).Add(m) }
 
-// unixMilli is the inverse of moment: it returns what the wall clock showed, before any later step.
+// unixMilli returns what the wall clock showed at a moment, regardless of later steps.
 func (c *calendar) unixMilli(m moment) int64 {
 	i := len(c.spans) - 1
 	for i > 0 && int64(m) < c.spans[i].from-c.spans[i].zero {

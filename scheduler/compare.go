@@ -2,7 +2,8 @@ package scheduler
 
 import "github.com/clustermeter/clustermeter/internal/core"
 
-// repeats reports whether a whole report says just what e holds already. It is then valid.
+// repeats reports whether a report that is not Partial would change nothing in e. If so, the
+// report is valid.
 func (s *state) repeats(e *job, r *report) bool {
 	if r.state != e.state || r.consumed != nil || r.lost != nil {
 		return false
@@ -19,11 +20,11 @@ func (s *state) repeats(e *job, r *report) bool {
 		return r.name == "" && r.message == "" && (r.stall == "" || !r.Class.Holds()) && r.holdReason() == ""
 	}
 	return x.name == cut(r.name, maxName) && x.message == cut(r.message, maxMessage) &&
-		(core.Same(x.hostsStall(), r.stall) || !r.Class.Holds()) && core.Same(x.holdReason, r.holdReason())
+		(core.Same(x.reportedStall(), r.stall) || !r.Class.Holds()) && core.Same(x.holdReason, r.holdReason())
 }
 
-// holdsTheSame reports whether r leaves a live job's resources as they are, in the
-// same queue and accounts, and measured in the same way.
+// holdsTheSame reports whether r leaves a live job's resources, queue and accounts unchanged,
+// and brings no first host sum.
 func (s *state) holdsTheSame(e *job, r *report) bool {
 	x := e.extras
 	switch {

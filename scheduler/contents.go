@@ -10,15 +10,16 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// The contents of an entry are all that a report says but its state and times.
-// They change only while the job is in no level, and on no meter if it is resized.
+// The contents of a job are all that a report says apart from state and times: its queue,
+// resources, nodes, reason and so on. They change only while the job is out of the levels.
+// Resources change only while the job is also off the meters.
 
-// setContents gives e, which goes into a class, the contents of r.
+// setContents gives e the contents of r. to is the class that e is entering.
 func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 	moves := r.has&hasQueue != 0 && r.queue != e.queue.name
 	movesParts := e.hasParts() && (moves || s.changesOwner(e.extras, r) || e.extras.hasSum == e.extras.parts.metered)
 	if movesParts {
-		s.postParts(e, -1, now)
+		s.addPartsToLevels(e, -1, now)
 	}
 	if moves {
 		s.setQueue(e, s.openQueue(r.queue, now), now)
@@ -30,24 +31,25 @@ func (s *state) setContents(e *job, r *report, to timeline.Class, now moment) {
 	}
 	if e.extras != nil || s.needsExtras(r) {
 		changed = s.setExtras(e, r, to) || changed
-		if changed || len(e.extras.stakes) == 0 {
-			s.setStakes(e)
+		if changed || len(e.extras.contributions) == 0 {
+			s.setContributions(e)
 		}
 	}
 	if movesParts {
-		s.postParts(e, +1, now)
+		s.addPartsToLevels(e, +1, now)
 	}
 }
 
-// setAmounts reports whether it has changed anything.
+// setAmounts sets the resources and the pending amounts of e, and reports whether either has
+// changed.
 func (s *state) setAmounts(e *job, r *report) bool {
-	resized := r.setsResources() && hold(&e.queue.inventory, &e.resources, &r.resources)
-	asksOther := r.has&hasDetails != 0 && (r.Asks || e.pending != ledger.Amounts{}) && hold(&e.queue.inventory, &e.pending, &r.pending)
-	return resized || asksOther
+	resized := r.setsResources() && storeIfChanged(&e.queue.inventory, &e.resources, &r.resources)
+	pendingChanged := r.has&hasDetails != 0 && (r.Asks || e.pending != ledger.Amounts{}) && storeIfChanged(&e.queue.inventory, &e.pending, &r.pending)
+	return resized || pendingChanged
 }
 
-// hold makes h a copy of r, and reports whether h has changed.
-func hold(inventory *ledger.Inventory, h *ledger.Amounts, r *instrument.Resources) bool {
+// storeIfChanged makes h a copy of r, and reports whether h has changed.
+func storeIfChanged(inventory *ledger.Inventory, h *ledger.Amounts, r *instrument.Resources) bool {
 	if h.Is(r) {
 		return false
 	}
@@ -73,7 +75,7 @@ func (s *state) setNodeAndReason(e *job, r *report, to timeline.Class) {
 	e.setReason(reason)
 }
 
-// losesPlace reports whether an event that takes e to a class takes it off its nodes.
+// losesPlace reports whether e leaves its nodes by entering a class.
 func (s *state) losesPlace(e *job, to timeline.Class) bool {
 	return s.class(e.state).Holds() && !to.Holds()
 }
@@ -96,7 +98,7 @@ func (s *state) needsExtras(r *report) bool {
 	return s.accounts || r.stall != "" || r.name != "" || r.message != "" || len(r.placements) > 0 || r.holdReason() != ""
 }
 
-// holdReason returns the reason of a held job, which no series has.
+// holdReason returns the reason of a held job. That reason is for queries, and has no series.
 func (r *report) holdReason() string {
 	if r.Class != timeline.Held {
 		return ""
@@ -104,14 +106,15 @@ func (r *report) holdReason() string {
 	return r.reason
 }
 
-// setExtras reports whether it has changed anything that the job's stakes depend on.
+// setExtras sets the extras of e from r, and reports whether the job's contributions have to
+// be worked out again.
 func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
 	x, stall := s.extrasOf(e), r.stall
 	switch {
 	case !to.Holds():
 		stall = ""
 	case r.Partial && r.state == e.state:
-		stall = x.hostsStall()
+		stall = x.reportedStall()
 	}
 	changed = x.setStall(stall)
 
@@ -119,16 +122,16 @@ func (s *state) setExtras(e *job, r *report, to timeline.Class) (changed bool) {
 	case !r.Partial:
 		setText(&x.name, r.name, maxName)
 		setText(&x.message, r.message, maxMessage)
-		intern(&x.holdReason, r.holdReason())
+		setInterned(&x.holdReason, r.holdReason())
 	case r.state != e.state:
 		x.message, x.holdReason = "", ""
 	}
 
 	if s.changesAccount(x, r) {
-		intern(&x.user, r.user)
-		intern(&x.priority, r.priority)
-		intern(&x.project, r.project)
-		intern(&x.pool, r.pool)
+		setInterned(&x.user, r.user)
+		setInterned(&x.priority, r.priority)
+		setInterned(&x.project, r.project)
+		setInterned(&x.pool, r.pool)
 		changed = true
 	}
 	switch {
@@ -151,8 +154,8 @@ func (r *report) keepsPlacements(to timeline.Class) bool {
 	return to == timeline.Terminal || r.Class == timeline.Terminal && r.has&hasResources == 0 && len(r.placements) == 0
 }
 
-// intern sets a field to a copy of value, and reports whether the field has changed.
-func intern(field *string, value string) bool {
+// setInterned sets a field to the interned value, and reports whether the field has changed.
+func setInterned(field *string, value string) bool {
 	if core.Same(*field, value) {
 		return false
 	}
@@ -172,7 +175,7 @@ func (s *state) setPlacements(e *job, placements []Placement) {
 		s.freePlacement(e.queue, &x.placements[i])
 	}
 	x.placements = slices.Delete(x.placements, 0, old)
-	inventory.Replace(&x.sum, sum)
+	inventory.Replace(&x.placementSum, sum)
 }
 
 func (s *state) newPlacement(q *queue, from *Placement) placement {
@@ -189,17 +192,18 @@ func (s *state) freePlacement(q *queue, p *placement) {
 	q.inventory.Free(&p.resources)
 }
 
-// setQueue moves e and its contents to q. Its stakes are to be set again.
+// setQueue moves e and its contents to q. It drops the job's contributions, which the caller
+// sets again.
 func (s *state) setQueue(e *job, q *queue, now moment) {
 	from, reason := e.queue, e.reasonName()
 	if from != nil {
-		s.dropStakes(e, len(e.stakes()))
+		s.dropContributions(e, len(e.contributions()))
 		e.setReason("")
 		for h := range e.amounts {
 			from.inventory.Replace(h, q.inventory.Copy(h))
 		}
 		from.jobs.Remove(e)
-		s.tidy(from, now)
+		s.checkIdle(from, now)
 	}
 	e.queue = q
 	q.jobs.PushBack(e)
@@ -207,7 +211,7 @@ func (s *state) setQueue(e *job, q *queue, now moment) {
 	e.setReason(reason)
 }
 
-// clearContents takes e out of its queue, if it is in one, and frees what it holds.
+// clearContents takes e out of its queue, if any, and frees its contents.
 func (s *state) clearContents(e *job, now moment) {
 	q := e.queue
 	if q == nil {
@@ -218,7 +222,7 @@ func (s *state) clearContents(e *job, now moment) {
 		if x.use != nil {
 			s.dropUse(e)
 		}
-		s.dropStakes(e, len(x.stakes))
+		s.dropContributions(e, len(x.contributions))
 		s.setPlacements(e, nil)
 		x.stall, x.byPlacements = "", false
 	}
@@ -228,12 +232,12 @@ func (s *state) clearContents(e *job, now moment) {
 	q.inventory.Free(&e.pending)
 	q.jobs.Remove(e)
 	e.queue = nil
-	s.tidy(q, now)
+	s.checkIdle(q, now)
 }
 
-// amounts yields all that e holds in the Inventory of its queue.
+// amounts yields all the Amounts of e that belong to the Inventory of its queue.
 func (e *job) amounts(yield func(*ledger.Amounts) bool) {
-	if !yield(&e.resources) || !yield(&e.pending) || e.extras == nil || !yield(&e.extras.sum) {
+	if !yield(&e.resources) || !yield(&e.pending) || e.extras == nil || !yield(&e.extras.placementSum) {
 		return
 	}
 	for i := range e.extras.placements {
@@ -244,7 +248,5 @@ func (e *job) amounts(yield func(*ledger.Amounts) bool) {
 	if !e.hasParts() || !yield(&e.extras.parts.sum) {
 		return
 	}
-	for p := e.extras.parts.all.First(); p != nil && yield(&p.resources); {
-		p = p.Next()
-	}
+	e.allParts(func(p *part) bool { return yield(&p.resources) })
 }

@@ -14,14 +14,14 @@ type queueCounts struct {
 	requeues       int64
 	requeueReasons *core.Names[int64]
 	waitReasons    *core.Names[struct{}]
-	endedLimit     Quota // the limits that it had when it last ended, at 0
-	hadJobs        bool  // without any, the queue "" only has quotas and is not exported
+	endedLimit     Quota // a limit of 0 for each limit that the queue had when it last ended
+	hadJobs        bool  // the queue "" is not exported while it has only had quotas
 
-	sharesOnlyMemory bool // as in the latest quota; of folded queues, in any
+	sharesOnlyMemory bool // from the latest quota; for folded queues, true if any quota said so
 
-	// A reader tells by these what it has to read again.
-	changes   uint64 // rises whenever something under the name may change
-	allChange uint64 // changes, when more than single subtallies last changed
+	// A reader compares these counters to find what has changed since it read ahead.
+	changes        uint64 // rises whenever something under the name may change
+	lastFullChange uint64 // the value of changes at the latest noteFullChange
 
 	// These are nil until they are used.
 	subnames [breakdownKinds]*core.Names[subcounts]
@@ -51,7 +51,7 @@ func (c *queueCounts) requeued(reason string) {
 	countReason(c.requeueReasons, reason)
 }
 
-// terminated counts an ending. The state is counted from the first terminal one.
+// terminated counts an ending. state is 0 for the first terminal state.
 func (c *queueCounts) terminated(state index, reason string) {
 	c.ended[state]++
 	countReason(c.endReasons[state], reason)
@@ -63,7 +63,7 @@ func countReason(reasons *core.Names[int64], reason string) {
 	}
 }
 
-// readReasons returns counts by reason that sum to total.
+// readReasons returns the counts by reason. The rest of total is under "unspecified".
 func readReasons(reasons *core.Names[int64], total int64) map[string]int64 {
 	counts := map[string]int64{enum.Unspecified: total}
 	for reason := range reasons.All {

@@ -7,62 +7,62 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A job is the ledger's entry for an id. One that is not live is only remembered:
-// it has its timeline and its sums, and is in no queue.
+// A job is the ledger's entry for an id, and is called e throughout the package. A job that is
+// not live is in no queue, and keeps only its timeline and its sums of consumption.
 type job struct {
 	id       string
 	timeline timeline.Timeline
 
-	list.Links[job]    // in its queue, or among the departed
+	list.Links[job]    // in its queue's list, or in state.departed
 	queue              *queue
 	resources, pending ledger.Amounts         // in the Inventory of its queue
-	node               *node                  // nil without one
+	node               *node                  // nil without a Job.Node
 	reason             *core.Member[struct{}] // why it waits; nil if unspecified
-	extras             *extras                // nil until it needs them
+	extras             *extras                // nil until the job needs them
 
 	position int32 // in its queue's byAge
 	state    index
-	observed bool // its ending is to be remembered until JobForgotten
+	observed bool // it came by JobObserved or a sync, so its ending is remembered until JobForgotten
 }
 
-// extras holds the fields of an entry that most hosts' jobs do without.
+// extras holds the fields that most jobs do not need, so that those jobs take less memory.
 type extras struct {
-	name, message                 string // cut, and not yet made valid UTF-8
+	name, message                 string // cut to length, and not yet made valid UTF-8
 	user, priority, project, pool string
 	stall, holdReason             string
 
 	requeued      moment // the latest requeue, if there is a requeueReason
 	requeueReason string
 
-	placements []placement
-	sum        ledger.Amounts // of the placements
-	parts      *parts         // nil until it has had one
-	use        *jobUse        // nil unless it is measured
+	placements   []placement
+	placementSum ledger.Amounts // of the placements
+	parts        *parts         // nil until the job has had a part
+	use          *jobUse        // nil unless the job's use is measured
 
-	stakes []stake // with accounts, the first is that of its owner
+	contributions []contribution // with accounts, the first is to its owner; with a stall, the last is to the stall
 
-	run  ledger.Consumption // of the run, until the job last changed what it holds
-	sums *hostSums          // nil until it has had one
+	run  ledger.Consumption // what the present run had consumed when the job last changed what it holds
+	sums *hostSums          // nil until the job has had a host sum
 
 	position     int32 // in its owner's byAge
-	byPlacements bool  // it holds or asks for the placements, and not its resources
-	hasSum       bool  // there has been a Job.Consumed
-	unmetered    bool  // there had been one when it took what it holds
+	byPlacements bool  // placementSum counts in place of job.resources
+	hasSum       bool  // the job has had a Job.Consumed
+	unmetered    bool  // what it holds is not on the meters, because it had a host sum when it took that
 }
 
-// A placement is a Placement in the terms of the job's queue.
+// A placement is a stored Placement. Its resources belong to the Inventory of the job's queue.
 type placement struct {
-	node      *node // nil without one
+	node      *node // nil without a Placement.Node
 	pool      string
 	resources ledger.Amounts
 }
 
 func (e *job) live() bool { return e.timeline.Class().Live() }
 
-// amount returns what the reports of e say that it holds, or asks for if it waits.
+// amount returns what e holds, or asks for if it waits. It leaves out the job's parts.
 func (e *job) amount() *ledger.Amounts {
 	if e.extras != nil && e.extras.byPlacements {
-		return &e.extras.sum
+		return &e.extras.placementSum
 	}
 	return &e.resources
 }
@@ -83,7 +83,7 @@ func (s *state) extrasOf(e *job) *extras {
 	return e.extras
 }
 
-// freeExtras takes the extras from an entry that is in no queue.
+// freeExtras recycles the extras of a job that is in no queue.
 func (s *state) freeExtras(e *job) {
 	x := e.extras
 	if x == nil {
@@ -94,7 +94,7 @@ func (s *state) freeExtras(e *job) {
 		x.sums.consumed.Reset()
 		x.sums.lost.Reset()
 	}
-	*x = extras{placements: x.placements, parts: x.parts, stakes: x.stakes, run: x.run, sums: x.sums}
+	*x = extras{placements: x.placements, parts: x.parts, contributions: x.contributions, run: x.run, sums: x.sums}
 	s.spareExtras.Put(x)
 	e.extras = nil
 }

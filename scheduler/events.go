@@ -6,10 +6,12 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// JobSubmitted adds a job, in a state that is not terminal, and opens its queue
-// if need be. One that is active already counts as placed. It is a new attempt,
-// whatever is remembered of the id. For an id that is live, the call is counted as
-// ignored; [Scheduler.JobObserved] may be repeated.
+// JobSubmitted adds a job in a state that is not terminal, and opens its queue if need be. A
+// job that is already active counts as placed. The job is a new attempt, whatever is
+// remembered of its id.
+//
+// For an id that is live, the call is counted as ignored. To report a job repeatedly, use
+// [Scheduler.JobObserved].
 func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 	var r report
 	var out samples
@@ -24,21 +26,19 @@ func (sc *Scheduler[S]) JobSubmitted(id string, j Job[S]) {
 			return
 		}
 		now := sc.now(&r, &j)
-		e = s.recall(id, e, key, now)
-		s.renew(e)
+		e = s.entryFor(id, e, key, now)
+		s.resetEntry(e)
 		r.limitSubmitted(now)
 		s.apply(e, key, &r, now, &out)
 	})
 	out.record()
 }
 
-// SetJobState moves a job to a state, from any other or the same. A change of
-// state clears the job's reason, its stall and its message. A job that gives up its resources
-// leaves its nodes.
+// SetJobState moves a job from any state to any state. A change of state clears the job's
+// reason, stall and message. A job that gives up its resources leaves its nodes.
 //
-// Becoming active records the wait. Becoming waiting after being held or active
-// starts a new wait. A terminal state counts the ending, and later events for the
-// id are ignored.
+// Becoming active records the wait. Becoming waiting after being held or active starts a new
+// wait. A terminal state counts the ending, and later events for the id are ignored.
 func (sc *Scheduler[S]) SetJobState(id string, to S) {
 	if sc != nil {
 		r := event(sc.index(to))
@@ -61,9 +61,9 @@ func (sc *Scheduler[S]) SetJobQueue(id, queue string) {
 	sc.change(id, &r)
 }
 
-// JobRemoved takes a job out and counts nothing. If the id is reported again
-// within the retention, what it has counted is not counted again.
-// [Scheduler.JobForgotten] counts an ending instead.
+// JobRemoved takes a job out and counts nothing. If the id is reported again within the
+// retention, its wait and consumption so far are not counted again. To count an ending, use
+// [Scheduler.JobForgotten].
 func (sc *Scheduler[S]) JobRemoved(id string) {
 	sc.do(func(s *state) {
 		if !s.remove(id, s.clock.now()) {
@@ -72,7 +72,7 @@ func (sc *Scheduler[S]) JobRemoved(id string) {
 	})
 }
 
-// change applies an event to a job that ought to be live.
+// change applies an event to a live job. For any other id, the event is counted as ignored.
 func (sc *Scheduler[S]) change(id string, r *report) {
 	var out samples
 	sc.do(func(s *state) {

@@ -7,23 +7,26 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
+// A host sum is a Job.Consumed: the host's own total of what a job has consumed. Its rise
+// between two reports is counted in place of the job's resources times the time.
+
 // hostSums holds the latest Job.Consumed and Job.Lost of a job.
 type hostSums struct{ consumed, lost ledger.Consumption }
 
-// A rise is what a host's sum has grown by, while its report is being posted.
+// A rise is how much a host sum has grown with the report that is being applied.
 type rise struct {
 	ledger.Consumption
-	counts bool // as consumed; otherwise it is a baseline
+	counts bool // it counts as consumed; otherwise the sum is only a baseline for later rises
 	ofRun  bool // it belongs to the job's run, which may have begun in history
 
 	placedBefore moment // the job's latest placement, before the report
-	beganAgain   bool   // the sum did, with a new placement
+	beganAgain   bool   // the host restarted the sum at 0 with a new placement
 
-	expected, lost ledger.Consumption // what one call works with
+	expected, lost ledger.Consumption // scratch space for one call
 }
 
-// openHostSum prepares state.rise for r, before the timeline of e has seen r. It
-// reports false for the sum of an ending that counts nothing.
+// openHostSum prepares state.rise for r, before the timeline of e sees r. It reports false if
+// the sum is to be ignored, because it comes with an ending that counts nothing.
 func (s *state) openHostSum(e *job, r *report) bool {
 	if !e.hasHostSum() && e.timeline.IsOldEnding(&r.Report) {
 		return false
@@ -40,8 +43,9 @@ func (s *state) openHostSum(e *job, r *report) bool {
 	return true
 }
 
-// beginHostSum returns the step of a new placement, after which the sum is to be followed.
-// Without such a step it follows the sum at once, and returns -1.
+// beginHostSum returns the position of the step with a new placement. The caller then calls
+// followHostSumIntoRun at that step. Without such a step, beginHostSum calls followHostSum
+// itself and returns -1.
 func (s *state) beginHostSum(e *job, r *report, steps []timeline.Step) int {
 	for i, step := range slices.Backward(steps) {
 		if step.To == timeline.Active && e.timeline.Placed() > s.rise.placedBefore {
@@ -52,8 +56,9 @@ func (s *state) beginHostSum(e *job, r *report, steps []timeline.Step) int {
 	return -1
 }
 
-// followHostSumIntoRun is followHostSum for a job with a new placement, which is one of
-// some steps. The sum may have begun again with it.
+// followHostSumIntoRun is followHostSum at steps[placement], which begins a new run. It
+// decides whether the host has restarted the sum, and how much of the rise belongs to the
+// previous run.
 func (s *state) followHostSumIntoRun(e *job, r *report, steps []timeline.Step, placement int, now moment) {
 	x, until := e.extras, endOf(r, now)
 	if next := placement + 1; next < len(steps) && steps[next].Released != timeline.None {
@@ -68,19 +73,20 @@ func (s *state) followHostSumIntoRun(e *job, r *report, steps []timeline.Step, p
 	missedRequeue := placement > 0 && steps[placement-1].Released != timeline.None
 	beganAgain := s.rise.placedBefore != timeline.None && x.sums.consumed.BeganAgain(r.consumed, expected, missedRequeue && ran > 0)
 	if s.rise.beganAgain = beganAgain; beganAgain {
-		s.bookRun(e, firstWaiting)
+		s.countRun(e, firstWaiting)
 		x.sums.consumed.Reset()
 		x.sums.lost.Reset()
 	}
 	s.followHostSum(e, r)
-	if missedRequeue && !beganAgain && !expected.IsZero() { // the rest of the rise is of the run before
+	if missedRequeue && !beganAgain && !expected.IsZero() { // the rise beyond the estimate belongs to the previous run
 		x.run.TakeOut(expected)
-		s.bookRun(e, firstWaiting)
+		s.countRun(e, firstWaiting)
 		x.run.Add(expected)
 	}
 }
 
-// followHostSum sets state.rise, adds that to the job's run, and books what was lost of it.
+// followHostSum works out state.rise and adds it to the job's run. It moves the rise of
+// Job.Lost from the run to the outcome that the host names.
 func (s *state) followHostSum(e *job, r *report) {
 	x := e.extras
 	x.sums.consumed.Follow(r.consumed, &s.rise.Consumption)
@@ -95,19 +101,20 @@ func (s *state) followHostSum(e *job, r *report) {
 		x.sums.lost.Follow(r.lost, lost)
 		x.run.TakeOut(lost)
 		if s.rise.counts { // what was lost before a baseline would count again at each restart
-			s.book(e.queue, lost, r.lostIn)
+			s.countOutcome(e.queue, lost, r.lostIn)
 		}
 	}
 }
 
-// creditHostSum counts state.rise for e, once that has the contents of its report.
-func (s *state) creditHostSum(e *job) {
+// countHostSum adds state.rise to the meter of the job's queue or account. e must already have
+// the contents of the report.
+func (s *state) countHostSum(e *job) {
 	switch {
 	case !s.rise.counts:
 	case s.accounts:
-		e.extras.ownAccount().meter.Credit(&s.rise.Consumption)
+		e.extras.ownAccount().meter.AddConsumed(&s.rise.Consumption)
 	default:
-		e.queue.meter.Credit(&s.rise.Consumption)
+		e.queue.meter.AddConsumed(&s.rise.Consumption)
 	}
 }
 

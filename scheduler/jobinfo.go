@@ -36,7 +36,7 @@ type JobInfo struct {
 	User     string `json:"user"`
 	Priority string `json:"priority,omitempty"`
 	Project  string `json:"project,omitempty"`
-	Pool     string `json:"pool,omitempty"` // the Pool of its Job; its placements may have others
+	Pool     string `json:"pool,omitempty"` // Job.Pool; its placements may be in other pools
 
 	State   string `json:"state"` // as it is exported
 	Class   Class  `json:"class"`
@@ -44,15 +44,16 @@ type JobInfo struct {
 	Stall   string `json:"stall,omitempty"`
 	Message string `json:"message"`
 
-	// Since is when a job that runs was placed, and else when it began to wait, to be held or to end.
+	// Since is when a running job was placed. For any other job, it is when the job began to
+	// wait, to be held or to end.
 	Since time.Time `json:"since"`
 
-	// WaitingSince is since when it has counted in the oldest wait, to be placed or for
-	// more than it has. It is zero for a job that does not count there.
+	// WaitingSince is when the job began to wait, to be placed or for more than it has. It is
+	// zero for a job that does not count in the oldest wait.
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
 
-	// Requeued and RequeueReason say when and why its last run ended without ending the job. The
-	// set keeps them for a job with a name, a message or an account.
+	// Requeued and RequeueReason say when and why the job was last requeued. The set keeps
+	// them only for a job with a name, a message or an account.
 	Requeued      time.Time `json:"requeued,omitzero"`
 	RequeueReason string    `json:"requeue_reason,omitempty"`
 
@@ -63,7 +64,8 @@ type JobInfo struct {
 	Use map[string]Use `json:"use,omitempty"` // by resource, as far as that is measured
 }
 
-// readJob returns a live job. Its Nodes are neither sorted nor distinct yet.
+// readJob describes a live job. The caller sorts its Nodes and removes duplicates, outside the
+// lock.
 func (s *state) readJob(e *job) JobInfo {
 	class, calendar := e.timeline.Class(), s.clock.calendar.Load()
 	j := JobInfo{
@@ -95,11 +97,12 @@ func (s *state) readJob(e *job) JobInfo {
 	return j
 }
 
-// noteRequeue keeps the time and the reason of a requeue, for a job that has extras anyway.
+// noteRequeue keeps the time and the reason of the latest requeue. It allocates no extras for
+// them, so a job without extras keeps neither.
 func (e *job) noteRequeue(at moment, reason string) {
 	if x := e.extras; x != nil && at != timeline.None && (x.requeueReason == "" || at > x.requeued) {
 		x.requeued = at
-		intern(&x.requeueReason, cmp.Or(reason, enum.Unspecified))
+		setInterned(&x.requeueReason, cmp.Or(reason, enum.Unspecified))
 	}
 }
 
@@ -109,14 +112,14 @@ func (e *job) held(resource string) (n int64) {
 		n = e.amount().Of(resource)
 	}
 	if e.hasParts() {
-		n = plus(n, e.extras.parts.sum.Of(resource))
+		n = ledger.Plus(n, e.extras.parts.sum.Of(resource))
 	}
 	return n
 }
 
 // A portion is what a job holds or asks for in one place.
 type portion struct {
-	node, pool string // node is empty for what it asks for
+	node, pool string // node is empty unless isHeld
 	amounts    *ledger.Amounts
 	isHeld     bool
 }
@@ -129,7 +132,8 @@ func (p *portion) addTo(holds, pending *instrument.Resources) {
 	}
 }
 
-// portionAt puts what is held on a node into the node's pool, unless the job names another.
+// portionAt returns a portion. What is held on a node is in the node's pool, unless the job
+// names a pool.
 func portionAt(n *node, pool string, amounts *ledger.Amounts, isHeld bool) portion {
 	if n == nil || !isHeld {
 		return portion{"", pool, amounts, isHeld}
@@ -140,7 +144,8 @@ func portionAt(n *node, pool string, amounts *ledger.Amounts, isHeld bool) porti
 	return portion{n.name, pool, amounts, isHeld}
 }
 
-// ownPortions yields what the reports of e say that it holds or asks for. A place may come more than once.
+// ownPortions yields what e holds or asks for, without its parts. A place may come more than
+// once.
 func (e *job) ownPortions(yield func(portion) bool) {
 	class, x := e.timeline.Class(), cmp.Or(e.extras, &noExtras)
 	isOnlyParts := e.hasParts() && e.node == nil && e.resources == ledger.Amounts{}
@@ -182,9 +187,9 @@ type Wait struct {
 	Pending   instrument.Resources // what it asks for and does not have
 }
 
-// Oldest returns up to n of the jobs that count in the oldest wait, the longest wait first:
-// those of one queue, without the queues below it, or of all for "". It costs what
-// [Scheduler.Jobs] does.
+// Oldest returns up to n of the jobs that count in the oldest wait, the longest wait first. It
+// looks at one queue, without the queues below it, or at all queues for "". It takes as long
+// as [Scheduler.Jobs].
 func (sc *Scheduler[S]) Oldest(queue string, n int) (waits []Wait) {
 	if n <= 0 {
 		return nil

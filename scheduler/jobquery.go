@@ -12,8 +12,8 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A Query selects live jobs. A field that is empty selects any, so the zero Query
-// selects all, by id.
+// A Query selects live jobs. An empty field matches every job, so the zero Query selects all
+// jobs, ordered by id.
 type Query struct {
 	Queue string // includes the queues below it
 
@@ -24,7 +24,7 @@ type Query struct {
 	// only a job's nodes tell its pools.
 	Pool string
 
-	// NoQueue and NoPool select what an empty Queue or Pool cannot: the jobs without one.
+	// NoQueue and NoPool select the jobs without a queue, or with something in no pool.
 	NoQueue, NoPool bool
 
 	IDs      []string // each is looked up, in constant time
@@ -41,7 +41,7 @@ type Query struct {
 	NotIdle  bool   // without the jobs that their measurements have given [StallIdle]
 
 	OrderBy Order
-	Offset  int // how many to pass over
+	Offset  int // how many jobs to skip
 	Limit   int // the most to return; 0 for all
 }
 
@@ -56,34 +56,38 @@ const byHeld = "held:"
 // ByHeld puts first the job that holds the most of "cpu", "memory", "disk" or a custom resource.
 func ByHeld(resource string) Order { return Order(byHeld + resource) }
 
-// Jobs returns the live jobs that a query selects, under their real names.
+// Jobs returns the live jobs that a query selects. Their queues, users and resources have
+// their real names, even past the series limit.
 //
-// It takes time for each job of the set, or of a small queue that it names. It reads a few
-// thousand jobs at most under the lock, and then lets other calls in. So each job is as it
-// was at one instant, but the jobs together need not add up to any one [Snapshot].
+// Its time grows with the number of jobs in the set, or in the query's queue if that queue is
+// small. It releases the lock after every few thousand jobs at most. So each job is as it was
+// at one instant, but the jobs together need not add up to any one [Snapshot].
 func (sc *Scheduler[S]) Jobs(query Query) []JobInfo { return sc.find(&jobSearch{Query: query}) }
 
-// Page returns what [Scheduler.Jobs] does, and the total of all jobs that the query selects, in the time of one call.
+// Page is [Scheduler.Jobs], and also returns the total of all jobs that the query selects,
+// regardless of Offset and Limit. It gets both in one pass.
 func (sc *Scheduler[S]) Page(query Query) ([]JobInfo, Total) {
-	total := newSummer(0)
+	total := newTotaler(0)
 	jobs := sc.find(&jobSearch{Query: query, total: total})
 	return jobs, append(total.totals(), Total{})[0]
 }
 
-// A jobSearch is a Query on its way through the jobs.
+// A jobSearch is the state of a running Query. A search takes the lock in turns, and looks at
+// some of the jobs in each turn.
 type jobSearch struct {
 	Query
 	ownQueue bool // without the queues below Query.Queue
 	search   search
 	resource string // to order by, if any
 
-	// Whether it takes more of each job than its state and its times, to select it or after that.
+	// Whether selecting a job, and whether ranking or summing it, needs more than its state
+	// and times.
 	filtersContents, readsContents bool
 
-	total *summer // nil unless the jobs are also to be summed up
+	total *totaler // nil unless the jobs are also to be summed up
 
-	batch   []*job // of one turn
-	touched int64  // keeps the compiler from dropping prefetch
+	batch []*job // the jobs of the present turn
+	sink  int64  // keeps the compiler from optimizing prefetch away
 }
 
 type foundJob struct {
@@ -104,11 +108,11 @@ func (a rank) compare(b rank) int {
 	return strings.Compare(a.id, b.id)
 }
 
-// smallQueue is the most jobs that a queue has whose own list is read, all at once.
+// A queue with up to smallQueue jobs is searched through its own list, in one turn.
 const smallQueue = 2000
 
 func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
-	if f.Offset > 0 { // all jobs are ranked, and only those after the offset are read
+	if f.Offset > 0 { // rank all jobs first, so that only those on the page have to be read
 		var ranks []rank
 		sc.scan(f, func(_ *state, e *job) { ranks = append(ranks, f.rank(e)) }, func() { ranks = slices.Grow(ranks, smallQueue) })
 		if len(ranks) <= f.Offset {
@@ -135,7 +139,7 @@ func (sc *Scheduler[S]) find(f *jobSearch) []JobInfo {
 
 // firstJobs returns, in order, the jobs up to the limit.
 func (sc *Scheduler[S]) firstJobs(f *jobSearch) (found []foundJob) {
-	var last *rank // once the limit is reached, that of the last job
+	var last *rank // the rank of the last job within the limit, once the limit is reached
 	keepFirst := func() {
 		slices.SortFunc(found, func(a, b foundJob) int { return a.compare(b.rank) })
 		found = first(found, f.Limit)
@@ -240,8 +244,9 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 	return false
 }
 
-// prefetch drops the jobs of other classes from the batch, and brings the rest into the processor's cache. Its short loops let the loads of many jobs
-// overlap, which takes a fraction of the time of meeting them one by one.
+// prefetch drops the jobs of unwanted classes from the batch, and loads the rest into the
+// processor's cache. A scan mostly waits for memory. In these short loops the loads of many
+// jobs overlap, which is faster than one cache miss after another.
 func (f *jobSearch) prefetch() {
 	var sum int
 	for _, e := range f.batch {
@@ -262,9 +267,10 @@ func (f *jobSearch) prefetch() {
 			sum += int(e.id[0]) + int(e.extras.name[0])
 		}
 	}
-	f.touched += int64(sum)
+	f.sink += int64(sum)
 }
 
+// noExtras stands in for the extras of a job that has none. It is never changed.
 var noExtras extras
 
 // selectsClass is the part of the selection that a job's timeline decides.
@@ -317,7 +323,7 @@ func (f *jobSearch) rank(e *job) rank {
 	return rank{int64(e.timeline.WaitingSince()), e.id}
 }
 
-// first returns the first n of some values, or all unless n is above 0.
+// first returns up to n values, or all values if n is not above 0.
 func first[T any](values []T, n int) []T {
 	if n <= 0 || n > len(values) {
 		return values
@@ -325,7 +331,7 @@ func first[T any](values []T, n int) []T {
 	return values[:n]
 }
 
-// A search is a part of a name, in lower case.
+// A search is a substring to look for, in lower case.
 type search string
 
 func newSearch(part string) search { return search(strings.ToLower(part)) }

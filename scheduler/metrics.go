@@ -13,19 +13,19 @@ const ScopeName = "github.com/clustermeter/clustermeter/scheduler"
 
 const prefix = "cluster.scheduler"
 
-var set = instrument.Set[reading]{
+var set = instrument.Set[flatSnapshot]{
 	Name: "scheduler", Scope: ScopeName,
 	Metrics: slices.Concat(jobMetrics, queueMetrics, parentMetrics, accountJobMetrics, accountMetrics, poolMetrics),
 }
 
-var definition = core.Definition[reading, state]{
+var definition = core.Definition[flatSnapshot, state]{
 	Spec: core.Spec{Set: &set, DeclaredKeys: []string{"state", "shape"}},
 	New:  newState, Settle: (*state).settle, Snapshot: (*state).read, Empty: (*state).empty,
-	InTurns: func() core.Reader[reading, state] { return new(reader) },
+	InTurns: func() core.Reader[flatSnapshot, state] { return new(reader) },
 }
 
 type (
-	metrics    = []instrument.Metric[reading]
+	metrics    = []instrument.Metric[flatSnapshot]
 	attributes = []instrument.Attribute
 	observer   = instrument.Observer
 )
@@ -38,33 +38,33 @@ func keys(all ...string) (open attributes) {
 	return open
 }
 
-// tallies calls a function for each tally of some kind in a reading.
-type tallies = func(*reading, func(*tallyReading))
+// A tallies function yields the tallies of one kind in a snapshot.
+type tallies = func(*flatSnapshot, func(*flatTally))
 
-func queues(s *reading, yield func(*tallyReading)) {
+func queues(s *flatSnapshot, yield func(*flatTally)) {
 	for i := range s.ByQueue {
-		yield(&s.ByQueue[i].tallyReading)
+		yield(&s.ByQueue[i].flatTally)
 	}
 }
 
-func parents(s *reading, yield func(*tallyReading)) {
+func parents(s *flatSnapshot, yield func(*flatTally)) {
 	for name, p := range s.Parents {
-		t := tallyReading{Queue: name, Quota: &quotaReading{Quota: p.Quota}}
-		t.Sheet = ledger.SheetOf(&p.Pending, &p.Allocated)
+		t := flatTally{Queue: name, Quota: &flatQuota{Quota: p.Quota}}
+		t.FlatResources = ledger.Flatten(&p.Pending, &p.Allocated)
 		t.HasDisk = p.HasDisk
 		yield(&t)
 	}
 }
 
 var (
-	owners        = subtallies(byOwner, func(*tallyReading) bool { return true })
-	stalls        = subtallies(byStall, func(*tallyReading) bool { return true })
-	accounts      = subtallies(byAccount, func(t *tallyReading) bool { return !t.QuotaOnly })
-	accountQuotas = subtallies(byAccount, func(t *tallyReading) bool { return t.Quota != nil })
+	owners        = subtallies(byOwner, func(*flatTally) bool { return true })
+	stalls        = subtallies(byStall, func(*flatTally) bool { return true })
+	accounts      = subtallies(byAccount, func(t *flatTally) bool { return !t.QuotaOnly })
+	accountQuotas = subtallies(byAccount, func(t *flatTally) bool { return t.Quota != nil })
 )
 
-func subtallies(kind breakdownKind, keep func(*tallyReading) bool) tallies {
-	return func(s *reading, yield func(*tallyReading)) {
+func subtallies(kind breakdownKind, keep func(*flatTally) bool) tallies {
+	return func(s *flatSnapshot, yield func(*flatTally)) {
 		for t := range s.subtallies(kind) {
 			if keep(t) {
 				yield(t)

@@ -33,13 +33,13 @@ var jobMetrics = metrics{{
 	Help: "Waiting and reserved jobs, and active ones that say since when they have asked for more, by why they wait. " +
 		"Exported from the first reason that the host gives.",
 	Attributes: keys("queue", "reason"),
-	Observe:    observeReasons(func(q *queueReading) map[string]int64 { return q.Waiting }),
+	Observe:    observeReasons(func(q *flatQueue) map[string]int64 { return q.Waiting }),
 }, {
 	Name: "cluster.scheduler.job.stalled", Kind: instrument.KindUpDownCounter, Unit: "{job}",
 	Help:       "Jobs that hold resources and make no progress, by why. Exported from a queue's first stall for that reason.",
 	Attributes: keys("queue", "reason"),
-	Observe: func(s *reading, o *observer) {
-		stalls(s, func(t *tallyReading) {
+	Observe: func(s *flatSnapshot, o *observer) {
+		stalls(s, func(t *flatTally) {
 			if !t.CountersOnly {
 				o.Int(s.liveJobs(t), t.Queue, t.values[0])
 			}
@@ -54,7 +54,7 @@ var jobMetrics = metrics{{
 	Name: "cluster.scheduler.job.terminations", Kind: instrument.KindCounter, Unit: "{job}",
 	Help:       "Jobs that ended, by reason. Exported from the first reason that the host gives; it then sums to cluster.scheduler.job.ended.",
 	Attributes: keys("queue", "state", "reason"),
-	Observe: func(s *reading, o *observer) {
+	Observe: func(s *flatSnapshot, o *observer) {
 		for i := range s.ByQueue {
 			q := &s.ByQueue[i]
 			for state, byReason := range q.Terminations {
@@ -69,7 +69,7 @@ var jobMetrics = metrics{{
 	Help: "Returns of a job from a reserved or active state to a waiting or held one. " +
 		"Exported once the host observes a job, gives a reason, or declares a held or reserved state. It starts at 0, so an alert sees the first.",
 	Attributes: keys("queue"),
-	Observe: func(s *reading, o *observer) {
+	Observe: func(s *flatSnapshot, o *observer) {
 		for i := range s.ByQueue {
 			for _, n := range s.ByQueue[i].Requeues {
 				o.Int(n, s.ByQueue[i].Queue)
@@ -80,7 +80,7 @@ var jobMetrics = metrics{{
 	Name: "cluster.scheduler.job.requeues", Kind: instrument.KindCounter, Unit: "{requeue}",
 	Help:       "Requeues by reason. It sums to cluster.scheduler.job.requeued; a reason's series appears with its first requeue.",
 	Attributes: keys("queue", "reason"),
-	Observe:    observeReasons(func(q *queueReading) map[string]int64 { return q.Requeues }),
+	Observe:    observeReasons(func(q *flatQueue) map[string]int64 { return q.Requeues }),
 }, {
 	Name: "cluster.scheduler.job.oldest_wait", Kind: instrument.KindGauge, Unit: "s",
 	Help:       "How long the oldest job that still waits has waited; 0 without one. It shows starvation.",
@@ -121,11 +121,12 @@ var accountJobMetrics = metrics{{
 	Observe:    observeOldest(owners, 4),
 }}
 
-// The functions below report each of some tallies, under its first n values.
+// The functions below return the Observe function of a metric. It reports each of some
+// tallies, under the first n values of the tally's attributes.
 
-func observeLive(each tallies, n int) func(*reading, *observer) {
-	return func(s *reading, o *observer) {
-		each(s, func(t *tallyReading) {
+func observeLive(each tallies, n int) func(*flatSnapshot, *observer) {
+	return func(s *flatSnapshot, o *observer) {
+		each(s, func(t *flatTally) {
 			if !t.CountersOnly {
 				observeStates(o, t.attributes(), n, s.names[:s.terminal], t.Counts)
 			}
@@ -133,9 +134,9 @@ func observeLive(each tallies, n int) func(*reading, *observer) {
 	}
 }
 
-func observeEnded(each tallies, n int) func(*reading, *observer) {
-	return func(s *reading, o *observer) {
-		each(s, func(t *tallyReading) {
+func observeEnded(each tallies, n int) func(*flatSnapshot, *observer) {
+	return func(s *flatSnapshot, o *observer) {
+		each(s, func(t *flatTally) {
 			observeStates(o, t.attributes(), n, s.names[s.terminal:], t.Counts[s.terminal:])
 		})
 	}
@@ -148,9 +149,9 @@ func observeStates(o *observer, values [5]string, n int, states []string, counts
 	}
 }
 
-func observeOldest(each tallies, n int) func(*reading, *observer) {
-	return func(s *reading, o *observer) {
-		each(s, func(t *tallyReading) {
+func observeOldest(each tallies, n int) func(*flatSnapshot, *observer) {
+	return func(s *flatSnapshot, o *observer) {
+		each(s, func(t *flatTally) {
 			if !t.Closed {
 				values := t.attributes()
 				o.Float(t.OldestWait.Seconds(), values[:n]...)
@@ -159,8 +160,8 @@ func observeOldest(each tallies, n int) func(*reading, *observer) {
 	}
 }
 
-func observeReasons(of func(*queueReading) map[string]int64) func(*reading, *observer) {
-	return func(s *reading, o *observer) {
+func observeReasons(of func(*flatQueue) map[string]int64) func(*flatSnapshot, *observer) {
+	return func(s *flatSnapshot, o *observer) {
 		for i := range s.ByQueue {
 			for reason, n := range of(&s.ByQueue[i]) {
 				o.Int(n, s.ByQueue[i].Queue, reason)

@@ -15,12 +15,13 @@ type NodeQuery struct {
 	Search        string // a part of the name, in any case
 	Unschedulable bool   // only the nodes that take no new jobs
 
-	// MostFree orders the nodes by what they have free of "cpu", "memory", "disk" or a
-	// custom resource, the most first.
+	// MostFree is "cpu", "memory", "disk" or a custom resource. The nodes with the most of it
+	// free come first.
 	MostFree string
 	Limit    int // the most to return; 0 for all
 
-	// Shape, unless it is invalid or all 0, gives each node its Fits.
+	// Shape is the resources of a job, for [NodeInfo.Fits]. A Shape that is invalid or all 0
+	// is not used.
 	Shape instrument.Resources
 }
 
@@ -34,7 +35,7 @@ type NodeInfo struct {
 	Free        instrument.Resources `json:"free"` // 0 if it is unschedulable, or at its limit of jobs
 	Unavailable instrument.Resources `json:"unavailable,omitzero"`
 
-	Jobs    int `json:"jobs"`               // with each placement and Node.Jobs
+	Jobs    int `json:"jobs"`               // the jobs and placements that hold resources there, plus Node.Jobs
 	MaxJobs int `json:"max_jobs,omitempty"` // 0 for no limit
 
 	Unschedulable bool     `json:"unschedulable"`
@@ -47,8 +48,8 @@ type NodeInfo struct {
 // nodesPerTurn is how many nodes are read under the lock at once.
 const nodesPerTurn = 256
 
-// Nodes returns the nodes that a query selects, under their real names. Like
-// [Scheduler.Jobs], it lets other calls in as it reads.
+// Nodes returns the nodes that a query selects, with the real names of their pools and
+// resources. Like [Scheduler.Jobs], it releases the lock now and then as it reads.
 func (sc *Scheduler[S]) Nodes(query NodeQuery) (nodes []NodeInfo) {
 	var names []string
 	sc.do(func(s *state) {
@@ -58,7 +59,7 @@ func (sc *Scheduler[S]) Nodes(query NodeQuery) (nodes []NodeInfo) {
 		}
 	})
 	var demand *ledger.Demand
-	if ledger.Valid(&query.Shape) && !none(&query.Shape) {
+	if ledger.Valid(&query.Shape) && !isZero(&query.Shape) {
 		demand = new(ledger.NewDemand(&query.Shape))
 	}
 	search := newSearch(query.Search)
@@ -86,7 +87,7 @@ func (q *NodeQuery) selects(n *node) bool {
 func (n *node) read(demand *ledger.Demand) NodeInfo {
 	info := NodeInfo{
 		Name: n.name, Pool: n.pool.name, Used: n.used.Read(),
-		Jobs: int(plus(n.otherJobs, n.holders)), MaxJobs: int(n.maxJobs), Unschedulable: n.unschedulable, Taints: slices.Clone(n.taints),
+		Jobs: int(ledger.Plus(n.otherJobs, n.holders)), MaxJobs: int(n.maxJobs), Unschedulable: n.unschedulable, Taints: slices.Clone(n.taints),
 	}
 	if demand != nil {
 		info.Fits = n.fits(demand)

@@ -17,8 +17,9 @@ type Node struct {
 	Pool     string // if empty, the series lack the attribute
 	Capacity instrument.Resources
 
-	// Allocated is what is in use on the node besides the jobs that name it in
-	// [Job.Node]. A host that keeps the whole sum itself gives that here instead.
+	// Allocated is what is in use on the node besides the jobs that name it in [Job.Node]. A
+	// host that keeps the node's whole sum itself gives the sum here, and leaves Job.Node
+	// empty.
 	Allocated instrument.Resources
 
 	Unschedulable bool   // it takes no new jobs, so nothing on it counts as free
@@ -28,8 +29,8 @@ type Node struct {
 	// It does not change what is free.
 	Taints []string
 
-	// MaxJobs is the most jobs that the node takes, or 0 for no limit. Jobs is how
-	// many are on it besides those that name it. At its limit it has nothing free.
+	// MaxJobs is the most jobs that the node takes, or 0 for no limit. Jobs is how many jobs
+	// are on the node besides the jobs that name it. At its limit the node has nothing free.
 	MaxJobs, Jobs int
 
 	// Unavailable is what the node has beyond Capacity and cannot offer, such as
@@ -77,19 +78,19 @@ func (sc *Scheduler[S]) SyncNodes(nodes iter.Seq2[string, Node]) {
 	})
 }
 
-// A node is one that was observed, or that a job names.
+// A node is the entry of a node that was observed, or that a job names.
 type node struct {
-	name     string
-	mentions int          // by jobs and their placements
-	holders  int64        // those of them that hold resources
-	used     ledger.Usage // by those, and allocated
+	name    string
+	refs    int               // how many jobs and placements name it
+	holders int64             // how many of those jobs and placements hold resources
+	used    ledger.NodeTotals // what the holders hold, plus Node.Allocated
 
 	pool                             *pool // nil unless it was observed
 	capacity, allocated, unavailable ledger.Amounts
 	maxJobs, otherJobs               int64
 	unschedulable                    bool
 	reason                           string
-	taints                           []string // constant
+	taints                           []string // replaced, and never changed in place
 }
 
 // nameOrNone returns "" for a nil node.
@@ -105,30 +106,29 @@ func (n *node) freeSlots() int64 {
 	if n.maxJobs == 0 {
 		return math.MaxInt64
 	}
-	return max(0, n.maxJobs-plus(n.otherJobs, n.holders))
+	return max(0, n.maxJobs-ledger.Plus(n.otherJobs, n.holders))
 }
 
-// post adds what a job holds on n if sign is 1, and takes it out again if sign is -1.
-// A nil node ignores it.
-func (n *node) post(h *ledger.Amounts, sign int64) {
+// addHolder adds or subtracts what a job holds on n. It does nothing for a nil node.
+func (n *node) addHolder(h *ledger.Amounts, sign int64) {
 	if n != nil {
 		n.holders += sign
 		n.used.Add(h, sign)
 	}
 }
 
-func (e *job) postToNodes(sign int64) {
+func (e *job) addToNodes(sign int64) {
 	if e.extras == nil || !e.extras.byPlacements {
-		e.node.post(&e.resources, sign)
+		e.node.addHolder(&e.resources, sign)
 		return
 	}
 	for i := range e.extras.placements {
 		p := &e.extras.placements[i]
-		p.node.post(&p.resources, sign)
+		p.node.addHolder(&p.resources, sign)
 	}
 }
 
-// A pool is one that has nodes, under the host's name for it.
+// A pool is the entry of a pool that has nodes, under its real name.
 type pool struct {
 	name      string
 	exported  *core.Name[*ledger.ResourceNames]
@@ -151,13 +151,13 @@ func (s *state) observeNode(name string, to *Node) {
 		s.pools[p.name] = p
 	}
 	p.nodes++
-	capacity, allocated, unavailable := p.inventory.StoreListed(&to.Capacity), p.inventory.Store(&to.Allocated), p.inventory.Store(&to.Unavailable)
+	capacity, allocated, unavailable := p.inventory.StoreWithZeros(&to.Capacity), p.inventory.Store(&to.Allocated), p.inventory.Store(&to.Unavailable)
 
 	n := s.openNode(name)
 	s.leavePool(n)
 	n.pool, n.capacity, n.allocated, n.unavailable = p, capacity, allocated, unavailable
 	n.maxJobs, n.otherJobs, n.unschedulable = int64(to.MaxJobs), int64(to.Jobs), to.Unschedulable
-	intern(&n.reason, to.Reason)
+	setInterned(&n.reason, to.Reason)
 	if !slices.Equal(n.taints, to.Taints) {
 		n.taints = slices.Clone(to.Taints)
 	}
@@ -192,20 +192,21 @@ func (s *state) openNode(name string) *node {
 
 func (s *state) forgetNode(n *node) {
 	s.leavePool(n)
-	if n.mentions == 0 {
+	if n.refs == 0 {
 		delete(s.nodes, n.name)
 		n.name = ""
 		s.spareNodes.Put(n)
 	}
 }
 
-// setNode points the field of a job that is in no level to the node of that name, or to none.
+// setNode points a job's or a placement's field to the node of that name, or to nil for "".
+// The job must be out of the levels.
 func (s *state) setNode(field **node, name string) {
 	if name == (*field).nameOrNone() {
 		return
 	}
 	if n := *field; n != nil {
-		n.mentions--
+		n.refs--
 		if n.pool == nil {
 			s.forgetNode(n)
 		}
@@ -213,6 +214,6 @@ func (s *state) setNode(field **node, name string) {
 	*field = nil
 	if name != "" {
 		*field = s.openNode(name)
-		(*field).mentions++
+		(*field).refs++
 	}
 }

@@ -5,14 +5,13 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// JobObserved takes the whole present state of a job, and works out what has
-// changed. Call it whenever the host sees the job: repeating it changes nothing,
-// and a state that was skipped still counts if the job's times show it.
+// JobObserved takes the whole present state of a job, and works out what has changed. Call it
+// whenever the host sees the job: repeating it changes nothing, and a state that was skipped
+// still counts if the job's times show it.
 //
-// A job that has ended counts once, and its id is remembered until
-// [Scheduler.JobForgotten]. Seen in a live state again, it is a new attempt. When
-// an id is first seen, a placement or an ending from before [New] counts nothing,
-// so a restart counts nothing twice.
+// An ending counts once, and the id is remembered until [Scheduler.JobForgotten]. If the id is
+// seen in a live state again, it is a new attempt. When an id is first seen, a placement or an
+// ending from before [New] counts nothing, so a restart counts nothing twice.
 func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 	var r report
 	var out samples
@@ -29,7 +28,7 @@ func (sc *Scheduler[S]) JobObserved(id string, j Job[S]) {
 			return
 		}
 		now := sc.now(&r, &j)
-		e = s.recall(id, e, key, now)
+		e = s.entryFor(id, e, key, now)
 		e.observed = true
 		s.apply(e, key, &r, now, &out)
 	})

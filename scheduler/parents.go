@@ -5,12 +5,12 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// SetQueueParent makes child a queue under parent, and opens both if need be. An
-// empty parent detaches it. A cycle is counted as ignored.
+// SetQueueParent makes child a queue under parent, and opens both if need be. An empty parent
+// detaches the child. A call that would make a cycle is counted as ignored.
 //
-// A queue that has children exports its quota, and the use of its whole subtree,
-// under cluster.scheduler.parent. The other metrics hold only its own jobs, so
-// that a sum over queues stays a true total.
+// A queue that has children exports its quota, and the use of its whole subtree, under
+// cluster.scheduler.parent. The other metrics hold only the queue's own jobs, so that a sum
+// over queues stays a true total.
 func (sc *Scheduler[S]) SetQueueParent(child, parent string) {
 	sc.do(func(s *state) {
 		if !s.Check(child != "" && child != parent && !wouldBeCycle(s.queues[child], s.queues[parent])) {
@@ -20,7 +20,7 @@ func (sc *Scheduler[S]) SetQueueParent(child, parent string) {
 		q := s.openQueue(child, now)
 		if parent == "" {
 			s.setParent(q, nil, now)
-			s.tidy(q, now)
+			s.checkIdle(q, now)
 		} else {
 			s.setParent(q, s.openQueue(parent, now), now)
 		}
@@ -35,20 +35,20 @@ type ParentSnapshot struct {
 	HasDisk bool // disk is exported, since it has been above 0
 }
 
-// family is a queue's place in the tree.
-type family struct {
+// tree holds a queue's links in the tree of queues.
+type tree struct {
 	parent   *queue
 	children map[*queue]struct{}
 
-	// What a parent's subtree had at the latest snapshot. Holding it in the queue's
-	// Inventory gives its resources their series.
+	// The sums of a parent's subtree at the latest snapshot. They are stored in the queue's
+	// Inventory, so that their resources get series under the queue.
 	subtreePending, subtreeAllocated ledger.Amounts
 }
 
 // A subtree holds the sums of a queue and all below it, under real names.
 type subtree struct{ pending, allocated instrument.Resources }
 
-func (q *queue) isParent() bool { return len(q.children) > 0 || q.ofParent }
+func (q *queue) isParent() bool { return len(q.children) > 0 || q.declaredParent }
 
 // isAbove reports whether q is other or an ancestor of it. Either may be nil.
 func isAbove(q, other *queue) bool {
@@ -79,23 +79,23 @@ func (s *state) setParent(q, parent *queue, now moment) {
 	}
 	if before != nil {
 		delete(before.children, q)
-		s.tidy(before, now)
+		s.checkIdle(before, now)
 	}
 }
 
-// leaveFamily detaches q from its parent and its children. It does not tidy q.
-func (s *state) leaveFamily(q *queue, now moment) {
+// leaveTree detaches q from its parent and its children. It does not call checkIdle for q.
+func (s *state) leaveTree(q *queue, now moment) {
 	for child := range q.children {
 		child.parent = nil
 		s.quotaChanges++
-		s.tidy(child, now)
+		s.checkIdle(child, now)
 	}
 	clear(q.children)
 	s.setParent(q, nil, now)
 }
 
-// sumTree brings the sums of a whole tree up to date if q is its root. They are
-// worked out only for a snapshot, so the depth of the tree costs a job nothing.
+// sumTree brings the sums of a whole tree up to date if q is its root. It runs only for a
+// snapshot, so the depth of the tree adds nothing to the cost of recording a job.
 func (q *queue) sumTree() {
 	if !q.isParent() {
 		q.clearSubtree()
@@ -104,7 +104,8 @@ func (q *queue) sumTree() {
 	}
 }
 
-// sumSubtree sets the sums of q and of each parent below it, and adds q's to into.
+// sumSubtree sets the sums of q and of each parent below q, and adds the sums of q to its
+// argument.
 func (q *queue) sumSubtree(into *subtree) {
 	if !q.isParent() {
 		q.addOwnTo(into)
@@ -126,8 +127,8 @@ func (q *queue) addOwnTo(sums *subtree) {
 }
 
 func (q *queue) setSubtree(sums *subtree) {
-	hold(&q.inventory, &q.subtreePending, &sums.pending)
-	hold(&q.inventory, &q.subtreeAllocated, &sums.allocated)
+	storeIfChanged(&q.inventory, &q.subtreePending, &sums.pending)
+	storeIfChanged(&q.inventory, &q.subtreeAllocated, &sums.allocated)
 }
 
 func (q *queue) clearSubtree() {

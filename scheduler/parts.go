@@ -8,13 +8,14 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// PlacementObserved says that a live job holds a part, such as a container, beside what
-// the job's own report says. Repeating it changes nothing, and another Placement resizes
-// or moves the part. It takes constant time, however many parts the job has.
+// PlacementObserved says that a live job holds a part, such as a container, in addition to
+// what the job's own report says. Repeating the call changes nothing, and a different
+// Placement resizes or moves the part. It takes constant time, however many parts the job has.
 //
-// The part is allocated from this call on, in any state of the job, and does not change
-// that state. It lasts until [Scheduler.PlacementEnded], or until the job gives up its
-// resources, ends or is removed. For a job with [Job.Consumed], only that sum counts as consumed.
+// The part is allocated from this call on, in any state of the job, and does not change that
+// state. The part lasts until [Scheduler.PlacementEnded], or until the job gives up its
+// resources, ends or is removed. For a job with [Job.Consumed], only that sum counts as
+// consumed.
 func (sc *Scheduler[S]) PlacementObserved(jobID, partID string, p Placement) {
 	sc.do(func(s *state) {
 		if !s.Check(partID != "" && s.validator.Valid(&p.Resources)) {
@@ -31,9 +32,9 @@ func (sc *Scheduler[S]) PlacementObserved(jobID, partID string, p Placement) {
 	})
 }
 
-// PlacementEnded ends a part. With [WithRunOutcomes], what the part has consumed is
-// booked under outcome, which is a waiting, held or terminal state. The job goes on, and
-// counts no ending or requeue. For an unknown part, the call is counted as ignored.
+// PlacementEnded ends a part. With [WithRunOutcomes], what the part has consumed is counted
+// under outcome, which is a waiting, held or terminal state. The job goes on, and counts no
+// ending or requeue. For an unknown part, the call is counted as ignored.
 func (sc *Scheduler[S]) PlacementEnded(jobID, partID string, outcome S) {
 	sc.do(func(s *state) {
 		in := sc.index(outcome)
@@ -48,22 +49,22 @@ func (sc *Scheduler[S]) PlacementEnded(jobID, partID string, outcome S) {
 		}
 		now := s.clock.now()
 		s.journalPart(e, p, now, journal.Noticed, in)
-		s.postPart(e, p, -1, now)
-		s.book(e.queue, &p.run, in)
+		s.addPartToLevels(e, p, -1, now)
+		s.countOutcome(e.queue, &p.run, in)
 		s.dropPart(e, p)
-		s.resumParts(e, true)
+		s.updateSumOfParts(e, true)
 	})
 }
 
-// A part is in the levels and on the meters by itself, so that neither its own
-// changes nor its job's reports take time for the other parts.
+// A part is added to the levels and the meters apart from its job. So a change of one part, or
+// a report of the job, does not have to visit the other parts.
 type part struct {
 	list.Links[part] // in its job
 	id               string
 	placement
-	account stake              // with accounts
-	since   moment             // when it was last posted
-	run     ledger.Consumption // until then
+	account contribution       // only with accounts
+	since   moment             // when it was last added to the levels
+	run     ledger.Consumption // what it had consumed by then
 }
 
 type partKey struct {
@@ -75,9 +76,9 @@ type partKey struct {
 type parts struct {
 	all     list.List[part, *part]
 	totals  ledger.Totals
-	sum     ledger.Amounts // the value of totals
-	places  map[place]int  // how many parts are in each
-	metered bool           // the job has no sum of its host's
+	sum     ledger.Amounts // a copy of totals, as Amounts
+	places  map[place]int  // how many parts are in each place
+	metered bool           // the parts are on the meters, since the job has no host sum
 }
 
 type place struct {
@@ -87,6 +88,20 @@ type place struct {
 
 func (e *job) hasParts() bool {
 	return e.extras != nil && e.extras.parts != nil && e.extras.parts.all.First() != nil
+}
+
+// allParts yields the parts of e. The loop body may drop the part that it is given.
+func (e *job) allParts(yield func(*part) bool) {
+	if !e.hasParts() {
+		return
+	}
+	for p := e.extras.parts.all.First(); p != nil; {
+		next := p.Next()
+		if !yield(p) {
+			return
+		}
+		p = next
+	}
 }
 
 // setPart gives a part its Placement. p is nil for a new part.
@@ -102,22 +117,22 @@ func (s *state) setPart(e *job, p *part, id string, to *Placement, now moment) {
 		x.parts.all.PushBack(p)
 	} else {
 		s.journalPart(e, p, now, journal.GoesOn, absent)
-		s.postPart(e, p, -1, now)
+		s.addPartToLevels(e, p, -1, now)
 		s.freePlacement(e.queue, &p.placement)
 	}
 	p.placement, x.parts.metered = placed, !x.hasSum
-	s.postPart(e, p, +1, now)
+	s.addPartToLevels(e, p, +1, now)
 	s.journalPart(e, p, now, journal.Open, absent)
-	s.resumParts(e, true)
+	s.updateSumOfParts(e, true)
 	s.limitMeters(e, now)
 }
 
-// postPart adds a part to the levels and meters if sign is 1, and takes it out again if sign is -1.
-func (s *state) postPart(e *job, p *part, sign int64, at moment) {
+// addPartToLevels adds a part to the levels and the meters, or subtracts it.
+func (s *state) addPartToLevels(e *job, p *part, sign int64, at moment) {
 	q, x := e.queue, e.extras
 	q.allocated.Add(&p.resources, sign)
-	p.node.post(&p.resources, sign)
-	x.parts.post(p, sign)
+	p.node.addHolder(&p.resources, sign)
+	x.parts.add(p, sign)
 	if x.parts.metered && sign < 0 && s.runOutcomes {
 		p.run.AddAmounts(&p.resources, at-p.since)
 	}
@@ -126,27 +141,27 @@ func (s *state) postPart(e *job, p *part, sign int64, at moment) {
 		if x.parts.metered {
 			q.meter.Add(&p.resources, sign, at)
 		}
-		e.postPartUse(p, sign)
+		e.addPartUse(p, sign)
 		return
 	}
 
-	k := &p.account
+	c := &p.account
 	if sign > 0 {
-		k.subtally = s.acquireForJob(q, byAccount, x.user, x.priority, x.project, p.pool)
-		k.resources = k.inventory.Copy(&p.resources)
-		k.limitMeter(q, at)
+		c.subtally = s.acquireForJob(q, byAccount, x.user, x.priority, x.project, p.pool)
+		c.resources = c.inventory.Copy(&p.resources)
+		c.limitMeter(q, at)
 	}
-	k.allocated.Add(&k.resources, sign)
-	e.postPartUse(p, sign)
+	c.allocated.Add(&c.resources, sign)
+	e.addPartUse(p, sign)
 	if x.parts.metered {
-		k.meter.Add(&k.resources, sign, at)
+		c.meter.Add(&c.resources, sign, at)
 	}
 	if sign < 0 {
-		s.dropStake(q, k)
+		s.dropContribution(q, c)
 	}
 }
 
-func (ps *parts) post(p *part, sign int64) {
+func (ps *parts) add(p *part, sign int64) {
 	ps.totals.Add(&p.resources, sign)
 	at := place{p.node, p.pool}
 	if n := ps.places[at] + int(sign); n > 0 {
@@ -156,45 +171,44 @@ func (ps *parts) post(p *part, sign int64) {
 	}
 }
 
-// postParts is postPart for all the parts of a job that changes its queue, its account
-// or how it is measured.
-func (s *state) postParts(e *job, sign int64, now moment) {
-	ps := e.extras.parts
+// addPartsToLevels is addPartToLevels for all parts of a job. It is called around a change of
+// the job's queue or owner, and around its first host sum.
+func (s *state) addPartsToLevels(e *job, sign int64, now moment) {
 	if sign > 0 {
-		ps.metered = !e.extras.hasSum
+		e.extras.parts.metered = !e.extras.hasSum
 	}
-	for p := ps.all.First(); p != nil; p = p.Next() {
+	for p := range e.allParts {
 		switch {
 		case sign > 0:
-			s.postPart(e, p, sign, now)
+			s.addPartToLevels(e, p, sign, now)
 			s.journalPart(e, p, now, journal.Open, absent)
 		case e.extras.hasSum: // from now on only the host's sum counts
 			s.journalPart(e, p, now, journal.Left, absent)
-			s.postPart(e, p, sign, now)
+			s.addPartToLevels(e, p, sign, now)
 		default:
 			s.journalPart(e, p, now, journal.GoesOn, absent)
-			s.postPart(e, p, sign, now)
+			s.addPartToLevels(e, p, sign, now)
 		}
 	}
 }
 
-// resumParts brings the sum of a job's parts up to date, and with it the job's stall.
-// isPosted says that the job is in the levels.
-func (s *state) resumParts(e *job, isPosted bool) {
+// updateSumOfParts brings parts.sum up to date, and the job's contribution to its stall.
+// isInLevels says whether the job is in the levels at present.
+func (s *state) updateSumOfParts(e *job, isInLevels bool) {
 	x, inventory := e.extras, &e.queue.inventory
 	inventory.Replace(&x.parts.sum, inventory.StoreTotals(&x.parts.totals))
 	if x.stall == "" {
 		return
 	}
-	k := &x.stakes[len(x.stakes)-1]
-	if isPosted {
-		k.allocated.Add(&k.resources, -1)
-		defer k.allocated.Add(&k.resources, +1)
+	c := &x.contributions[len(x.contributions)-1]
+	if isInLevels {
+		c.allocated.Add(&c.resources, -1)
+		defer c.allocated.Add(&c.resources, +1)
 	}
-	k.inventory.Replace(&k.resources, e.copyOfHoldings(&k.inventory))
+	c.inventory.Replace(&c.resources, e.copyOfHoldings(&c.inventory))
 }
 
-// copyOfHoldings returns all that a job with resources holds, in the terms of an Inventory.
+// copyOfHoldings copies all that e holds, with its parts, into an Inventory.
 func (e *job) copyOfHoldings(in *ledger.Inventory) ledger.Amounts {
 	all := in.Copy(e.amount())
 	if e.hasParts() {
@@ -203,7 +217,7 @@ func (e *job) copyOfHoldings(in *ledger.Inventory) ledger.Amounts {
 	return all
 }
 
-// dropPart forgets a part that is in no level.
+// dropPart forgets a part that is out of the levels.
 func (s *state) dropPart(e *job, p *part) {
 	s.freePlacement(e.queue, &p.placement)
 	e.extras.parts.all.Remove(p)
@@ -213,8 +227,9 @@ func (s *state) dropPart(e *job, p *part) {
 	s.spareParts.Put(p)
 }
 
-// endParts ends the parts that are left when a step ends the job or its run. A step that
-// is not the last leaves the parts that came with it or after it to the next run.
+// endParts ends the remaining parts of a job if a step ends the job or its run. If more steps
+// follow, the parts that were added at or after the time of the step belong to the next run,
+// and stay.
 func (s *state) endParts(e *job, r *report, step *timeline.Step, to index, isLast bool, now moment) {
 	at, newest := step.Released, now
 	switch {
@@ -230,21 +245,19 @@ func (s *state) endParts(e *job, r *report, step *timeline.Step, to index, isLas
 	s.endPartsAt(e, at, newest, journal.Noticed, to) // not Dated, since another process may have seen a part end earlier
 }
 
-// endPartsAt ends the parts that were last posted no later than newest, and adds what
-// they have consumed to the run of their job, which is in no level.
+// endPartsAt ends the parts whose since is no later than newest, and adds what they have
+// consumed to the job's run. The job must be out of the levels.
 func (s *state) endPartsAt(e *job, at, newest moment, ending journal.Ending, outcome index) {
 	if !e.hasParts() {
 		return
 	}
-	for p := e.extras.parts.all.First(); p != nil; {
-		next := p.Next()
+	for p := range e.allParts {
 		if p.since <= newest {
 			s.journalPart(e, p, at, ending, outcome)
-			s.postPart(e, p, -1, max(at, p.since))
+			s.addPartToLevels(e, p, -1, max(at, p.since))
 			e.extras.run.Add(&p.run)
 			s.dropPart(e, p)
 		}
-		p = next
 	}
-	s.resumParts(e, false)
+	s.updateSumOfParts(e, false)
 }

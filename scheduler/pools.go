@@ -8,9 +8,9 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// A PoolSnapshot holds the totals of one pool of nodes. Unschedulable nodes count
-// only in UnschedulableNodes and UnschedulableCapacity, which also has what the
-// others have unavailable.
+// A PoolSnapshot holds the totals of one pool of nodes. Unschedulable nodes count only in
+// UnschedulableNodes and UnschedulableCapacity. UnschedulableCapacity also includes
+// Unavailable.
 type PoolSnapshot struct {
 	Closed bool // its last node is gone, and it lingers
 
@@ -31,7 +31,7 @@ type PoolSnapshot struct {
 
 	HasDisk bool // disk is exported, since it has been above 0
 
-	Fits map[string]int64 // by the names of [WithShape]; nil without one
+	Fits map[string]int64 // by the names given to [WithShape]; nil without that option
 }
 
 const tenths = 10
@@ -39,19 +39,19 @@ const tenths = 10
 // A poolSum adds up the nodes that are exported under one name.
 type poolSum struct {
 	PoolSnapshot
-	cpu, memory, disk room
-	custom            map[string]*room
+	cpu, memory, disk resourceSum
+	custom            map[string]*resourceSum
 	shapes            []shape
 	fits              []int64 // by shape
 }
 
-// room adds up one resource over schedulable nodes.
-type room struct {
+// A resourceSum adds up one resource over schedulable nodes.
+type resourceSum struct {
 	capacity, free, largestFree int64
 	byUse                       [tenths]int64
 }
 
-func (r *room) add(s ledger.Share, takesJobs bool) {
+func (r *resourceSum) add(s ledger.Share, takesJobs bool) {
 	if s.Capacity == 0 {
 		return
 	}
@@ -60,14 +60,14 @@ func (r *room) add(s ledger.Share, takesJobs bool) {
 		hi, lo := bits.Mul64(uint64(s.Used), tenths)
 		tenth, _ = bits.Div64(hi, lo, uint64(s.Capacity))
 	}
-	r.capacity = plus(r.capacity, s.Capacity)
+	r.capacity = ledger.Plus(r.capacity, s.Capacity)
 	r.byUse[tenth]++
 	if takesJobs {
-		r.free, r.largestFree = plus(r.free, free), max(r.largestFree, free)
+		r.free, r.largestFree = ledger.Plus(r.free, free), max(r.largestFree, free)
 	}
 }
 
-// readPools walks the nodes, and never the jobs.
+// readPools adds up the nodes of each pool. It visits no job.
 func (s *state) readPools() map[string]PoolSnapshot {
 	sums := make(map[*core.Name[*ledger.ResourceNames]]*poolSum, s.poolNames.Len())
 	for name := range s.poolNames.All {
@@ -88,11 +88,11 @@ func (s *state) readPools() map[string]PoolSnapshot {
 }
 
 func newPoolSum(name *core.Name[*ledger.ResourceNames], shapes []shape) *poolSum {
-	sum := &poolSum{custom: map[string]*room{}, shapes: shapes, fits: make([]int64, len(shapes))}
+	sum := &poolSum{custom: map[string]*resourceSum{}, shapes: shapes, fits: make([]int64, len(shapes))}
 	sum.Closed, sum.HasDisk, sum.UnschedulableCapacity = name.Ended(), name.Counts.HasDisk, name.Counts.Zero()
 	sum.Unavailable = name.Counts.Zero()
 	for resource := range sum.UnschedulableCapacity.Custom {
-		sum.custom[resource] = new(room)
+		sum.custom[resource] = new(resourceSum)
 	}
 	return sum
 }
@@ -112,28 +112,28 @@ func (sum *poolSum) add(n *node) {
 	sum.memory.add(memory, takesJobs)
 	sum.disk.add(disk, takesJobs)
 	for i := range sum.shapes {
-		sum.fits[i] = plus(sum.fits[i], n.fits(&sum.shapes[i].demand))
+		sum.fits[i] = ledger.Plus(sum.fits[i], n.fits(&sum.shapes[i].demand))
 	}
 }
 
 func (sum *poolSum) snapshot() PoolSnapshot {
-	read := func(of func(*room) int64) instrument.Resources {
+	read := func(of func(*resourceSum) int64) instrument.Resources {
 		r := instrument.Resources{MilliCPU: of(&sum.cpu), Memory: of(&sum.memory), Disk: of(&sum.disk)}
 		if len(sum.custom) > 0 {
 			r.Custom = make(map[string]int64, len(sum.custom))
 		}
-		for resource, room := range sum.custom {
-			r.Custom[resource] = of(room)
+		for resource, custom := range sum.custom {
+			r.Custom[resource] = of(custom)
 		}
 		return r
 	}
 	p := sum.PoolSnapshot
-	p.Capacity = read(func(r *room) int64 { return r.capacity })
-	p.Free = read(func(r *room) int64 { return r.free })
-	p.LargestFree = read(func(r *room) int64 { return r.largestFree })
+	p.Capacity = read(func(r *resourceSum) int64 { return r.capacity })
+	p.Free = read(func(r *resourceSum) int64 { return r.free })
+	p.LargestFree = read(func(r *resourceSum) int64 { return r.largestFree })
 	p.NodesByUse = ByResource[[tenths]int64]{sum.cpu.byUse, sum.memory.byUse, sum.disk.byUse, map[string][tenths]int64{}}
-	for resource, room := range sum.custom {
-		p.NodesByUse.Custom[resource] = room.byUse
+	for resource, custom := range sum.custom {
+		p.NodesByUse.Custom[resource] = custom.byUse
 	}
 	if len(sum.shapes) > 0 {
 		p.Fits = make(map[string]int64, len(sum.shapes))
@@ -141,7 +141,7 @@ func (sum *poolSum) snapshot() PoolSnapshot {
 	for i, shape := range sum.shapes {
 		p.Fits[shape.name] = sum.fits[i]
 	}
-	// Neither means anything over several resources.
+	// Neither figure means anything for several resources that are folded together.
 	delete(p.LargestFree.Custom, instrument.Other)
 	delete(p.NodesByUse.Custom, instrument.Other)
 	return p

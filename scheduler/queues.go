@@ -17,16 +17,15 @@ func (sc *Scheduler[S]) QueueAdded(queue string) {
 	})
 }
 
-// QueueRemoved forgets the quotas of a queue and its accounts, and takes out its
-// remaining jobs as [Scheduler.JobRemoved] does. Its children are left without a
-// parent. The queue lingers as a closed set does. A late event for one of those jobs
-// is ignored; a new or observed job reopens the queue. If the queue is not open, it
-// does nothing.
+// QueueRemoved forgets the quotas of a queue and its accounts, and takes out its remaining
+// jobs as [Scheduler.JobRemoved] does. Its children are left without a parent. The queue
+// lingers as a closed set does. A late event for a removed job is ignored, but a new or
+// observed job reopens the queue. For a queue that is not open, the call does nothing.
 func (sc *Scheduler[S]) QueueRemoved(queue string) {
 	sc.do(func(s *state) {
 		switch q, now := s.queues[queue], s.clock.now(); {
 		case q == nil:
-		case queue == "" && len(q.quotas) > 0: // those are the quotas for any queue
+		case queue == "" && len(q.quotas) > 0: // keep the account quotas that apply to every queue
 			s.removeJobs(q, now)
 		default:
 			s.removeQueue(q, now)
@@ -34,20 +33,20 @@ func (sc *Scheduler[S]) QueueRemoved(queue string) {
 	})
 }
 
-// A queue is one that is open, under the host's name for it.
+// A queue is the entry of an open queue, under its real name.
 type queue struct {
 	name     string
 	exported *core.Name[queueCounts] // nil once it has ended
 	added    bool                    // by QueueAdded
 
 	tally
-	jobs       list.List[job, *job]
-	waiting    int64                  // jobs that have a reason, given or not
-	reasons    core.Members[struct{}] // with a reference for each that gives one
-	breakdowns [breakdownKinds]breakdown
-	quotas     map[pattern]int        // how many of its accounts' quotas have each
-	covering   map[string][]*subtally // those of the quotas that have a project among their Subprojects
-	family
+	jobs         list.List[job, *job]
+	waiting      int64                  // the jobs that count by reason, even if they give no reason
+	reasons      core.Members[struct{}] // with a reference for each job that gives the reason
+	breakdowns   [breakdownKinds]breakdown
+	quotas       map[pattern]int        // how many account quotas have each pattern
+	bySubproject map[string][]*subtally // the account quotas that list a project among their Subprojects
+	tree
 
 	list.Links[queue]        // among the idle queues
 	idleSince         moment // while the queue is idle
@@ -55,10 +54,11 @@ type queue struct {
 
 func (q *queue) counts() *queueCounts { return &q.exported.Counts }
 
-// openQueue returns a queue that stays open until it is given to tidy.
+// openQueue returns the queue of that name, which it opens if need be. The queue cannot expire
+// until the next checkIdle.
 func (s *state) openQueue(name string, now moment) *queue {
 	if q := s.queues[name]; q != nil {
-		s.wake(q)
+		s.cancelExpiry(q)
 		return q
 	}
 	s.expireIdle(now)
@@ -71,14 +71,14 @@ func (s *state) openQueue(name string, now moment) *queue {
 	if q.name != name {
 		q.name = unique.Make(name).Value() // a copy that does not allocate for a recent name
 	}
-	s.debts.resume(debtor{queue: q.name}, &q.meter)
+	s.overcounts.resume(meterOwner{queue: q.name}, &q.meter)
 	s.queues[q.name] = q
 	return q
 }
 
 func (s *state) exportQueueAs(q *queue, name *core.Name[queueCounts]) {
 	q.exported = name
-	name.Counts.changeAll()
+	name.Counts.noteFullChange()
 	q.inventory.ExportAs(name.Counts.resources)
 	q.reasons.Rename(name.Counts.waitReasons, nil)
 	s.renameBreakdowns(q)
@@ -90,21 +90,21 @@ func (q *queue) isIdle() bool {
 		q.breakdowns[byAccount].members.Len() == 0
 }
 
-// tidy is called when q may have become idle. A folded queue then ends at once,
-// so that names past the series limit cost no memory.
-func (s *state) tidy(q *queue, now moment) {
+// checkIdle is called when q may have become idle, and schedules its expiry. A folded queue
+// ends at once instead, so that names past the series limit cost no memory.
+func (s *state) checkIdle(q *queue, now moment) {
 	switch {
 	case !q.isIdle():
 	case q.exported.Folded():
 		s.endQueue(q, now)
 	case s.idleExpiry > 0:
-		s.wake(q)
+		s.cancelExpiry(q)
 		q.idleSince = now
 		s.idle.PushBack(q)
 	}
 }
 
-func (s *state) wake(q *queue) {
+func (s *state) cancelExpiry(q *queue) {
 	if s.idle.Has(q) {
 		s.idle.Remove(q)
 	}
@@ -121,7 +121,7 @@ func (s *state) removeQueue(q *queue, now moment) {
 	if q.isParent() {
 		q.setQuota(&Quota{}) // a parent has no limit series that would have to linger
 	}
-	s.leaveFamily(q, now)
+	s.leaveTree(q, now)
 	for account := range q.breakdowns[byAccount].all {
 		s.dropAccountQuota(q, account)
 	}
@@ -139,9 +139,9 @@ func (s *state) removeJobs(q *queue, now moment) {
 
 // endQueue ends a queue that has no jobs, accounts, parent or children, as of a moment.
 func (s *state) endQueue(q *queue, at moment) {
-	s.wake(q)
-	q.pay(at)
-	s.debts.keep(debtor{queue: q.name}, &q.meter)
+	s.cancelExpiry(q)
+	q.flushMeters(at)
+	s.overcounts.keep(meterOwner{queue: q.name}, &q.meter)
 	if !q.exported.Folded() {
 		q.counts().endedLimit = new(q.readLimit()).zeroed()
 	}

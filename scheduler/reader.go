@@ -9,25 +9,26 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// A reader takes a snapshot in turns, since a set may have thousands of accounts. It settles
-// a few queues in each turn, and then reads the accounts of a few in each. In the last turn
-// it reads all the rest, and again the accounts that have changed meanwhile.
+// A reader takes a snapshot in turns, and releases the lock between them, since a set may have
+// thousands of accounts. First it settles a few queues in each turn. Then it reads ahead the
+// subtallies of a few queues in each turn. The last turn reads everything else, and rereads
+// the subtallies that have changed meanwhile, so that the snapshot is coherent.
 type reader struct {
 	hasBegun  bool
 	unsettled []*queue
 
-	ahead   map[*core.Name[queueCounts]]*breakdownReading // nil until all queues are settled
-	unread  []*breakdownReading
-	changes uint64 // state.quotaChanges, when ahead was listed
+	ahead   map[*core.Name[queueCounts]]*flatBreakdowns // nil until all queues are settled
+	unread  []*flatBreakdowns
+	changes uint64 // the value of state.quotaChanges when ahead was listed
 }
 
-// A breakdownReading holds the subtallies under one exported queue.
-type breakdownReading struct {
-	ByKind [breakdownKinds][]tallyReading
+// flatBreakdowns holds the subtallies under one exported queue.
+type flatBreakdowns struct {
+	ByKind [breakdownKinds][]flatTally
 
 	name     *core.Name[queueCounts]
-	queues   []*queue // that are exported under it
-	changes  uint64   // its queueCounts.changes, when it was listed or read
+	queues   []*queue // the queues that are exported under name; several if it is _OTHER
+	changes  uint64   // the value of queueCounts.changes when it was listed or read
 	coverage []coverage
 }
 
@@ -39,10 +40,11 @@ func (q *queue) noteChange(t *subtally) {
 	t.change = q.counts().changes
 }
 
-// changeAll tells readers that any subtally under the name may have begun, ended or changed.
-func (c *queueCounts) changeAll() {
+// noteFullChange tells readers that any subtally under the name may have begun, ended or
+// changed, so that all must be read again.
+func (c *queueCounts) noteFullChange() {
 	c.changes++
-	c.allChange = c.changes
+	c.lastFullChange = c.changes
 }
 
 // Prepare implements [core.Reader].
@@ -51,11 +53,11 @@ func (r *reader) Prepare(s *state) (more bool) {
 		s.settleSet()
 		r.hasBegun, r.unsettled = true, slices.Collect(maps.Values(s.queues))
 	}
-	now, room := s.clock.now(), subtalliesPerTurn
-	for ; room > 0 && len(r.unsettled) > 0; r.unsettled = r.unsettled[1:] {
-		if q := r.unsettled[0]; q.exported != nil { // else it has ended meanwhile
+	now, budget := s.clock.now(), subtalliesPerTurn
+	for ; budget > 0 && len(r.unsettled) > 0; r.unsettled = r.unsettled[1:] {
+		if q := r.unsettled[0]; q.exported != nil { // otherwise the queue has ended meanwhile
 			s.settleQueue(q, now)
-			room -= 1 + q.breakdowns[byAccount].members.Len()
+			budget -= 1 + q.breakdowns[byAccount].members.Len()
 		}
 	}
 	if r.ahead == nil && len(r.unsettled) == 0 {
@@ -63,24 +65,25 @@ func (r *reader) Prepare(s *state) (more bool) {
 		r.ahead, r.unread = s.listBreakdowns()
 		r.changes = s.quotaChanges
 	}
-	for ; room > 0 && len(r.unread) > 0; r.unread = r.unread[1:] {
+	for ; budget > 0 && len(r.unread) > 0; r.unread = r.unread[1:] {
 		if b := r.unread[0]; r.hasSameRows(s, b) {
 			s.readBreakdowns(b, now)
-			room -= 1 + len(b.ByKind[byOwner]) + len(b.ByKind[byAccount])
+			budget -= 1 + len(b.ByKind[byOwner]) + len(b.ByKind[byAccount])
 		}
 	}
 	return len(r.unsettled)+len(r.unread) > 0
 }
 
-// hasSameRows reports whether the queues, subtallies and quotas are still those for which b was listed.
-func (r *reader) hasSameRows(s *state, b *breakdownReading) bool {
-	return b != nil && b.changes >= b.name.Counts.allChange && r.changes == s.quotaChanges
+// hasSameRows reports whether the same queues, subtallies and quotas exist as when b was
+// listed.
+func (r *reader) hasSameRows(s *state, b *flatBreakdowns) bool {
+	return b != nil && b.changes >= b.name.Counts.lastFullChange && r.changes == s.quotaChanges
 }
 
 // Snapshot implements [core.Reader].
-func (r *reader) Snapshot(s *state) reading {
+func (r *reader) Snapshot(s *state) flatSnapshot {
 	now := s.clock.now()
-	whole := s.readAllButBreakdowns(now)
+	whole := s.readWithoutBreakdowns(now)
 	byName, all := s.listBreakdowns()
 	for _, b := range all {
 		if ahead := r.ahead[b.name]; r.hasSameRows(s, ahead) && s.readChanges(ahead, now) {
@@ -91,17 +94,18 @@ func (r *reader) Snapshot(s *state) reading {
 	}
 	s.readAccountQuotas(byName)
 	for _, b := range all {
-		whole.Breakdowns = append(whole.Breakdowns, breakdownReading{ByKind: b.ByKind})
+		whole.Breakdowns = append(whole.Breakdowns, flatBreakdowns{ByKind: b.ByKind})
 	}
 	return whole
 }
 
-// listBreakdowns returns an unread breakdownReading for each exported queue that has had a subtally.
-func (s *state) listBreakdowns() (byName map[*core.Name[queueCounts]]*breakdownReading, all []*breakdownReading) {
-	byName = map[*core.Name[queueCounts]]*breakdownReading{}
+// listBreakdowns returns an empty flatBreakdowns for each exported queue that has had a
+// subtally.
+func (s *state) listBreakdowns() (byName map[*core.Name[queueCounts]]*flatBreakdowns, all []*flatBreakdowns) {
+	byName = map[*core.Name[queueCounts]]*flatBreakdowns{}
 	for name := range s.queueNames.All {
 		if name.Counts.subnames != [breakdownKinds]*core.Names[subcounts]{} {
-			byName[name] = &breakdownReading{name: name, changes: name.Counts.changes}
+			byName[name] = &flatBreakdowns{name: name, changes: name.Counts.changes}
 			all = append(all, byName[name])
 		}
 	}
@@ -113,9 +117,9 @@ func (s *state) listBreakdowns() (byName map[*core.Name[queueCounts]]*breakdownR
 	return byName, all
 }
 
-func (s *state) readBreakdowns(b *breakdownReading, now moment) {
+func (s *state) readBreakdowns(b *flatBreakdowns, now moment) {
 	for kind := range breakdownKinds {
-		b.ByKind[kind] = s.openSubtallies(b.name, kind)
+		b.ByKind[kind] = s.readSubtallyCounters(b.name, kind)
 		for _, q := range b.queues {
 			for t := range q.breakdowns[kind].all {
 				t.addTo(&b.ByKind[kind][t.counts().row], now)
@@ -126,8 +130,8 @@ func (s *state) readBreakdowns(b *breakdownReading, now moment) {
 }
 
 // readChanges brings b up to date by reading only the subtallies that have changed. It reports
-// false if a changed subtally shares its row with others, so that all must be read.
-func (s *state) readChanges(b *breakdownReading, now moment) bool {
+// false if a changed subtally is folded together with others, so that all must be read again.
+func (s *state) readChanges(b *flatBreakdowns, now moment) bool {
 	if b.changes == b.name.Counts.changes {
 		return true
 	}
@@ -141,8 +145,8 @@ func (s *state) readChanges(b *breakdownReading, now moment) bool {
 					return false
 				}
 				to := &b.ByKind[kind][t.counts().row]
-				*to = tallyReading{}
-				s.openSubtally(to, b.name, kind, t.member.Name, &rowMemory{counts: make([]int64, len(s.names))})
+				*to = flatTally{}
+				s.readSubtallyName(to, b.name, kind, t.member.Name, &flatMemory{counts: make([]int64, len(s.names))})
 				t.addTo(to, now)
 			}
 		}
@@ -150,57 +154,58 @@ func (s *state) readChanges(b *breakdownReading, now moment) bool {
 	return true
 }
 
-func (t *subtally) addTo(to *tallyReading, now moment) {
+func (t *subtally) addTo(to *flatTally, now moment) {
 	if t.kind.hasJobs() {
-		t.addJobs(to, now)
+		t.readJobs(to, now)
 	}
 	if t.kind.hasResources() {
-		t.addResources(to)
+		t.readResources(to)
 	}
 }
 
-// rowMemory lets many readings share two allocations.
-type rowMemory struct {
+// flatMemory lets many flat tallies share two allocations.
+type flatMemory struct {
 	counts []int64
-	lines  []ledger.CustomLine
+	lines  []ledger.CustomFigures
 }
 
-// openSubtallies returns the counters under each name of a kind in a queue, with its levels at 0.
-func (s *state) openSubtallies(queue *core.Name[queueCounts], kind breakdownKind) []tallyReading {
+// readSubtallyCounters returns a flatTally for each exported name of a kind in a queue, with
+// its counters and with its levels at 0.
+func (s *state) readSubtallyCounters(queue *core.Name[queueCounts], kind breakdownKind) []flatTally {
 	names := queue.Counts.subnames[kind]
 	if names == nil {
 		return nil
 	}
-	readings := make([]tallyReading, 0, names.Len())
-	var memory rowMemory
+	readings := make([]flatTally, 0, names.Len())
+	var memory flatMemory
 	if kind.hasJobs() {
 		memory.counts = make([]int64, names.Len()*len(s.names))
 	}
 	if kind.hasResources() {
-		memory.lines = make([]ledger.CustomLine, 0, names.Len())
+		memory.lines = make([]ledger.CustomFigures, 0, names.Len())
 	}
 	for name := range names.All {
 		name.Counts.row, readings = len(readings), readings[:len(readings)+1]
-		s.openSubtally(&readings[name.Counts.row], queue, kind, name, &memory)
+		s.readSubtallyName(&readings[name.Counts.row], queue, kind, name, &memory)
 	}
 	return readings
 }
 
-func (s *state) openSubtally(to *tallyReading, queue *core.Name[queueCounts], kind breakdownKind, name *core.Name[subcounts], memory *rowMemory) {
+func (s *state) readSubtallyName(to *flatTally, queue *core.Name[queueCounts], kind breakdownKind, name *core.Name[subcounts], memory *flatMemory) {
 	c := &name.Counts
 	to.Queue, to.values, to.Closed, to.QuotaOnly = queue.Value, c.values, name.Ended(), !c.hadJobs
 	to.CountersOnly = (kind != byStall || name.Folded()) && queue.Counts.subnames[kind].Retired(name) || s.queueNames.Retired(queue)
 	if kind.hasJobs() {
-		memory.counts = s.openCounts(to, &c.counts, memory.counts)
+		memory.counts = s.readEndings(to, &c.counts, memory.counts)
 	}
 	if kind.hasResources() {
-		memory.lines = c.resources.OpenSheet(&to.Sheet, memory.lines)
+		memory.lines = c.resources.ReadCounters(&to.FlatResources, memory.lines)
 	}
 }
 
-// subtallies yields those of a kind, under every queue.
-func (r *reading) subtallies(kind breakdownKind) iter.Seq[*tallyReading] {
-	return func(yield func(*tallyReading) bool) {
+// subtallies yields the subtallies of one kind, in all queues.
+func (r *flatSnapshot) subtallies(kind breakdownKind) iter.Seq[*flatTally] {
+	return func(yield func(*flatTally) bool) {
 		for _, b := range r.Breakdowns {
 			for i := range b.ByKind[kind] {
 				if !yield(&b.ByKind[kind][i]) {

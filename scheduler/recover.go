@@ -7,10 +7,10 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// JobRecovered adds or replaces a job, and counts no ending, requeue or wait. It
-// does count what the job's times show it has consumed since [New]. A job in a
-// terminal state is history, and is left out or removed. A known job keeps its age
-// if Submitted is zero or if it has gone back to waiting.
+// JobRecovered adds or replaces a job, and counts no ending, requeue or wait. It does count
+// what the job has consumed since [New], as far as the job's times show that. A job in a
+// terminal state is not added, and is removed if it is known. A known job keeps its age if
+// Submitted is zero or if the job has gone back to waiting.
 func (sc *Scheduler[S]) JobRecovered(id string, j Job[S]) {
 	var r report
 	sc.report(&r, &j)
@@ -18,17 +18,17 @@ func (sc *Scheduler[S]) JobRecovered(id string, j Job[S]) {
 		if s.Check(id != "" && s.valid(&r)) {
 			now := sc.now(&r, &j)
 			e, key := s.jobs.Find(id)
-			s.recover(s.recall(id, e, key, now), key, &r, now)
+			s.recover(s.entryFor(id, e, key, now), key, &r, now)
 		}
 	})
 }
 
-// SyncJobs replaces all jobs, each as [Scheduler.JobRecovered] does. A job that
-// the sequence lacks is taken out as by [Scheduler.JobRemoved]. One that has ended
-// is remembered for as long as it is listed.
+// SyncJobs replaces all jobs, each as [Scheduler.JobRecovered] does. A job that the sequence
+// lacks is taken out as by [Scheduler.JobRemoved]. An ended job is remembered for as long as
+// it is listed.
 //
-// Call it under the lock that orders the host's other calls, so that none falls
-// between reading the jobs and replacing them.
+// Call it under the lock that orders the host's other calls, so that no call falls between
+// reading the jobs and replacing them.
 func (sc *Scheduler[S]) SyncJobs(jobs iter.Seq2[string, Job[S]]) {
 	sc.do(func(s *state) { s.clock.calibrate() })
 	batch := sc.gather(jobs)
@@ -62,7 +62,7 @@ func (sc *Scheduler[S]) gather(jobs iter.Seq2[string, Job[S]]) *ledger.Batch[rep
 	}, nil)
 }
 
-// syncJob recovers a listed job. An invalid one stays as it is.
+// syncJob recovers a listed job. If the report is invalid, the job stays as it is.
 func (s *state) syncJob(id string, r *report, now moment) {
 	e, key := s.jobs.Find(id)
 	s.jobs.Mark(key)
@@ -71,7 +71,7 @@ func (s *state) syncJob(id string, r *report, now moment) {
 		s.ended.Mark(endedKey)
 		return
 	}
-	e = s.recall(id, e, key, now)
+	e = s.entryFor(id, e, key, now)
 	e.observed = e.observed || s.class(r.state) == timeline.Terminal
 	s.recover(e, key, r, now)
 }
@@ -82,6 +82,6 @@ func (s *state) recover(e *job, key ledger.Key, r *report, now moment) {
 	if s.class(r.state) == timeline.Terminal {
 		r.reason = ""
 	}
-	var out samples // a silent report has none
+	var out samples // a silent report gives no samples
 	s.apply(e, key, r, now, &out)
 }

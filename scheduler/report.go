@@ -9,16 +9,16 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A report is what one call says of a job, without the host's type.
+// A report is what one call says of a job, without the host's type of state.
 type report struct {
 	timeline.Report
-	calendar *calendar // the one that its times were converted by
+	calendar *calendar // the calendar that converted its times
 
 	state index
-	has   fields // the others stay as they are
+	has   fields // the fields that it gives; the job keeps the rest
 
-	// sameResources says that the job's entry has these resources already. To know
-	// that takes a fraction of the time that it takes to check or copy a map.
+	// sameResources says that the job's entry already has these resources. Comparing them once
+	// is much faster than validating and copying their map.
 	sameResources bool
 
 	queue, reason, node string
@@ -37,17 +37,18 @@ type fields uint8
 const (
 	hasQueue fields = 1 << iota
 	hasResources
-	hasDetails // all the others
+	hasDetails // all other fields
 
 	hasAll = hasQueue | hasResources | hasDetails
 )
 
-// event returns a report of a state alone.
+// event returns a report that gives only a state.
 func event(state index) report {
 	return report{state: state, Report: timeline.Report{Times: timeline.NoTimes(), Partial: true}}
 }
 
-// report fills in a zero r from j. A Scheduler that was never opened leaves it empty.
+// report fills in a zero r from j, and needs no lock. For a nil or zero Scheduler it leaves r
+// empty.
 func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
 	if sc == nil || sc.clock == nil {
 		return
@@ -61,7 +62,7 @@ func (sc *Scheduler[S]) report(r *report, j *Job[S]) {
 	r.user, r.priority, r.project, r.pool = j.User, j.Priority, j.Project, j.Pool
 	r.name, r.message, r.stall = j.Name, j.Message, j.Stall
 	r.placements, r.consumed = j.Placements, (*ledger.Seconds)(j.Consumed)
-	r.Asks = !none(&j.Pending)
+	r.Asks = !isZero(&j.Pending)
 	if j.Reason != enum.Unspecified {
 		r.reason = j.Reason
 	}
@@ -85,8 +86,8 @@ func (sc *Scheduler[S]) convertTimes(r *report, j *Job[S]) {
 	}
 }
 
-// now returns the time for a report of j. If that has times and the wall clock
-// has been stepped, it converts them again. The caller holds the set's lock.
+// now returns the present moment for a report of j. If j has times and the wall clock has been
+// stepped, it converts those times again. The caller holds the set's lock.
 func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
 	if r.Latest() == timeline.None {
 		return sc.clock.now()
@@ -99,7 +100,7 @@ func (sc *Scheduler[S]) now(r *report, j *Job[S]) moment {
 }
 
 func (sc *Scheduler[S]) index(state S) index {
-	if i := slices.Index(sc.states, state); i >= 0 { // quicker than a map, for up to a few dozen
+	if i := slices.Index(sc.states, state); i >= 0 { // faster than a map, for up to a few dozen states
 		return index(i)
 	}
 	return undeclared
@@ -128,15 +129,15 @@ func (r *report) detach() {
 	r.consumed, r.lost = r.consumed.Clone(), r.lost.Clone()
 }
 
-// limitSubmitted lets a wait start now at the latest, since another machine's
-// clock may be ahead. If that clock ends the wait too, its offset does no harm.
+// limitSubmitted keeps Submitted from lying in the future, since another machine's clock may
+// be ahead. If that clock gives Placed too, its offset cancels out and Submitted stays.
 func (r *report) limitSubmitted(now moment) {
 	if r.Placed == timeline.None {
 		r.Submitted = min(r.Submitted, now)
 	}
 }
 
-// none reports whether r is 0 of every resource.
-func none(r *instrument.Resources) bool {
+// isZero reports whether r has 0 of every resource.
+func isZero(r *instrument.Resources) bool {
 	return r.MilliCPU|r.Memory|r.Disk == 0 && (len(r.Custom) == 0 || new(ledger.Amounts).Is(r))
 }

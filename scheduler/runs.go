@@ -6,14 +6,14 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// WithRunOutcomes books what each run has consumed, once it is over, under the state
-// that ended it: a terminal state, or the waiting or held state that the job went back
-// to. A run here is all the time for which a job keeps its resources, reserved or ending
-// too, so a job's outcomes add up to what it consumed. The histogram of run times then
-// also has the runs that ended in a requeue.
+// WithRunOutcomes counts what each run has consumed, once the run is over, under its outcome.
+// The outcome is the state that ended the run: a terminal state, or the waiting or held state
+// that the job went back to. A run here is all the time for which a job keeps its resources,
+// in reserved and ending states too, so a job's outcomes add up to what it consumed. The
+// histogram of run times then also has the runs that ended in a requeue.
 //
-// A job that is removed has no outcome. Its run is booked only if it is reported
-// again within the retention.
+// A job that is removed has no outcome. Its run is counted only if the job is reported again
+// within the retention.
 func WithRunOutcomes() Option {
 	return func(c *config) { c.runOutcomes = true }
 }
@@ -35,11 +35,11 @@ func (s *state) runCountsOf(queue *core.Name[queueCounts]) *runCounts {
 	return queue.Counts.runs
 }
 
-// bookRun counts the run of a job with extras under the state that has ended the run.
-func (s *state) bookRun(e *job, outcome index) { s.book(e.queue, &e.extras.run, outcome) }
+// countRun counts the run of e under its outcome. e must have extras.
+func (s *state) countRun(e *job, outcome index) { s.countOutcome(e.queue, &e.extras.run, outcome) }
 
-// book counts what was consumed under an outcome, and sets that sum to 0.
-func (s *state) book(q *queue, run *ledger.Consumption, outcome index) {
+// countOutcome counts a consumption under an outcome in q, and resets the consumption.
+func (s *state) countOutcome(q *queue, run *ledger.Consumption, outcome index) {
 	if run.IsZero() {
 		return
 	}
@@ -48,7 +48,7 @@ func (s *state) book(q *queue, run *ledger.Consumption, outcome index) {
 	c.cpu[outcome] += cpu
 	c.memory[outcome] += memory
 	c.disk[outcome] += disk
-	if disk > 0 { // perhaps in another queue
+	if disk > 0 { // the job may have held the disk in another queue
 		q.counts().resources.HasDisk = true
 	}
 	for resource, seconds := range run.Custom {
@@ -57,8 +57,8 @@ func (s *state) book(q *queue, run *ledger.Consumption, outcome index) {
 	run.Reset()
 }
 
-// openRunCounts starts the outcomes of each queue's resources at 0, so that an alert
-// sees the first of them.
+// openRunCounts creates the series of every outcome at 0, for each queue and resource, so that
+// an alert sees the first rise.
 func (s *state) openRunCounts() {
 	if !s.runOutcomes {
 		return

@@ -1,5 +1,12 @@
 package scheduler
 
+// To change this package, start with advance.go, which applies a report to a job, and with
+// "Inside the scheduler" in docs/architecture.md.
+//
+// A job is "in the levels" while it is added to its tallies and nodes. To change a job, the
+// code subtracts it, changes it and adds it again. A parameter named sign is +1 to add and
+// -1 to subtract.
+
 import (
 	"errors"
 	"fmt"
@@ -17,7 +24,7 @@ import (
 // A Scheduler records the jobs, queues and nodes of one scheduler, or of one of
 // its partitions. S is the type of the host's states.
 type Scheduler[S comparable] struct {
-	handle core.Handle[reading, state]
+	handle core.Handle[flatSnapshot, state]
 
 	// These are constant, and let a report be prepared before the lock is taken.
 	states    []S // by index
@@ -29,16 +36,16 @@ type Scheduler[S comparable] struct {
 type Option func(*config)
 
 type config struct {
-	waitByQueue bool
-	idleExpiry  time.Duration // 0 for never
-	hostsExpiry bool          // the host has chosen idleExpiry
-	accounts    bool
-	runOutcomes bool
-	idleAfter   time.Duration
-	shapes      []shape
-	journal     *journal.Journal // nil without WithUsage
-	wasWatched  bool             // the journal has been told of the opening
-	err         error
+	waitByQueue       bool
+	idleExpiry        time.Duration // 0 for never
+	hasExplicitExpiry bool          // idleExpiry is from WithIdleQueueExpiry
+	accounts          bool
+	runOutcomes       bool
+	idleAfter         time.Duration
+	shapes            []shape
+	journal           *journal.Journal // nil without WithUsage
+	wasWatched        bool             // the journal has been told of the opening
+	err               error
 }
 
 // unusedKeys returns the attribute keys of the options that were not given.
@@ -59,26 +66,26 @@ func WithWaitByQueue() Option {
 	return func(c *config) { c.waitByQueue = true }
 }
 
-// WithTransientQueues is for queues that come and go unannounced, as users and
-// namespaces do. It ends a queue once it has been empty for ten minutes, unless it
-// was added with [Scheduler.QueueAdded] or has a quota, a parent or a child.
+// WithTransientQueues is for queues that come and go unannounced, as users and namespaces do.
+// It ends a queue once the queue has been empty for ten minutes, unless the queue was added
+// with [Scheduler.QueueAdded] or has a quota, a parent or a child.
 func WithTransientQueues() Option {
-	return func(c *config) { c.idleExpiry, c.hostsExpiry = 10*time.Minute, false }
+	return func(c *config) { c.idleExpiry, c.hasExplicitExpiry = 10*time.Minute, false }
 }
 
-// WithIdleQueueExpiry is [WithTransientQueues] for a host that wants the series of
-// a queue gone. The queue ends once it has been empty for d, and its counters and
-// those of its accounts then stay for the retention, rather than for a day.
+// WithIdleQueueExpiry is [WithTransientQueues] for a host that wants the series of an idle
+// queue to disappear. The queue ends once it has been empty for d. The counters of the queue
+// and its accounts then stay for the retention, rather than for a day.
 func WithIdleQueueExpiry(d time.Duration) Option {
 	return func(c *config) {
-		c.idleExpiry, c.hostsExpiry = min(d, maxAge), true
+		c.idleExpiry, c.hasExplicitExpiry = min(d, maxAge), true
 		if d <= 0 {
 			c.err = errors.Join(c.err, fmt.Errorf("WithIdleQueueExpiry: the duration is %v; it must be above 0", d))
 		}
 	}
 }
 
-// New opens the set on reg. To reopen one that lingers, give the same states.
+// New opens the set on reg. To reopen a set that lingers, give the same states.
 func New[S comparable](reg *instrument.Registry, states States[S], options ...Option) (*Scheduler[S], error) {
 	c := config{idleAfter: defaultIdleAfter}
 	for _, option := range options {
@@ -102,7 +109,7 @@ func New[S comparable](reg *instrument.Registry, states States[S], options ...Op
 		}
 		s.config, s.clock = c, sc.clock
 		s.queueNames.SetKeep(s.Kind.KeepCounters())
-		if c.hostsExpiry {
+		if c.hasExplicitExpiry {
 			s.queueNames.SetKeep(0)
 		}
 		return nil
@@ -128,8 +135,8 @@ func (sc *Scheduler[S]) Snapshot() Snapshot {
 	return new(sc.handle.Snapshot()).snapshot()
 }
 
-// Close ends the set, its queues and its pools. A scheduler that loses its
-// leadership closes it; one that gains it opens it and observes or syncs its jobs.
+// Close ends the set, its queues and its pools. A scheduler closes the set when it loses its
+// leadership. When it becomes the leader, it opens a set and observes or syncs its jobs.
 func (sc *Scheduler[S]) Close() {
 	if sc != nil {
 		sc.handle.Close()
@@ -147,15 +154,15 @@ type state struct {
 	observing, hasReasons, hasFairShare bool
 
 	jobs        ledger.Index[job]
-	ended       ledger.Index[moment] // when the observed jobs that have no entry ended
+	ended       ledger.Index[moment] // the times of the observed endings that have no entry in jobs
 	departed    list.List[job, *job] // in the order of their leaving
 	spareExtras ledger.Spares[extras]
 	parts       map[partKey]*part
 	spareParts  ledger.Spares[part]
-	measured    []*job // that have a jobUse
+	measured    []*job // the jobs that have a jobUse
 	spareUses   ledger.Spares[jobUse]
 
-	// What one call works with. Local variables would be allocated.
+	// Scratch space for one call. Local variables would escape to the heap.
 	unlisted job // the job of CountTerminal
 	rise     rise
 
@@ -163,12 +170,12 @@ type state struct {
 
 	queues      map[string]*queue
 	queueNames  *core.Names[queueCounts]
-	idle        list.List[queue, *queue] // those that are to expire, the earliest first
+	idle        list.List[queue, *queue] // the queues that are to expire, the earliest first
 	spareQueues ledger.Spares[queue]
-	debts       debts
+	overcounts  overcounts
 
 	accountQuotas map[*subtally]*queue
-	quotaChanges  uint64 // rises with each change of those, or of which queues they cover
+	quotaChanges  uint64 // rises with each change of accountQuotas or of the tree of queues
 
 	nodes      map[string]*node
 	spareNodes ledger.Spares[node]
@@ -184,7 +191,7 @@ func newState(in *core.Instance) *state {
 	s := &state{
 		Instance: in, jobs: ledger.NewIndex[job](), ended: ledger.NewIndex[moment](),
 		parts: map[partKey]*part{}, accountQuotas: map[*subtally]*queue{},
-		queues: map[string]*queue{}, debts: debts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
+		queues: map[string]*queue{}, overcounts: overcounts{}, nodes: map[string]*node{}, pools: map[string]*pool{},
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{

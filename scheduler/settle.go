@@ -13,7 +13,7 @@ func (s *state) settle() {
 
 func (s *state) settleSet() {
 	now := s.clock.calibrate()
-	s.forgetDeparted(now, everyOne)
+	s.forgetDeparted(now, noLimit)
 	s.expireUse(now)
 	s.expireIdle(now)
 	s.expireNames()
@@ -22,14 +22,15 @@ func (s *state) settleSet() {
 	}
 }
 
-// settleQueue also gives q, and what is folded under it, its own name if there is room.
+// settleQueue flushes the meters of q. It also gives q, and whatever is folded under q, its
+// own exported name if there is room.
 func (s *state) settleQueue(q *queue, now moment) {
-	q.pay(now) // before it unfolds, so that its past stays under _OTHER
+	q.flushMeters(now) // before unfolding, so that earlier consumption stays under _OTHER
 	s.exportQueueAs(q, s.queueNames.Unfold(q.exported, q.name))
 }
 
-// expireNames drops the names whose time is over, or whose room is needed. Accounts
-// give way before their queues do.
+// expireNames drops the ended names whose time is over, or whose room is needed. Accounts are
+// dropped before their queues.
 func (s *state) expireNames() {
 	s.poolNames.Expire()
 	s.queueNames.Expire()

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/clustermeter/clustermeter/instrument"
@@ -11,8 +10,8 @@ import (
 	"github.com/clustermeter/clustermeter/internal/ledger"
 )
 
-// WithShape exports, for each pool, how many more jobs with these resources it
-// could take, as [Scheduler.Fits] gives it. Give the option once for each shape.
+// WithShape exports, for each pool, how many more jobs with these resources the pool could
+// take, as [Scheduler.Fits] computes it. Give the option once for each shape.
 func WithShape(name string, resources instrument.Resources) Option {
 	resources = resources.Clone()
 	return func(c *config) {
@@ -25,7 +24,7 @@ func WithShape(name string, resources instrument.Resources) Option {
 			fault = "the name is given twice"
 		case !ledger.Valid(&resources):
 			fault = "an amount is negative, or a resource has no name"
-		case none(&resources):
+		case isZero(&resources):
 			fault = "it has no resources"
 		default:
 			c.shapes = append(c.shapes, added)
@@ -43,13 +42,13 @@ func WithShape(name string, resources instrument.Resources) Option {
 func (sc *Scheduler[S]) Fits(resources instrument.Resources) (byPool map[string]int64) {
 	demand := ledger.NewDemand(&resources)
 	sc.do(func(s *state) {
-		if !s.Check(ledger.Valid(&resources) && !none(&resources)) {
+		if !s.Check(ledger.Valid(&resources) && !isZero(&resources)) {
 			return
 		}
 		byPool = make(map[string]int64, len(s.pools))
 		for _, n := range s.nodes {
 			if n.pool != nil {
-				byPool[n.pool.name] = plus(byPool[n.pool.name], n.fits(&demand))
+				byPool[n.pool.name] = ledger.Plus(byPool[n.pool.name], n.fits(&demand))
 			}
 		}
 	})
@@ -68,6 +67,3 @@ func (n *node) fits(demand *ledger.Demand) int64 {
 	}
 	return min(n.used.Fits(&n.capacity, demand), n.freeSlots())
 }
-
-// plus adds two amounts that are not negative, up to math.MaxInt64.
-func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }

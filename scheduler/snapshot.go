@@ -17,9 +17,9 @@ type Snapshot struct {
 	Parents map[string]ParentSnapshot    // unless they are folded
 	Pools   map[string]PoolSnapshot      // nodes without a pool are under ""
 
-	HasFairShare bool // some queue has had one, so it is exported
+	HasFairShare bool // some queue has had a fair share, so fair shares are exported
 
-	Accounts map[Account]AccountSnapshot // nil without any
+	Accounts map[Account]AccountSnapshot // nil if there are no accounts
 	Starts   instrument.Timing           // from a placement to the start of the work
 
 	Classes map[string]Class // of each state that is not terminal, as it is exported
@@ -31,13 +31,13 @@ type QueueSnapshot struct {
 	Under  string // the queue that is its parent, if any
 
 	Jobs, Ended map[string]int64 // by state, as it is exported
-	OldestWait  time.Duration    // of the waiting jobs; 0 without one
+	OldestWait  time.Duration    // of the waiting jobs; 0 if no job waits
 
 	Pending, Allocated instrument.Resources
-	Quota                   // a parent's is in Snapshot.Parents instead
+	Quota                   // a parent's // a parent's quota is in Snapshot.Parents instead
 	HasDisk            bool // disk is exported, since it has been above 0
 
-	Use map[string]Measured // by resource; nil until one has been measured
+	Use map[string]Measured // by resource; nil until a job's use has been measured
 
 	// These are by reason, which is "unspecified" where none was given. Each is nil
 	// until its metric is exported.
@@ -52,10 +52,11 @@ type QueueSnapshot struct {
 	// ended them. It is nil without [WithRunOutcomes].
 	RunsConsumed map[string]ByResource[float64]
 
-	Stalled map[string]StallSnapshot // by Job.Stall; nil until the queue has had one
+	Stalled map[string]StallSnapshot // by Job.Stall; nil until the queue has had a stalled job
 }
 
-// Measured is the part of what is allocated that has a measurement, and how much of that part is busy.
+// Measured says how much of an allocated resource has a measurement, and how much of that
+// amount is busy.
 type Measured struct {
 	Allocated int64
 	Busy      float64
@@ -73,7 +74,7 @@ type ByResource[T any] struct {
 	Custom            map[string]T
 }
 
-func (r *reading) snapshot() Snapshot {
+func (r *flatSnapshot) snapshot() Snapshot {
 	snapshot := r.Snapshot
 	snapshot.Queues, snapshot.Accounts = r.queues(), r.accounts()
 	for state, name := range r.names[:r.terminal] {
@@ -85,7 +86,7 @@ func (r *reading) snapshot() Snapshot {
 	return snapshot
 }
 
-func (r *reading) queues() map[string]QueueSnapshot {
+func (r *flatSnapshot) queues() map[string]QueueSnapshot {
 	stalled := map[string]map[string]StallSnapshot{}
 	for t := range r.subtallies(byStall) {
 		if t.CountersOnly {
@@ -101,7 +102,7 @@ func (r *reading) queues() map[string]QueueSnapshot {
 	queues := make(map[string]QueueSnapshot, len(r.ByQueue))
 	for i := range r.ByQueue {
 		q := &r.ByQueue[i]
-		jobs, ended := r.byState(&q.tallyReading)
+		jobs, ended := r.byState(&q.flatTally)
 		queues[q.Queue] = QueueSnapshot{
 			Closed: q.Closed, Under: q.Under, Jobs: jobs, Ended: ended, OldestWait: q.OldestWait,
 			Pending: q.level(pendingOf), Allocated: q.level(allocatedOf), Quota: q.Quota.Quota, HasDisk: q.HasDisk,
@@ -112,7 +113,7 @@ func (r *reading) queues() map[string]QueueSnapshot {
 	return queues
 }
 
-func (r *reading) accounts() map[Account]AccountSnapshot {
+func (r *flatSnapshot) accounts() map[Account]AccountSnapshot {
 	accounts := map[Account]AccountSnapshot{}
 	for t := range r.subtallies(byAccount) {
 		a := AccountSnapshot{Closed: t.Closed, Pending: t.level(pendingOf), Allocated: t.level(allocatedOf), Consumed: t.consumed(), HasDisk: t.HasDisk, Use: t.use()}
@@ -134,52 +135,52 @@ func (r *reading) accounts() map[Account]AccountSnapshot {
 	return accounts
 }
 
-func (t *tallyReading) account() Account {
+func (t *flatTally) account() Account {
 	values := t.attributes()
 	return Account{Queue: values[0], User: values[1], Priority: values[2], Project: values[3], Pool: values[4]}
 }
 
-func pendingOf(l ledger.Line) int64   { return l.Pending }
-func allocatedOf(l ledger.Line) int64 { return l.Allocated }
+func pendingOf(l ledger.Figures) int64   { return l.Pending }
+func allocatedOf(l ledger.Figures) int64 { return l.Allocated }
 
-func (t *tallyReading) level(of func(ledger.Line) int64) (r instrument.Resources) {
+func (t *flatTally) level(of func(ledger.Figures) int64) (r instrument.Resources) {
 	if !t.CountersOnly {
 		t.Level(&r, of)
 	}
 	return r
 }
 
-func (t *tallyReading) use() (all map[string]Measured) {
-	for line := range t.measuredLines {
+func (t *flatTally) use() (all map[string]Measured) {
+	for figures := range t.measuredFigures {
 		if all == nil {
 			all = map[string]Measured{}
 		}
-		all[line.Name] = Measured{line.Measured, line.Busy}
+		all[figures.Name] = Measured{figures.Measured, figures.Busy}
 	}
 	return all
 }
 
-func (t *tallyReading) measuredLines(yield func(*ledger.CustomLine) bool) {
+func (t *flatTally) measuredFigures(yield func(*ledger.CustomFigures) bool) {
 	for i := range t.Custom {
-		if line := &t.Custom[i]; line.WasMeasured && !line.CountersOnly && !t.CountersOnly && !yield(line) {
+		if figures := &t.Custom[i]; figures.WasMeasured && !figures.CountersOnly && !t.CountersOnly && !yield(figures) {
 			return
 		}
 	}
 }
 
-func (t *tallyReading) consumed() (seconds ByResource[float64]) {
+func (t *flatTally) consumed() (seconds ByResource[float64]) {
 	t.Consumed((*ledger.Seconds)(&seconds))
 	return seconds
 }
 
-func (r *reading) liveJobs(t *tallyReading) (jobs int64) {
+func (r *flatSnapshot) liveJobs(t *flatTally) (jobs int64) {
 	for _, n := range t.Counts[:r.terminal] {
 		jobs += n
 	}
 	return jobs
 }
 
-func (r *reading) byState(t *tallyReading) (live, ended map[string]int64) {
+func (r *flatSnapshot) byState(t *flatTally) (live, ended map[string]int64) {
 	ended = byName(r.names[r.terminal:], t.Counts[r.terminal:])
 	if t.CountersOnly {
 		return nil, ended

@@ -17,33 +17,33 @@ import (
 // integer type with a String method. A state is exported in lower snake_case:
 // "OutOfMemory" as out_of_memory.
 type States[S comparable] struct {
-	Waiting  []S // eligible and not placed; at least one
+	Waiting  []S // eligible and not placed; declare at least one
 	Active   []S // placed, and holding resources
 	Terminal []S // ended
 
 	Held     []S // not eligible, such as suspended: it asks for nothing, and no wait runs
 	Reserved []S // holding its resources and still waiting, such as admitted
 
-	// Ending is for a job on its way out, placed before or not. It holds its resources
-	// and asks for nothing. Entering it is no placement and no requeue.
+	// Ending is for a job on its way out, whether or not it was placed. The job holds its
+	// resources and asks for nothing. Entering such a state is no placement and no requeue.
 	Ending []S
 }
 
-// An index stands for a declared state. They are in the order of their classes.
+// An index is the position of a declared state. The states are sorted by class.
 type index int16
 
 const (
 	firstWaiting index = 0
 	absent       index = -1 // the state of a job that is not live
-	unspecified  index = -2
+	unspecified  index = -2 // Job.State was left at its zero value
 	undeclared   index = -3
 )
 
-// layout is States without its type.
+// A layout holds the declared States without their type. Its slices are by index.
 type layout struct {
 	names    []string
 	classes  []timeline.Class
-	terminal index   // the first
+	terminal index   // the first terminal state
 	outcomes []index // the states that can end a run
 }
 
@@ -59,7 +59,8 @@ func (l *layout) isOutcome(i index) bool { return i >= 0 && !l.classes[i].Holds(
 
 func (l *layout) has(c timeline.Class) bool { return slices.Contains(l.classes, c) }
 
-// firstOf returns the state that stands for a class that a job's times show it has been in.
+// firstOf returns the first state of a class. It stands in for a state that a job's times show
+// it has been in, and that no report named.
 func (l *layout) firstOf(c timeline.Class) index { return index(slices.Index(l.classes, c)) }
 
 // seriesOfStates returns the most series by state that a tally has in one metric.

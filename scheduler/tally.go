@@ -5,28 +5,28 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A tally adds up some jobs: those of a queue, of an account or of a stall. It does
-// not know why they come or go. Its Inventory has the resources of all its other fields.
+// A tally adds up the jobs of a queue, an owner, an account or a stall. It does not know why
+// they come or go. All its Amounts and Totals belong to its Inventory.
 type tally struct {
 	byState            []int64
 	inventory          ledger.Inventory
 	pending, allocated ledger.Totals
-	use                ledger.Use
+	use                ledger.BusyTotals
 	meter              ledger.Meter
 	byAge              byAge
 	quota
 }
 
-// counts is what stays with the exported name of a tally, which for the folded
-// ones is _OTHER: its counters, and the resources that have series under it.
+// counts is what stays with the exported name of a tally: its counters, and the resources that
+// have series under the name. Folded tallies share the counts of _OTHER.
 type counts struct {
 	ended     []int64 // by terminal state
 	resources *ledger.ResourceNames
-	row       int // of the latest reading
+	row       int // its position in the latest flatSnapshot
 }
 
-// post adds a job if sign is 1, and takes it out again if sign is -1.
-func (t *tally) post(state index, class timeline.Class, resources, pending *ledger.Amounts, sign int64) {
+// addJob adds or subtracts a job.
+func (t *tally) addJob(state index, class timeline.Class, resources, pending *ledger.Amounts, sign int64) {
 	t.byState[state] += sign
 	switch {
 	case class == timeline.Waiting:
@@ -46,8 +46,9 @@ func (t *tally) liveJobs() (jobs int64) {
 	return jobs
 }
 
-// addJobs adds the jobs of t, which is one of several if it is folded, to a reading.
-func (t *tally) addJobs(to *tallyReading, now moment) {
+// readJobs adds the jobs of t to the flatTally of its exported name, which folded tallies
+// share.
+func (t *tally) readJobs(to *flatTally, now moment) {
 	for state, n := range t.byState {
 		to.Counts[state] += n
 	}
@@ -56,8 +57,8 @@ func (t *tally) addJobs(to *tallyReading, now moment) {
 	}
 }
 
-// addResources is addJobs for what the jobs hold and ask for.
-func (t *tally) addResources(to *tallyReading) {
-	t.inventory.AddToSheet(&to.Sheet, &t.pending, &t.allocated)
-	t.inventory.AddUseToSheet(&to.Sheet, &t.use)
+// readResources is readJobs for what the jobs hold and ask for.
+func (t *tally) readResources(to *flatTally) {
+	t.inventory.ReadLevels(&to.FlatResources, &t.pending, &t.allocated)
+	t.inventory.ReadBusy(&to.FlatResources, &t.use)
 }

@@ -8,7 +8,7 @@ import (
 // The most bytes of a job's name and of its message.
 const maxName, maxMessage = 256, 1024
 
-// cut returns the first bytes of a text, up to the start of a character.
+// cut shortens a text to at most so many bytes, without splitting a character.
 func cut(text string, most int) string {
 	if len(text) <= most {
 		return text
@@ -20,7 +20,8 @@ func cut(text string, most int) string {
 	return text[:end]
 }
 
-// setText sets a field to a text. It copies only a text that it cuts, so that the rest can be freed.
+// setText sets a field to a text, cut to length. It copies a text only if it has cut it, so
+// that the long original can be freed.
 func setText(field *string, text string, most int) {
 	switch short := cut(text, most); {
 	case *field == short:

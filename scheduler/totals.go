@@ -19,17 +19,18 @@ type Grouping uint8
 const (
 	PerJob Grouping = 1 << iota
 	PerQueue
-	PerState // and per reason and stall
+	PerState // also by reason and by stall
 	PerPool
 	PerNode
 )
 
-// A Group is the jobs that agree in the fields that a [Grouping] names. The others are empty.
+// A Group is the jobs that agree in the fields that a [Grouping] names. The other fields are
+// empty.
 type Group struct {
 	ID, Queue  string
 	State      string
 	Class      Class
-	Reason     string // "unspecified" for a job that waits without one
+	Reason     string // "unspecified" for a job that waits without a reason
 	Stall      string
 	Pool, Node string
 }
@@ -41,48 +42,49 @@ type Total struct {
 	Holds, Pending instrument.Resources // as in [JobInfo]
 	Use            map[string]Measured  // by resource; nil where nothing is measured
 
-	// First is the id of the job that has waited the longest or, if none waits, has been in its state the longest.
+	// First is the id of the job that has waited the longest. If no job waits, it is the id of
+	// the job that has been in its state the longest.
 	First string
 }
 
-// Totals sums up the live jobs that a query selects, under their real names, in the order
-// of their groups. It uses neither the query's order nor its offset and limit.
+// Totals sums up the live jobs that a query selects, with real names as in [Scheduler.Jobs],
+// and sorts the totals by group. It ignores the query's order, offset and limit.
 //
-// It costs what [Scheduler.Jobs] does. [PerPool] and [PerNode] also take time for each part of a job.
+// It takes as long as [Scheduler.Jobs]. [PerPool] and [PerNode] also visit each part of a job.
 func (sc *Scheduler[S]) Totals(query Query, per Grouping) []Total {
-	total := newSummer(per)
+	total := newTotaler(per)
 	sc.scan(&jobSearch{Query: query, total: total}, func(*state, *job) {}, func() {})
 	return total.totals()
 }
 
-// A summer sums up jobs by their groups.
-type summer struct {
+// A totaler sums up jobs by their groups.
+type totaler struct {
 	per     Grouping
 	byGroup map[Group]*sum
-	latest  *sum // saves a lookup where jobs are of one group
+	latest  *sum // saves a lookup while consecutive jobs are in one group
 }
 
 type sum struct {
 	Total
 	first rank
-	last  *job // the latest that was counted
+	last  *job // the job that was last added, so that its portions count as one job
 }
 
-func newSummer(per Grouping) *summer { return &summer{per: per, byGroup: map[Group]*sum{}} }
+func newTotaler(per Grouping) *totaler { return &totaler{per: per, byGroup: map[Group]*sum{}} }
 
-// add does nothing for a nil summer.
-func (m *summer) add(s *state, e *job) {
+// add adds a job to its groups. It does nothing for a nil totaler.
+func (m *totaler) add(s *state, e *job) {
 	if m == nil {
 		return
 	}
-	group, place := s.groupOf(e, m.per), rank{int64(maxAge + e.timeline.Since()), e.id}
+	group, age := s.groupOf(e, m.per), rank{int64(maxAge + e.timeline.Since()), e.id}
 	if since := e.timeline.WaitingSince(); since != timeline.None {
-		place.n = int64(since - maxAge)
+		age.n = int64(since - maxAge)
 	}
 	add := func(p portion) bool {
 		t := m.sumOf(&group, &p)
-		if t.Jobs == 0 || place.compare(t.first) < 0 {
-			t.first = place
+		if t.Jobs == 0 || age.compare(t.first) < 0 {
+			t.first = age
 		}
 		if t.last != e {
 			t.Jobs, t.last = t.Jobs+1, e
@@ -99,7 +101,7 @@ func (m *summer) add(s *state, e *job) {
 	case m.per&(PerPool|PerNode) == 0:
 		add(portion{amounts: &e.extras.parts.sum, isHeld: true})
 	default:
-		for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
+		for p := range e.allParts {
 			add(portionAt(p.node, p.pool, &p.resources, true))
 		}
 	}
@@ -112,13 +114,13 @@ func (t *Total) addUse(use *jobUse, held *ledger.Amounts) {
 				t.Use = map[string]Measured{}
 			}
 			sum := t.Use[m.resource]
-			t.Use[m.resource] = Measured{plus(sum.Allocated, n), sum.Busy + float64(n)*m.mean}
+			t.Use[m.resource] = Measured{ledger.Plus(sum.Allocated, n), sum.Busy + float64(n)*m.mean}
 		}
 	}
 }
 
-// sumOf completes a job's group by one of its portions, and returns the group's sum.
-func (m *summer) sumOf(group *Group, p *portion) *sum {
+// sumOf fills in the pool and the node of a group from a portion, and returns the group's sum.
+func (m *totaler) sumOf(group *Group, p *portion) *sum {
 	if m.per&PerPool != 0 {
 		group.Pool = p.pool
 	}
@@ -134,7 +136,7 @@ func (m *summer) sumOf(group *Group, p *portion) *sum {
 	return m.latest
 }
 
-func (m *summer) totals() []Total {
+func (m *totaler) totals() []Total {
 	all := make([]Total, 0, len(m.byGroup))
 	for _, t := range m.byGroup {
 		t.First = t.first.id
@@ -168,11 +170,12 @@ func (s *state) groupOf(e *job, per Grouping) (g Group) {
 
 // Waits holds the waits of some live jobs, each list from the shortest to the longest.
 type Waits struct {
-	Ongoing []time.Duration // so far, of the jobs that count in the oldest wait
-	Over    []time.Duration // of the active jobs that were placed in the last day
+	Ongoing []time.Duration // how long each job that counts in the oldest wait has waited so far
+	Over    []time.Duration // how long each active job that was placed in the last day had waited
 }
 
-// Waits returns the waits of the live jobs that a query selects. It costs what [Scheduler.Jobs] does.
+// Waits returns the waits of the live jobs that a query selects. It takes as long as
+// [Scheduler.Jobs].
 func (sc *Scheduler[S]) Waits(query Query) (waits Waits) {
 	sc.scan(&jobSearch{Query: query}, func(s *state, e *job) {
 		if since := e.timeline.WaitingSince(); since != timeline.None {

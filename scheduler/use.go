@@ -14,15 +14,16 @@ import (
 
 // A Use says how busy a job has lately kept the units that it holds of a resource, from 0 to 1.
 type Use struct {
-	Mean float64 `json:"mean"` // over the units, and the time since the last measurement
-	Peak float64 `json:"peak"` // of any unit in that time; no less than Mean
+	Mean float64 `json:"mean"` // over the units, and over the time since the last measurement
+	Peak float64 `json:"peak"` // the highest use of any unit in that time; no less than Mean
 
-	// IdleSince is since when Peak has been under 1%, and is zero while it is not. A host gives
-	// it only where its own history goes further back than its last measurement, as after a restart.
+	// IdleSince is when Peak fell below 1%, and is zero while Peak is higher. The set works it
+	// out itself. A host gives it only if it knows of idleness from before its first
+	// measurement, as after a restart.
 	IdleSince time.Time `json:"idle_since,omitzero"`
 }
 
-// StallIdle is the stall of a job that holds something measured, and does no work on any of it.
+// StallIdle is the stall of a job that does no work on any of its measured resources.
 const StallIdle = "idle"
 
 const (
@@ -31,8 +32,8 @@ const (
 	measurementLasts = 5 * time.Minute
 )
 
-// WithIdleAfter sets how long a job's Peak must stay under 1% until the job has the stall
-// [StallIdle], unless it has another. The default is 30 minutes.
+// WithIdleAfter sets how long a job's Peak must stay under 1% before the job gets the stall
+// [StallIdle]. A [Job.Stall] takes precedence. The default is 30 minutes.
 func WithIdleAfter(d time.Duration) Option {
 	return func(c *config) {
 		if c.idleAfter = min(d, maxAge); d <= 0 {
@@ -42,11 +43,12 @@ func WithIdleAfter(d time.Duration) Option {
 }
 
 // JobMeasured says how busy a job keeps what it holds of a custom resource, such as its GPUs.
-// That holds until the next call, for five minutes at most, and never beyond the job's run.
-// Reports of the job leave it alone. What is not measured is unknown, and never idle.
+// The measurement lasts until the next call, for five minutes at most, and never beyond the
+// job's run. Reports of the job do not change it. A resource that is not measured is unknown,
+// and never idle.
 //
-// For a job that holds none of the resource, the call is counted as ignored. It takes time
-// for each of the job's parts.
+// For a job that holds none of the resource, the call is counted as ignored. The call visits
+// each of the job's parts.
 func (sc *Scheduler[S]) JobMeasured(id, resource string, use Use) {
 	resource = core.Clean(resource)
 	sc.do(func(s *state) {
@@ -58,7 +60,7 @@ func (sc *Scheduler[S]) JobMeasured(id, resource string, use Use) {
 			s.Ignore(core.UnknownID)
 		} else if s.Check(e.timeline.Class().Holds() && e.held(resource) > 0 && !slices.Contains([]string{"", "cpu", "memory", "disk"}, resource)) {
 			now := s.clock.now()
-			s.changeUse(e, now, func(u *jobUse) { s.measureUse(e, u, resource, &use, now) })
+			s.changeUse(e, now, func(u *jobUse) { s.setMeasurement(e, u, resource, &use, now) })
 		}
 	})
 }
@@ -66,21 +68,21 @@ func (sc *Scheduler[S]) JobMeasured(id, resource string, use Use) {
 // A jobUse holds the measurements of one job, one for each resource.
 type jobUse struct {
 	measurements []measurement
-	due          moment // when one of them may end, or the job becomes idle
+	due          moment // when expireUse next has to look: a measurement may run out, or the job become idle
 	position     int    // in state.measured
 	isIdle       bool
-	isStall      bool // the job's stall is StallIdle for that reason, and not the host's own
+	isStall      bool // the job's stall is StallIdle because of isIdle, and not from Job.Stall
 }
 
 type measurement struct {
 	resource   string
 	mean, peak float64
 	at         moment
-	recorded moment // up to which the usage record has it
+	recorded   moment // the usage record has the measurement up to this moment
 	idleSince  moment // or timeline.None
 }
 
-func (s *state) measureUse(e *job, u *jobUse, resource string, use *Use, now moment) {
+func (s *state) setMeasurement(e *job, u *jobUse, resource string, use *Use, now moment) {
 	i := slices.IndexFunc(u.measurements, func(m measurement) bool { return m.resource == resource })
 	if i < 0 {
 		i, u.measurements = len(u.measurements), append(u.measurements, measurement{resource: core.Intern(resource), idleSince: timeline.None})
@@ -101,28 +103,28 @@ func (s *state) measureUse(e *job, u *jobUse, resource string, use *Use, now mom
 // is nil, and brings the levels and the job's stall up to date.
 func (s *state) changeUse(e *job, now moment, change func(*jobUse)) {
 	s.journalUse(e, now)
-	s.post(e, -1)
+	s.addToLevels(e, -1)
 	x := s.extrasOf(e)
 	if x.use == nil {
 		x.use = s.spareUses.Get()
 		x.use.position, s.measured = len(s.measured), append(s.measured, e)
 	}
 	u := x.use
-	e.postPartsUse(-1)
+	e.addPartsUse(-1)
 	u.measurements = slices.DeleteFunc(u.measurements, func(m measurement) bool { return now-m.at >= measurementLasts || e.held(m.resource) == 0 })
 	if change != nil {
 		change(u)
 	}
-	e.postPartsUse(+1)
+	e.addPartsUse(+1)
 
-	u.assess(now, s.idleAfter)
-	if x.setStall(x.hostsStall()) {
-		s.setStakes(e)
+	u.updateIdle(now, s.idleAfter)
+	if x.setStall(x.reportedStall()) {
+		s.setContributions(e)
 	}
 	if len(u.measurements) == 0 {
 		s.dropUse(e)
 	}
-	s.post(e, +1)
+	s.addToLevels(e, +1)
 }
 
 // journalUse gives the usage record the measurements of a job so far, before they or the job change.
@@ -137,17 +139,17 @@ func (s *state) journalUse(e *job, now moment) {
 			continue
 		}
 		entry := s.entryOf(e, m.recorded, until, journal.Open)
-		if e.hasParts() {
-			for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
-				addHold(entry, p.pool, &p.resources)
-			}
+		for p := range e.allParts {
+			addHold(entry, p.pool, &p.resources)
 		}
 		entry.Measured, m.recorded = &journal.Measured{Resource: m.resource, Mean: m.mean}, until
 		s.journal.Add(entry)
 	}
 }
 
-func (u *jobUse) assess(now moment, idleAfter time.Duration) {
+// updateIdle sets isIdle and due. A job is idle once all its measured resources have been idle
+// for idleAfter.
+func (u *jobUse) updateIdle(now moment, idleAfter time.Duration) {
 	idleAt := timeline.None
 	u.due, u.isIdle = now+measurementLasts, len(u.measurements) > 0
 	for _, m := range u.measurements {
@@ -158,8 +160,9 @@ func (u *jobUse) assess(now moment, idleAfter time.Duration) {
 	}
 }
 
-// hostsStall returns the Job.Stall that counts.
-func (x *extras) hostsStall() string {
+// reportedStall returns the job's stall if the host reported it, and "" if a measurement
+// caused it.
+func (x *extras) reportedStall() string {
 	if x.use != nil && x.use.isStall {
 		return ""
 	}
@@ -173,13 +176,13 @@ func (x *extras) setStall(stall string) bool {
 			stall = StallIdle
 		}
 	}
-	return intern(&x.stall, stall)
+	return setInterned(&x.stall, stall)
 }
 
-// dropUse forgets the measurements of a job that is in no level.
+// dropUse forgets the measurements of a job that is out of the levels.
 func (s *state) dropUse(e *job) {
 	u := e.extras.use
-	e.postPartsUse(-1)
+	e.addPartsUse(-1)
 	last := s.measured[len(s.measured)-1]
 	s.measured[u.position], last.extras.use.position = last, u.position
 	s.measured = slices.Delete(s.measured, len(s.measured)-1, len(s.measured))
@@ -187,8 +190,9 @@ func (s *state) dropUse(e *job) {
 	s.spareUses.Put(u)
 }
 
-// followUse ends the measurements with the job's run. After a resize, the job may no longer hold a resource.
-func (s *state) followUse(e *job, step *timeline.Step) {
+// updateUseForStep drops the measurements when a step ends the job's run. After a resize it
+// has expireUse look at them, since the job may no longer hold a measured resource.
+func (s *state) updateUseForStep(e *job, step *timeline.Step) {
 	if !step.To.Holds() {
 		s.dropUse(e)
 	} else if step.Released != timeline.None {
@@ -196,51 +200,48 @@ func (s *state) followUse(e *job, step *timeline.Step) {
 	}
 }
 
-// expireUse looks at the measured jobs for which time has brought a change. It comes before any reading.
+// expireUse updates the measured jobs that are due. Every snapshot and query calls it first.
 func (s *state) expireUse(now moment) {
-	for _, e := range slices.Backward(s.measured) { // dropUse moves only the last
+	for _, e := range slices.Backward(s.measured) { // backward, because dropUse moves the last job into the gap
 		if e.extras.use.due <= now {
 			s.changeUse(e, now, nil)
 		}
 	}
 }
 
-// postUse adds the measured part of what a job holds to a tally if sign is 1, and takes it out again if sign is -1.
-func (u *jobUse) postUse(t *tally, holds *ledger.Amounts, sign int64) {
+// addTo adds the measured part of what a job holds to a tally, or subtracts it.
+func (u *jobUse) addTo(t *tally, holds *ledger.Amounts, sign int64) {
 	for _, m := range u.measurements {
 		t.use.Add(holds, m.resource, m.mean, sign)
 	}
 }
 
-// postOwnUse is postUse for the job's queue and accounts, without its parts.
-func (e *job) postOwnUse(sign int64) {
+// addOwnUse is jobUse.addTo for the job's queue and accounts. It leaves out the job's parts.
+func (e *job) addOwnUse(sign int64) {
 	x := e.extras
-	x.use.postUse(&e.queue.tally, e.amount(), sign)
-	for i := range x.stakes {
-		if k := &x.stakes[i]; k.kind == byAccount {
-			x.use.postUse(&k.tally, &k.resources, sign)
+	x.use.addTo(&e.queue.tally, e.amount(), sign)
+	for i := range x.contributions {
+		if c := &x.contributions[i]; c.kind == byAccount {
+			x.use.addTo(&c.tally, &c.resources, sign)
 		}
 	}
 }
 
-func (e *job) postPartsUse(sign int64) {
-	if !e.hasParts() {
-		return
-	}
-	for p := e.extras.parts.all.First(); p != nil; p = p.Next() {
-		e.postPartUse(p, sign)
+func (e *job) addPartsUse(sign int64) {
+	for p := range e.allParts {
+		e.addPartUse(p, sign)
 	}
 }
 
-func (e *job) postPartUse(p *part, sign int64) {
+func (e *job) addPartUse(p *part, sign int64) {
 	if e.extras.use == nil {
 		return
 	}
 	e.extras.use.due = timeline.None // the part may have been the last with a resource
-	e.extras.use.postUse(&e.queue.tally, &p.resources, sign)
-	if k := &p.account; k.subtally != nil {
-		e.queue.noteChange(k.subtally)
-		e.extras.use.postUse(&k.tally, &k.resources, sign)
+	e.extras.use.addTo(&e.queue.tally, &p.resources, sign)
+	if c := &p.account; c.subtally != nil {
+		e.queue.noteChange(c.subtally)
+		e.extras.use.addTo(&c.tally, &c.resources, sign)
 	}
 }
 

@@ -5,7 +5,7 @@ import "iter"
 // A Batch is a copy of a host's entries, taken so that a sync runs none of the
 // host's code under the set's lock.
 type Batch[V any] struct {
-	chunks [][]item[V] // one growing slice would allocate five times as much
+	chunks [][]item[V] // a single growing slice would allocate five times as much
 }
 
 type item[V any] struct {
@@ -15,8 +15,9 @@ type item[V any] struct {
 
 const maxChunk = 4096
 
-// Gather copies a sequence, with clone if V holds a map. The caller must hold no
-// lock. A nil sequence gives nil.
+// Gather copies a sequence into a Batch. clone copies a V that holds a map, and may be
+// nil. A nil sequence gives nil. The sequence is the host's code, so the caller must hold
+// no lock.
 func Gather[V any](all iter.Seq2[string, V], clone func(V) V) *Batch[V] {
 	if all == nil {
 		return nil

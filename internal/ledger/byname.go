@@ -2,11 +2,11 @@ package ledger
 
 import "slices"
 
-// byName holds a value for each of some resources, under its real name or "" for
-// disk. There are mostly one or two, which a search finds sooner than a map does.
+// byName maps the real name of a resource, or "" for disk, to a value. Most have one or
+// two resources, for which a linear search is faster than a map.
 type byName[T any] struct {
 	all   []named[T]
-	index map[string]int // into all; nil until there have been more than maxSearched
+	index map[string]int // positions in all; nil until all has grown past maxSearched
 }
 
 type named[T any] struct {
@@ -35,7 +35,7 @@ func (b *byName[T]) get(name string) (value T) {
 	return value
 }
 
-// open returns the position of a name, which it adds if need be.
+// open returns the position of a name in all, and adds the name if it is missing.
 func (b *byName[T]) open(name string) int {
 	if i := b.find(name); i >= 0 {
 		return i
@@ -50,14 +50,13 @@ func (b *byName[T]) open(name string) int {
 	return len(b.all) - 1
 }
 
-// at returns the value of a name, which it adds if need be. The pointer is good
-// until the next change.
+// at is open, but returns a pointer to the value. The pointer is valid until b changes.
 func (b *byName[T]) at(name string) *T {
 	i := b.open(name)
 	return &b.all[i].value
 }
 
-// remove puts the last in the place of the one at a position.
+// remove deletes the element at position i, and moves the last element there.
 func (b *byName[T]) remove(i int) {
 	last := len(b.all) - 1
 	if b.index != nil {
@@ -68,7 +67,7 @@ func (b *byName[T]) remove(i int) {
 	b.all = slices.Delete(b.all, last, last+1)
 }
 
-// reset removes all, and keeps the memory.
+// reset empties b, and keeps its memory for reuse.
 func (b *byName[T]) reset() {
 	b.all = slices.Delete(b.all, 0, len(b.all))
 	clear(b.index)

@@ -15,8 +15,8 @@ type Seconds struct {
 }
 
 const (
-	perCore    = 1000
-	maxSeconds = 1e24 // leaves room to add up many of them, in nanoseconds of a millicore
+	perCore    = 1000 // millicores
+	maxSeconds = 1e24 // many such values, in millicore-nanoseconds, still add up within an int128
 )
 
 // Valid reports whether s may be given to [Consumption.Follow].
@@ -38,57 +38,61 @@ func (s *Seconds) Clone() *Seconds {
 	return &Seconds{s.CPU, s.Memory, s.Disk, maps.Clone(s.Custom)}
 }
 
-// seconds converts nanoseconds of an amount to seconds of a unit that is perUnit amounts.
-func (w wide) seconds(perUnit float64) float64 { return w.float() / (perUnit * float64(time.Second)) }
+// seconds converts amount-nanoseconds to unit-seconds, where a unit is perUnit amounts.
+func (w int128) seconds(perUnit float64) float64 { return w.float() / (perUnit * float64(time.Second)) }
 
-// Consumption is an exact sum of amounts times durations, by real name.
+// Consumption is an exact sum of amounts times nanoseconds, for each resource under its
+// real name.
 type Consumption struct {
-	milliCPU, memory wide
-	rest             byName[wide]
+	milliCPU, memory int128
+	rest             byName[int128] // disk and the custom resources
 }
 
 // AddAmounts adds the consumption of holding h for d.
 func (c *Consumption) AddAmounts(h *Amounts, d time.Duration) {
-	c.milliCPU.addWide(widen(h.milliCPU).times(int64(d)))
-	c.memory.addWide(widen(h.memory).times(int64(d)))
+	c.milliCPU.add128(toInt128(h.milliCPU).times(int64(d)))
+	c.memory.add128(toInt128(h.memory).times(int64(d)))
 	for a := h.rest; a != nil; a = a.next {
-		c.addRest(a.name(), widen(a.n).times(int64(d)))
+		c.addRest(a.name(), toInt128(a.n).times(int64(d)))
 	}
 }
 
 // Add adds more to c.
 func (c *Consumption) Add(more *Consumption) {
-	c.milliCPU.addWide(more.milliCPU)
-	c.memory.addWide(more.memory)
+	c.milliCPU.add128(more.milliCPU)
+	c.memory.add128(more.memory)
 	for _, n := range more.rest.all {
 		c.addRest(n.name, n.value)
 	}
 }
 
-// Follow sets c to a later reading of the same sums, and adds to gain what each
-// has risen by. A custom resource that the reading lacks stays as it is.
-func (c *Consumption) Follow(to *Seconds, gain *Consumption) {
+// Follow sets c to a later reading of the same sums, and adds each sum's rise to rises. A
+// sum that falls has no rise. A custom resource that the reading lacks keeps its sum.
+func (c *Consumption) Follow(to *Seconds, rises *Consumption) {
 	const second = int64(time.Second)
-	gain.milliCPU.addWide(follow(&c.milliCPU, scaled(to.CPU, perCore*second)))
-	gain.memory.addWide(follow(&c.memory, scaled(to.Memory, second)))
-	c.followRest("", scaled(to.Disk, second), gain)
+	rises.milliCPU.add128(follow(&c.milliCPU, scaled(to.CPU, perCore*second)))
+	rises.memory.add128(follow(&c.memory, scaled(to.Memory, second)))
+	c.followRest("", scaled(to.Disk, second), rises)
 	for name, x := range to.Custom {
-		c.followRest(core.Intern(name), scaled(x, second), gain)
+		c.followRest(core.Intern(name), scaled(x, second), rises)
 	}
 }
 
-// BeganAgain reports whether a later reading of c is a sum that has begun again at 0: it
-// has fallen, or the reading is nearer than its rise to what was expected since. If
-// nothing was expected and the sum has risen, it reports ifUnknown.
+// BeganAgain reports whether the host has restarted its sums at 0 between c and a later
+// reading. expected is an estimate of what was consumed in between.
+//
+// The answer is yes if any sum has fallen, or if the whole reading is nearer to the
+// estimate than the rise is. If a sum has risen and there is no estimate to compare with,
+// the answer is ifUnknown.
 func (c *Consumption) BeganAgain(to *Seconds, expected *Consumption, ifUnknown bool) bool {
 	var hasFallen, hasRisen, isKnown bool
-	var lead float64 // of the whole reading over its rise, summed over the resources
-	compare := func(reading float64, before, expected wide, perUnit float64) {
+	var score float64 // above 0 if, over all resources, the whole reading is the nearer
+	compare := func(reading float64, before, expected int128, perUnit float64) {
 		rise, want := scaled(reading, int64(perUnit)*int64(time.Second)).minus(before), expected.seconds(perUnit)
 		hasFallen, hasRisen = hasFallen || rise.negative(), hasRisen || rise.positive()
 		if want > 0 && reading > 0 {
 			isKnown = true
-			lead += (math.Abs(rise.seconds(perUnit)-want) - math.Abs(reading-want)) / max(reading, want)
+			score += (math.Abs(rise.seconds(perUnit)-want) - math.Abs(reading-want)) / max(reading, want)
 		}
 	}
 	compare(to.CPU, c.milliCPU, expected.milliCPU, perCore)
@@ -101,12 +105,13 @@ func (c *Consumption) BeganAgain(to *Seconds, expected *Consumption, ifUnknown b
 	if !isKnown {
 		return hasFallen || hasRisen && ifUnknown
 	}
-	return hasFallen || lead > 0
+	return hasFallen || score > 0
 }
 
-// TakeOut subtracts some from c. Where c has less, it lowers some to what c has.
+// TakeOut subtracts some from c. Where c has less of a resource, it first lowers some to
+// that amount, so that c does not become negative.
 func (c *Consumption) TakeOut(some *Consumption) {
-	takeOut := func(from, w *wide) {
+	takeOut := func(from, w *int128) {
 		if from.minus(*w).negative() {
 			*w = *from
 		}
@@ -121,28 +126,28 @@ func (c *Consumption) TakeOut(some *Consumption) {
 
 // IsZero reports whether nothing has been added to c.
 func (c *Consumption) IsZero() bool {
-	return c.milliCPU == wide{} && c.memory == wide{} && len(c.rest.all) == 0
+	return c.milliCPU == int128{} && c.memory == int128{} && len(c.rest.all) == 0
 }
 
-func (c *Consumption) followRest(name string, to wide, gain *Consumption) {
+func (c *Consumption) followRest(name string, to int128, rises *Consumption) {
 	w := c.rest.get(name)
 	c.addRest(name, to.minus(w))
-	gain.addRest(name, follow(&w, to))
+	rises.addRest(name, follow(&w, to))
 }
 
-// follow sets w, and returns its rise, or 0 for a fall.
-func follow(w *wide, to wide) wide {
+// follow sets w to a new value, and returns the rise, or 0 for a fall.
+func follow(w *int128, to int128) int128 {
 	rise := to.minus(*w)
 	*w = to
 	if rise.negative() {
-		return wide{}
+		return int128{}
 	}
 	return rise
 }
 
-func (c *Consumption) addRest(name string, more wide) {
-	if more != (wide{}) {
-		c.rest.at(name).addWide(more)
+func (c *Consumption) addRest(name string, more int128) {
+	if more != (int128{}) {
+		c.rest.at(name).add128(more)
 	}
 }
 
@@ -162,6 +167,6 @@ func (c *Consumption) Custom(yield func(string, float64) bool) {
 
 // Reset sets c to 0, and keeps its memory.
 func (c *Consumption) Reset() {
-	c.milliCPU, c.memory = wide{}, wide{}
+	c.milliCPU, c.memory = int128{}, int128{}
 	c.rest.reset()
 }

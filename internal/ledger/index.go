@@ -5,34 +5,37 @@ import (
 	"iter"
 )
 
-// An Index finds entries by id. It is a hash table with linear probing. A Go map
-// would hash an id twice to add it and twice to remove it, and never shrink.
+// An Index finds entries by id. It is a hash table with linear probing.
 //
-// An entry stays at its address until it is deleted. The Index keeps the id's
-// string as it is given, without a copy.
+// A Go map hashes an id again for each lookup, insertion and deletion, which adds 6% to
+// the instructions of a job's life. A map also never shrinks, and rebuilding it would copy
+// all its entries in one call under the set's lock.
+//
+// An entry stays at its address until it is deleted. The Index keeps the id's string as it
+// is given, without a copy.
 type Index[E any] struct {
-	// A table resizes all at once. So a large Index has many, chosen by the top
+	// A table resizes all at once. So a large Index has many tables, chosen by the top
 	// byte of the hash, and no call has to move more than a few thousand slots.
-	tables []table[E] // 1 or manyTables
+	tables []table[E] // of length 1 or manyTables
 
 	len     int
 	spares  Spares[node[E]]
 	changes uint32 // rises with each Insert and Delete
 	sync    uint32 // the number of the latest sync
-	marked  int    // entries that it has marked
+	marked  int    // how many entries the latest sync has marked
 }
 
 const (
 	manyTables = 256
-	splitAt    = 1 << 13 // slots of a single table
+	splitAt    = 1 << 13 // a single table with this many slots splits instead of growing
 
-	// A table of up to minSlots frees too little to be worth shrinking.
+	// Shrinking a table of up to minSlots would free too little to be worth the time.
 	minSlots = 2 * splitAt / manyTables
 )
 
 type table[E any] struct {
 	len   int
-	slots []slot[E] // a power of two of them, of which at most 3/4 are taken
+	slots []slot[E] // their number is a power of two, and at most 3/4 are taken
 }
 
 type slot[E any] struct {
@@ -42,20 +45,20 @@ type slot[E any] struct {
 
 type node[E any] struct {
 	id    string
-	sync  uint32 // the latest that marked it
+	sync  uint32 // the number of the latest sync that marked the entry
 	entry E
 }
 
 // All Indexes share the seed, so an id that moves between two is hashed once.
 var seed = maphash.MakeSeed()
 
-// A Key is an id with its place in one Index.
+// A Key is an id with its hash, and with its slot in the Index that returned the Key.
 type Key struct {
 	id   string
 	hash uint64
 
-	// slot is where the id is or would go, and saves a second search for as long
-	// as changes is that of the Index.
+	// slot is where the id is or would go. While changes equals the Index's counter, the
+	// slot is still right and saves a second search.
 	slot, changes uint32
 }
 
@@ -70,10 +73,10 @@ func (x *Index[E]) Len() int { return x.len }
 // Find returns the entry of id, or nil, and its Key.
 func (x *Index[E]) Find(id string) (*E, Key) { return x.FindKey(KeyOf(id)) }
 
-// KeyOf returns a Key for [Index.FindKey] alone. It needs no lock.
+// KeyOf hashes an id, and needs no lock. The result is only for [Index.FindKey].
 func KeyOf(id string) Key { return Key{id: id, hash: maphash.String(seed, id)} }
 
-// FindKey is Find for a Key from KeyOf, or one that any Index has returned.
+// FindKey is Find for an id that has been hashed, by KeyOf or by any Index.
 func (x *Index[E]) FindKey(key Key) (*E, Key) {
 	id, hash := key.id, key.hash
 	t := x.table(hash)
@@ -93,7 +96,7 @@ func (x *Index[E]) locate(key Key) (*table[E], uint64) {
 	return x.table(key.hash), uint64(key.slot)
 }
 
-// Insert adds a zero entry for a Key that has none.
+// Insert adds a zero entry for an id that has no entry.
 func (x *Index[E]) Insert(key Key) *E {
 	t, i := x.locate(key)
 	n := x.spares.Get()
@@ -110,7 +113,7 @@ func (x *Index[E]) Insert(key Key) *E {
 	return &n.entry
 }
 
-// Delete removes the entry of a Key that has one. It must not be used again.
+// Delete removes an existing entry. Pointers to the entry must not be used again.
 func (x *Index[E]) Delete(key Key) {
 	t, gap := x.locate(key)
 	n, mask := t.slots[gap].node, t.mask()
@@ -146,22 +149,24 @@ func (x *Index[E]) Values() iter.Seq[*E] {
 	}
 }
 
-// Visit calls f for the entries of one slice of the Index, and reports whether another
-// follows. Over the slices from 0 on, it visits an id once at most, even if the Index
-// changes between the calls. A slice has a few thousand entries at most, up to a million in all.
-func (x *Index[E]) Visit(slice int, f func(*E)) (more bool) {
-	for _, s := range x.tables[slice].slots {
+// Visit calls f for a part of the entries, and reports whether more parts follow. Call it
+// with turn 0, 1 and so on. It visits each id at most once, even if the Index changes
+// between turns. Among a million entries, a turn has a few thousand.
+func (x *Index[E]) Visit(turn int, f func(*E)) (more bool) {
+	for _, s := range x.tables[turn].slots {
 		if s.node != nil {
 			f(&s.node.entry)
 		}
 	}
-	return slice+1 < len(x.tables)
+	return turn+1 < len(x.tables)
 }
 
-// BeginSync makes every entry stale, until it is marked. A new one is not stale.
+// BeginSync makes every entry stale until it is marked. Entries that are inserted
+// afterwards are not stale.
 func (x *Index[E]) BeginSync() { x.sync, x.marked = x.sync+1, 0 }
 
-// Mark says that the entry of a Key, if there is one, is not stale.
+// Mark says that the entry of a Key is not stale. It does nothing for an id without an
+// entry.
 func (x *Index[E]) Mark(key Key) {
 	t, i := x.locate(key)
 	if n := t.slots[i].node; n != nil && n.sync != x.sync {

@@ -5,7 +5,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/core"
 )
 
-// Valid reports whether r may be held.
+// Valid reports whether r has no negative amount and no custom resource without a name.
 func Valid(r *instrument.Resources) bool {
 	return r.MilliCPU|r.Memory|r.Disk >= 0 && (r.Custom == nil || validCustom(r.Custom))
 }
@@ -19,43 +19,45 @@ func validCustom(custom map[string]int64) bool {
 	return true
 }
 
-// A Validator is [Valid] for a series of calls. Most Resources have one custom
-// resource, the same as the last, and to look that up is quicker than to walk a map.
-type Validator struct{ usual string }
+// A Validator is a faster [Valid] for a series of calls. Most Resources have a single
+// custom resource with the same name as in the previous call, and looking that name up is
+// faster than iterating over the map.
+type Validator struct{ lastName string }
 
-// Valid reports whether r may be held.
+// Valid returns what the function [Valid] does.
 func (v *Validator) Valid(r *instrument.Resources) bool {
 	if len(r.Custom) != 1 {
 		return Valid(r)
 	}
-	if n, ok := r.Custom[v.usual]; ok && v.usual != "" {
+	if n, ok := r.Custom[v.lastName]; ok && v.lastName != "" {
 		return r.MilliCPU|r.Memory|r.Disk|n >= 0
 	}
 	for name := range r.Custom {
-		v.usual = name
+		v.lastName = name
 	}
 	return Valid(r)
 }
 
-// ResourceNames lists the resources that have series under one set, queue or pool,
-// so that one that is no longer held reads 0.
+// ResourceNames lists the resources that have series under one exported set, queue or
+// pool, with their counters of consumption. A resource stays listed when nothing holds it
+// any more, so that its level reads 0.
 type ResourceNames struct {
 	HasDisk bool // disk has been held
 
-	// What has been consumed of each, in nanoseconds of its unit.
+	// The counters are in nanoseconds of each resource's unit.
 	custom                 *core.Names[counter]
-	milliCPU, memory, disk wide
+	milliCPU, memory, disk int128
 }
 
-// A counter is what has been consumed of one custom resource.
+// A counter holds what has been consumed of one custom resource.
 type counter struct {
-	wide
-	line        int // in the latest Sheet
-	wasMeasured bool
+	int128
+	position    int  // its position in the Custom of the latest FlatResources
+	wasMeasured bool // some job's use of the resource has been measured
 }
 
-// NewResourceNames returns a list in which a custom resource takes that many series
-// of table.
+// NewResourceNames returns an empty list. Each custom resource in it counts as the given
+// number of series in table.
 func NewResourceNames(owner *core.Owner, table *core.Table, series int) *ResourceNames {
 	return &ResourceNames{custom: core.NewNames(owner, table, core.NameSpec[counter]{Series: series, Keep: core.Forever, Shared: true})}
 }
@@ -74,8 +76,9 @@ func (x *ResourceNames) Zero() (r instrument.Resources) {
 	return r
 }
 
-// An Inventory keeps the custom resources that a set, queue or pool holds, under
-// their real names. The Inventories of all folded queues share one [ResourceNames].
+// An Inventory keeps track of the custom resources that one set, queue or pool holds,
+// under their real names. [Amounts] and [Totals] refer to those resources, so each belongs
+// to one Inventory. The Inventories of all folded queues share one [ResourceNames].
 type Inventory struct {
 	exported *ResourceNames
 	custom   core.Members[counter]
@@ -83,7 +86,7 @@ type Inventory struct {
 	spares   Spares[amount]
 }
 
-// ExportAs gives b its first list, or another.
+// ExportAs sets or changes the list under which the resources of b are exported.
 func (b *Inventory) ExportAs(x *ResourceNames) {
 	b.exported, x.HasDisk = x, x.HasDisk || b.hasDisk
 	b.custom.Rename(x.custom, nil)
@@ -93,17 +96,17 @@ func (b *Inventory) ExportAs(x *ResourceNames) {
 // before each snapshot.
 func (b *Inventory) Unfold() { b.ExportAs(b.exported) }
 
-// ResourceNames returns the list of b.
+// ResourceNames returns the list that was last given to ExportAs.
 func (b *Inventory) ResourceNames() *ResourceNames { return b.exported }
 
 // Reset prepares an Inventory that holds nothing for another owner.
 func (b *Inventory) Reset() { b.hasDisk = false }
 
-// Amounts is a copy of valid Resources, in the terms of one Inventory. It is small
-// since there is one for each task; what most tasks lack goes into a list.
+// Amounts is a copy of valid Resources that belongs to one Inventory. Every task has one,
+// so it is kept small: what most tasks lack is in a linked list.
 type Amounts struct {
 	milliCPU, memory int64
-	rest             *amount
+	rest             *amount // disk and the custom resources
 }
 
 type amount struct {
@@ -112,18 +115,19 @@ type amount struct {
 	next   *amount
 }
 
-// Store copies r, without its custom resources at 0. The result is to be freed.
+// Store copies r, and leaves out its custom resources at 0. Pass the result to Free when
+// it is no longer needed.
 func (b *Inventory) Store(r *instrument.Resources) Amounts { return b.store(r, 1) }
 
-// StoreListed is Store for a capacity or a limit, where a 0 is worth exporting.
-func (b *Inventory) StoreListed(r *instrument.Resources) Amounts { return b.store(r, 0) }
+// StoreWithZeros is Store for a capacity or a limit, where a 0 is worth exporting.
+func (b *Inventory) StoreWithZeros(r *instrument.Resources) Amounts { return b.store(r, 0) }
 
 func (b *Inventory) store(r *instrument.Resources, least int64) Amounts {
 	h := Amounts{milliCPU: r.MilliCPU, memory: r.Memory}
 	if r.Disk != 0 {
 		b.add(&h, "", r.Disk)
 	}
-	if len(r.Custom) == 0 || b.addUsual(&h, r.Custom) {
+	if len(r.Custom) == 0 || b.addFirstResource(&h, r.Custom) {
 		return h
 	}
 	for name, n := range r.Custom {
@@ -134,8 +138,9 @@ func (b *Inventory) store(r *instrument.Resources, least int64) Amounts {
 	return h
 }
 
-// addUsual saves walking a map that has only the first of b's resources.
-func (b *Inventory) addUsual(h *Amounts, custom map[string]int64) bool {
+// addFirstResource is a fast path of store. If custom has nothing but the first resource
+// of b, it adds that resource to h without iterating over the map, and reports true.
+func (b *Inventory) addFirstResource(h *Amounts, custom map[string]int64) bool {
 	if len(custom) != 1 || b.custom.Len() == 0 {
 		return false
 	}
@@ -147,19 +152,19 @@ func (b *Inventory) addUsual(h *Amounts, custom map[string]int64) bool {
 	return n > 0
 }
 
-// Copy is Store for what is held in any Inventory.
+// Copy is Store for Amounts, which may belong to another Inventory.
 func (b *Inventory) Copy(from *Amounts) (h Amounts) {
 	b.Add(&h, from)
 	return h
 }
 
-// Add adds to h, which is in no Totals, what is held in any Inventory.
+// Add adds more, which may belong to another Inventory, to h. No Totals may include h.
 func (b *Inventory) Add(h, more *Amounts) {
-	h.milliCPU, h.memory = plus(h.milliCPU, more.milliCPU), plus(h.memory, more.memory)
+	h.milliCPU, h.memory = Plus(h.milliCPU, more.milliCPU), Plus(h.memory, more.memory)
 	before := h.rest
 	for a := more.rest; a != nil; a = a.next {
 		if same := before.find(a.name()); same != nil {
-			same.n = plus(same.n, a.n)
+			same.n = Plus(same.n, a.n)
 		} else {
 			b.add(h, a.name(), a.n)
 		}
@@ -192,10 +197,10 @@ func (a *amount) name() string {
 	return a.custom.Value
 }
 
-// Free empties h, which no Totals may still have.
+// Free empties h. No Totals may still include h.
 func (b *Inventory) Free(h *Amounts) { b.Replace(h, Amounts{}) }
 
-// Replace frees h, and puts with in its place.
+// Replace frees h, and then sets it to other Amounts.
 func (b *Inventory) Replace(h *Amounts, with Amounts) {
 	if h.rest != nil {
 		b.release(h.rest)
@@ -215,7 +220,7 @@ func (b *Inventory) release(a *amount) {
 	}
 }
 
-// Is reports whether h holds just r, which is then valid.
+// Is reports whether h equals r. If so, r is valid.
 func (h *Amounts) Is(r *instrument.Resources) bool {
 	if h.milliCPU != r.MilliCPU || h.memory != r.Memory {
 		return false
@@ -232,8 +237,8 @@ func (h *Amounts) Is(r *instrument.Resources) bool {
 	return disk == r.Disk && (found && custom == len(r.Custom) || h.hasCustom(r.Custom, custom))
 }
 
-// hasCustom is the slow part of Is, for amounts of 0 and for names that are not
-// clean. n is the number of h's custom resources.
+// hasCustom is the slow path of Is, for a map with amounts of 0 or with names that
+// [core.Clean] would change. n is the number of custom resources in h.
 func (h *Amounts) hasCustom(custom map[string]int64, n int) bool {
 	for name, want := range custom {
 		if want == 0 && name != "" {
@@ -268,20 +273,19 @@ func (h *Amounts) Of(resource string) int64 {
 }
 
 // AddTo adds h to r, under the exported names.
-func (h *Amounts) AddTo(r *instrument.Resources) {
-	h.addTo(r, func(m *core.Member[counter]) string { return m.Name.Value })
-}
+func (h *Amounts) AddTo(r *instrument.Resources) { h.addTo(r, exportedName) }
 
 // AddRealTo adds h to r, under the real names.
-func (h *Amounts) AddRealTo(r *instrument.Resources) {
-	h.addTo(r, func(m *core.Member[counter]) string { return m.Value })
-}
+func (h *Amounts) AddRealTo(r *instrument.Resources) { h.addTo(r, realName) }
+
+func exportedName(m *core.Member[counter]) string { return m.Name.Value }
+func realName(m *core.Member[counter]) string     { return m.Value }
 
 func (h *Amounts) addTo(r *instrument.Resources, name func(*core.Member[counter]) string) {
-	r.MilliCPU, r.Memory = plus(r.MilliCPU, h.milliCPU), plus(r.Memory, h.memory)
+	r.MilliCPU, r.Memory = Plus(r.MilliCPU, h.milliCPU), Plus(r.Memory, h.memory)
 	for a := h.rest; a != nil; a = a.next {
 		if a.custom == nil {
-			r.Disk = plus(r.Disk, a.n)
+			r.Disk = Plus(r.Disk, a.n)
 		} else {
 			addCustom(r, name(a.custom), a.n)
 		}
@@ -292,5 +296,5 @@ func addCustom(r *instrument.Resources, name string, n int64) {
 	if r.Custom == nil {
 		r.Custom = map[string]int64{}
 	}
-	r.Custom[name] = plus(r.Custom[name], n)
+	r.Custom[name] = Plus(r.Custom[name], n)
 }

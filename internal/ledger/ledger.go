@@ -1,37 +1,41 @@
-// Package ledger keeps what each task, container or job holds, by id, so that
-// a set's levels can be running totals that never drift: whatever leaves them
-// is what the ledger says had entered.
+// Package ledger keeps what each task, container or job holds, by id. A set's levels are
+// running totals of those entries. They never drift, because an entry that leaves
+// subtracts exactly what it added.
 //
-// Nothing here locks. The owner holds its Instance's lock.
+// A custom resource has a real name, which the host gave, and an exported name, which is
+// "_OTHER" past the series limit. A parameter named sign is +1 to add and -1 to subtract.
+//
+// Nothing here locks. The caller holds the lock of its [core.Instance].
 package ledger
 
 import "github.com/clustermeter/clustermeter/internal/core"
 
-// Rules ties the host's values, of type V, and their entries, of type E, to the
-// owner's totals.
+// Rules tells a Ledger how to turn the host's values, of type V, into entries, of type E,
+// and how to add those entries to the set's totals.
 type Rules[V, E any] struct {
 	Valid func(v *V) bool
 
-	// Ended reports whether a valid v is in a terminal state. Such a value may
-	// be recovered or synced, which removes its entry. Optional.
+	// Ended reports whether a valid v is in a terminal state. Recovering or syncing such a
+	// value removes its entry. Optional.
 	Ended func(v *V) bool
 
-	// Enter fills in a zero e and adds it to the totals. prev is the entry that
-	// e replaces, which is yet to leave, or nil.
+	// Enter fills in a zero e and adds it to the totals. prev is nil for a new id.
+	// Otherwise it is the entry that e replaces, and is given to Leave next.
 	Enter func(e *E, v *V, prev *E)
 
 	// Leave takes e out of the totals.
 	Leave func(e *E)
 }
 
-// A Ledger holds an entry for each live id. Where a call makes no sense, it
-// changes nothing and is counted as ignored.
+// A Ledger holds an entry for each live id. A call with an invalid value, or an id that is
+// unexpectedly known or unknown, changes nothing and is counted as ignored.
 type Ledger[V, E any] struct {
 	in      *core.Instance
 	rules   Rules[V, E]
 	entries Index[E]
 
-	// What the Rules are given. Local variables would be allocated.
+	// The Rules are given pointers to these fields. Local variables would escape to the
+	// heap.
 	value    V
 	replaced E
 }
@@ -62,7 +66,7 @@ func (l *Ledger[V, E]) Peek(id string) *E {
 	return e
 }
 
-// Find is Peek for an id that ought to be known.
+// Find is Peek, but counts an unknown id as ignored.
 func (l *Ledger[V, E]) Find(id string) *E {
 	e, _ := l.known(id)
 	return e
@@ -109,8 +113,8 @@ func (l *Ledger[V, E]) Recover(id string, v V) *E {
 	return nil
 }
 
-// End removes the entry of an id that ought to be known, and reports whether
-// there was one. That entry must not be used again.
+// End removes the entry of id, and reports whether there was an entry. An unknown id is
+// counted as ignored. Pointers to the removed entry must not be used again.
 func (l *Ledger[V, E]) End(id string) bool {
 	e, key := l.known(id)
 	if e != nil {
@@ -127,8 +131,8 @@ func (l *Ledger[V, E]) Clear() {
 	l.entries = NewIndex[E]()
 }
 
-// Sync makes the batch the whole content of the Ledger. An id with an invalid
-// value keeps the entry that it has.
+// Sync makes the batch the whole content of the Ledger. An id with an invalid value keeps
+// its previous entry.
 func (l *Ledger[V, E]) Sync(b *Batch[V]) {
 	if !l.in.Check(b != nil) {
 		return

@@ -2,25 +2,29 @@ package ledger
 
 import "time"
 
-// A Meter integrates what is held over time, by real name, and pays the result
-// into the counters of an Inventory.
+// A Meter integrates what is held over time, for each resource under its real name. Flush
+// moves the result into the exported counters.
 //
-// Taking an amount at a time subtracts their product, and giving it back adds
-// theirs. So no call needs the time of the one before, and a host may report
-// either late. An ending that is reported late can take back time that has been
-// paid. A counter must not fall, so that is a debt, which later use works off.
+// Taking an amount n at time t subtracts n*t, and giving it back at time u adds n*u. So no
+// call needs the time of an earlier call, and a host may report either event late.
+//
+// After a late report of an ending, the Meter may have flushed seconds in which nothing
+// was held. A counter must not fall, so the Meter keeps that overcount and subtracts it
+// from later consumption.
 type Meter struct {
-	milliCPU, memory dial
-	rest             byName[dial]
+	milliCPU, memory integral
+	rest             byName[integral] // disk and the custom resources
 }
 
-// A dial is one resource of a Meter. What is due at a time t, in nanoseconds of
-// the resource's unit, is balance + rate*t.
-type dial struct{ rate, balance wide }
+// An integral is one resource of a Meter. rate is the amount that is held. The consumption
+// that is not yet flushed at time t is offset + rate*t, in nanoseconds of the resource's
+// unit. A negative value is an overcount.
+type integral struct{ rate, offset int128 }
 
-// A Meter keeps the dials of resources that are no longer held: up to keptDials
-// so that their return does not allocate, and up to maxDials for their debts.
-const keptDials, maxDials = 16, 1000
+// A Meter keeps the integrals of resources that are no longer held: up to keptIntegrals so
+// that holding them again does not allocate, and up to maxIntegrals if they have an
+// overcount.
+const keptIntegrals, maxIntegrals = 16, 1000
 
 // Add says that h was taken at a time if sign is 1, or given back if sign is -1.
 func (m *Meter) Add(h *Amounts, sign int64, at time.Duration) {
@@ -31,73 +35,76 @@ func (m *Meter) Add(h *Amounts, sign int64, at time.Duration) {
 	}
 }
 
-// Credit adds consumption that was measured elsewhere.
-func (m *Meter) Credit(c *Consumption) {
-	m.milliCPU.balance.addWide(c.milliCPU)
-	m.memory.balance.addWide(c.memory)
+// AddConsumed adds consumption that the host has measured itself.
+func (m *Meter) AddConsumed(c *Consumption) {
+	m.milliCPU.offset.add128(c.milliCPU)
+	m.memory.offset.add128(c.memory)
 	for _, n := range c.rest.all {
-		m.rest.at(n.name).balance.addWide(n.value)
+		m.rest.at(n.name).offset.add128(n.value)
 	}
 }
 
-// Pay adds what is due by now to the counters of each Inventory.
-func (m *Meter) Pay(now time.Duration, books ...*Inventory) {
-	milliCPU, memory := m.milliCPU.pay(now), m.memory.pay(now)
-	for _, b := range books {
-		b.exported.milliCPU.addWide(milliCPU)
-		b.exported.memory.addWide(memory)
+// Flush adds the consumption since the last Flush to the counters of each Inventory.
+func (m *Meter) Flush(now time.Duration, inventories ...*Inventory) {
+	milliCPU, memory := m.milliCPU.flush(now), m.memory.flush(now)
+	for _, b := range inventories {
+		b.exported.milliCPU.add128(milliCPU)
+		b.exported.memory.add128(memory)
 	}
 	for i := len(m.rest.all) - 1; i >= 0; i-- {
 		name, d := m.rest.all[i].name, &m.rest.all[i].value
-		if due := d.pay(now); due.positive() {
-			for _, b := range books {
-				b.count(name, due)
+		if unflushed := d.flush(now); unflushed.positive() {
+			for _, b := range inventories {
+				b.count(name, unflushed)
 			}
 		}
-		if d.rate == (wide{}) && (len(m.rest.all) > maxDials || len(m.rest.all) > keptDials && !d.balance.negative()) {
+		if d.rate == (int128{}) && (len(m.rest.all) > maxIntegrals || len(m.rest.all) > keptIntegrals && !d.offset.negative()) {
 			m.rest.remove(i)
 		}
 	}
 }
 
-// InDebt reports whether a Meter on which nothing is held has paid too much.
-func (m *Meter) InDebt() bool {
+// HasOvercount reports whether m has flushed more than was consumed. Nothing may be held
+// on m.
+func (m *Meter) HasOvercount() bool {
 	for _, n := range m.rest.all {
-		if n.value.balance.negative() {
+		if n.value.offset.negative() {
 			return true
 		}
 	}
-	return m.milliCPU.balance.negative() || m.memory.balance.negative()
+	return m.milliCPU.offset.negative() || m.memory.offset.negative()
 }
 
-// Crowded reports whether m has so many more resources than b holds that it
-// should pay now, which frees them.
-func (m *Meter) Crowded(b *Inventory) bool { return len(m.rest.all) > 2*(b.custom.Len()+maxDials) }
+// NeedsFlush reports whether m remembers far more resources than b holds. Flush drops the
+// surplus.
+func (m *Meter) NeedsFlush(b *Inventory) bool {
+	return len(m.rest.all) > 2*(b.custom.Len()+maxIntegrals)
+}
 
-func (d *dial) add(n int64, at time.Duration) {
+func (d *integral) add(n int64, at time.Duration) {
 	d.rate.add(n)
-	d.balance.addWide(widen(n).times(-int64(at)))
+	d.offset.add128(toInt128(n).times(-int64(at)))
 }
 
-// pay returns what is due, or 0 during a debt, and takes it out of the balance.
-func (d *dial) pay(now time.Duration) wide {
-	due := d.rate.times(int64(now))
-	due.addWide(d.balance)
-	if due.negative() {
-		return wide{}
+// flush returns the consumption since the last flush, or 0 while an overcount remains.
+func (d *integral) flush(now time.Duration) int128 {
+	unflushed := d.rate.times(int64(now))
+	unflushed.add128(d.offset)
+	if unflushed.negative() {
+		return int128{}
 	}
-	d.balance = d.balance.minus(due)
-	return due
+	d.offset = d.offset.minus(unflushed)
+	return unflushed
 }
 
 // count adds to the counter of a custom resource, or of disk for "".
-func (b *Inventory) count(name string, consumed wide) {
+func (b *Inventory) count(name string, consumed int128) {
 	if name == "" {
 		b.exported.HasDisk = true
-		b.exported.disk.addWide(consumed)
+		b.exported.disk.add128(consumed)
 		return
 	}
 	m := b.custom.Acquire(name)
-	m.Name.Counts.addWide(consumed)
+	m.Name.Counts.add128(consumed)
 	b.custom.Release(m)
 }

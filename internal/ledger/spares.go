@@ -3,10 +3,11 @@ package ledger
 // maxSpares bounds the memory that Spares keep after a peak.
 const maxSpares = 1024
 
-// Spares keeps records for reuse, so that what comes and goes does not allocate.
+// Spares is a free list. It keeps records for reuse, so that a steady flow of new ids does
+// not allocate.
 type Spares[T any] []*T
 
-// Get returns a record as it was put, or a new one.
+// Get returns a record as it was given to Put, or a zero record.
 func (s *Spares[T]) Get() *T {
 	last := len(*s) - 1
 	if last < 0 {

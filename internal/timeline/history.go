@@ -1,21 +1,22 @@
 package timeline
 
-// This file says what has been counted before: by an earlier process, if it lies
-// before the opening, or by this one, if the id has left and returns.
+// This file decides what must not be counted again: what an earlier process has counted,
+// because it lies before the opening of the set, and what this process counted before an
+// id left and returned.
 
-// Ended returns the Timeline of a job that ended at a moment from [Timeline.EndedAt].
-// That moment is all that has to be remembered of such a job.
+// Ended rebuilds the Timeline of an ended job from its [Timeline.EndedAt]. That moment is
+// all that has to be remembered of such a job.
 func Ended(at Moment) Timeline {
 	t := New()
-	t.stage, t.past, t.counted = ended, at, at
+	t.stage, t.attemptEnded, t.holdChanged = ended, at, at
 	return t
 }
 
 // EndedAt returns when a job of the class Terminal ended.
-func (t *Timeline) EndedAt() Moment { return t.past }
+func (t *Timeline) EndedAt() Moment { return t.attemptEnded }
 
-// Leave says that the job is no longer reported. It stops consuming, and nothing
-// else is counted. An Advance after that counts only what is new.
+// Leave says that the job is no longer reported. The job stops consuming, and no ending is
+// counted. If the job returns, Advance counts only what is new.
 func (t *Timeline) Leave(now Moment) Step {
 	step := emptyStep
 	if t.Class().Live() {
@@ -25,38 +26,39 @@ func (t *Timeline) Leave(now Moment) Step {
 	return step
 }
 
-// LeftAt returns the time of a Leave that no Advance has followed.
+// LeftAt returns the time of the latest Leave. It is valid until the next Advance.
 func (t *Timeline) LeftAt() Moment { return t.since }
 
 // HasConsumed reports whether an earlier report has shown that the job held resources.
-func (t *Timeline) HasConsumed() bool { return t.counted != None || t.placed != None }
+func (t *Timeline) HasConsumed() bool { return t.holdChanged != None || t.placed != None }
 
-// BeginsInHistory reports whether r is the first report of a job that was placed
-// before the opening. A job that is recovered without a time is taken to be one.
+// BeginsInHistory reports whether r is the first report of a job that was placed before
+// the opening. A silent report without a Placed is taken to be such a report.
 func (t *Timeline) BeginsInHistory(r *Report) bool {
 	return !t.Class().Live() && r.Placed < 0 && (r.Placed != None || r.Silent)
 }
 
-// enter prepares for a job that is new or returns. One that had ended is a new attempt.
-func (t *Timeline) enter() {
+// beginReporting prepares t for a job that is new or returns. A job that had ended begins
+// a new attempt.
+func (t *Timeline) beginReporting() {
 	if t.stage == ended {
-		*t = Ended(t.past)
+		*t = Ended(t.attemptEnded)
 		t.stage = absent
 	}
-	if t.spent == None && t.placed == None {
-		t.basis = bySubmission
+	if t.runsOverUpTo == None && t.placed == None {
+		t.waitSource = fromSubmitted
 	}
 }
 
 // isOldPlacement reports whether the wait before the placement of r has been counted.
 func (t *Timeline) isOldPlacement(r *Report) bool {
-	sameRun := t.stage == interrupted && r.Placed <= max(t.counted, t.placed)
+	sameRun := t.stage == interrupted && r.Placed <= max(t.holdChanged, t.placed)
 	inHistory := t.BeginsInHistory(r) || t.stage == endingUnplaced && r.Placed < 0
-	return sameRun || r.Placed != None && (r.Placed < t.past || inHistory)
+	return sameRun || r.Placed != None && (r.Placed < t.attemptEnded || inHistory)
 }
 
-// isOldRequeue reports whether the run that the requeue of r ends has been counted to
-// its end.
+// isOldRequeue reports whether the requeue of r, and the run that it ended, have been
+// counted.
 func (t *Timeline) isOldRequeue(r *Report) bool {
 	switch {
 	case t.Class().Holds() || t.stage == interrupted:
@@ -64,27 +66,28 @@ func (t *Timeline) isOldRequeue(r *Report) bool {
 	case r.requeueImplied:
 		return r.placementCounted
 	}
-	return r.Requeued < max(t.past, 0)
+	return r.Requeued < max(t.attemptEnded, 0)
 }
 
-// IsOldEnding reports whether r ends a job that is not live, with nothing to count.
+// IsOldEnding reports whether r is an ending that counts nothing. The job is not live, and
+// either its ending has been counted, or r is silent and shows no run.
 func (t *Timeline) IsOldEnding(r *Report) bool {
 	if r.Class != Terminal || t.Class().Live() {
 		return false
 	}
 	inHistory := r.Ended != None && r.Ended < 0
 	showsNoRun := r.Placed == None || r.Ended == None
-	return t.stage == ended || inHistory || r.Silent && showsNoRun && t.counted == None
+	return t.stage == ended || inHistory || r.Silent && showsNoRun && t.holdChanged == None
 }
 
 func (t *Timeline) recordOldEnding(r *Report, now Moment) {
 	if t.stage != ended {
-		t.arrive(ended, r, now)
+		t.setStage(ended, r, now)
 	}
 }
 
-// repeatsEnding reports whether r has the ending of the previous attempt. The
-// reports that made the job live again then were late ones of that attempt.
+// repeatsEnding reports whether r has the ending of the previous attempt. In that case the
+// reports that made the job live again were late reports of the previous attempt.
 func (t *Timeline) repeatsEnding(r *Report) bool {
-	return r.Class == Terminal && r.Ended != None && r.Ended <= t.past
+	return r.Class == Terminal && r.Ended != None && r.Ended <= t.attemptEnded
 }

@@ -2,12 +2,12 @@ package timeline
 
 import "time"
 
-// This file works out what a job has done between two reports. Placed shows a run
-// that began, and Requeued a run that ended.
+// This file works out the steps that a job took between two reports. A new Placed shows
+// that a run began, and a new Requeued shows that a run ended.
 
-// makeUp appends the steps that the times of r show before the step to its class. It
-// leaves in r a Requeued only if that last step is the requeue.
-func (t *Timeline) makeUp(steps []Step, r *Report, now Moment) []Step {
+// addMissedSteps appends the steps that, by the times of r, came before the step to the
+// class of r. Afterwards r has a Requeued only if that final step is itself the requeue.
+func (t *Timeline) addMissedSteps(steps []Step, r *Report, now Moment) []Step {
 	t.dropForecast(r, now)
 	r.placementCounted = t.isOldPlacement(r)
 
@@ -16,32 +16,33 @@ func (t *Timeline) makeUp(steps []Step, r *Report, now Moment) []Step {
 		r.Requeued, r.requeueImplied = t.impliedRequeue(r, now), true
 	}
 	if r.Requeued != None {
-		steps = t.makeUpRequeue(steps, r, now)
+		steps = t.addMissedRequeue(steps, r, now)
 	}
-	t.spent = max(t.spent, lastBefore(given))
+	t.runsOverUpTo = max(t.runsOverUpTo, lastPlacementEndedBy(given))
 	if r.Class > Active && t.missedPlacement(r) {
-		steps = t.makeUpPlacement(steps, r, now)
+		steps = t.addMissedPlacement(steps, r, now)
 	}
 	return steps
 }
 
-// lapse is how long after its forecast a job must still be seen waiting, for that forecast
-// not to be a placement that is reported late.
-const lapse = 10 * time.Second
+// A job that is still seen waiting just after its Placed may have been placed and reported
+// late. After forecastGrace, the Placed is taken to be a forecast that did not come true.
+const forecastGrace = 10 * time.Second
 
-// dropForecast takes out of r a Placed that is only a forecast.
+// dropForecast ignores a Placed that is only the scheduler's forecast. It clears a Placed
+// in the future, and marks an overdue forecast as a run that needs no counting.
 func (t *Timeline) dropForecast(r *Report, now Moment) {
 	switch {
-	case r.Class == Active || r.Placed <= t.spent || r.Placed == t.placed:
-	case r.Placed > max(now, r.WaitingSince, r.Requeued, r.Ended), t.forecasts && r.Ended != None && r.Placed > r.Ended:
-		r.Placed, t.forecasts = None, true
-	case t.forecasts && r.Class.isBeforeRun() && max(r.WaitingSince, r.Requeued) < r.Placed && r.Placed < now-lapse:
-		t.spent = r.Placed
+	case r.Class == Active || r.Placed <= t.runsOverUpTo || r.Placed == t.placed:
+	case r.Placed > max(now, r.WaitingSince, r.Requeued, r.Ended), t.hadForecast && r.Ended != None && r.Placed > r.Ended:
+		r.Placed, t.hadForecast = None, true
+	case t.hadForecast && r.Class.isBeforeRun() && max(r.WaitingSince, r.Requeued) < r.Placed && r.Placed < now-forecastGrace:
+		t.runsOverUpTo = r.Placed
 	}
 }
 
-// isNewRequeue reports whether r has a Requeued that no earlier report has shown, by
-// that time or by a change of class.
+// isNewRequeue reports whether r has a requeue that no earlier report has shown, either by
+// its Requeued or by a change of class.
 func (t *Timeline) isNewRequeue(r *Report) bool {
 	switch {
 	case t.knowsRequeue(r):
@@ -50,22 +51,23 @@ func (t *Timeline) isNewRequeue(r *Report) bool {
 		isSameRun := r.Placed == t.placed && r.Class >= Active
 		return r.Requeued > t.placed || r.Requeued == t.placed && !isSameRun
 	case t.Class().Holds():
-		return r.Requeued > t.before
+		return r.Requeued > t.holdChangedBefore
 	}
-	return r.Requeued > t.counted
+	return r.Requeued > t.holdChanged
 }
 
-// impliedRequeue stands in for a Requeued that r lacks: the start of a wait that follows
-// the holding of resources. It returns None if r shows no such wait.
+// impliedRequeue infers the time of a requeue for a report without a new Requeued. That
+// time is the start of a wait that began after the job held resources. It returns None if
+// r shows no such wait.
 func (t *Timeline) impliedRequeue(r *Report, now Moment) Moment {
 	hasRun := t.missedPlacement(r) && r.Requeued == None
 	var waitedAgain bool
 	switch {
 	case t.stage.running() && r.Class >= Active:
-		datesAnAsk := r.Class == Active && r.Asks && r.PendingSince == None
-		waitedAgain = r.Placed > max(t.placed, t.spent) && t.placed <= r.WaitingSince && r.WaitingSince <= r.Placed && !datesAnAsk
+		isForMore := r.Class == Active && r.Asks && r.PendingSince == None
+		waitedAgain = r.Placed > max(t.placed, t.runsOverUpTo) && t.placed <= r.WaitingSince && r.WaitingSince <= r.Placed && !isForMore
 	case !r.Class.isBeforeRun():
-	case hasRun && r.WaitingSince == None && !t.forecasts:
+	case hasRun && r.WaitingSince == None && !t.hadForecast:
 		return now
 	case hasRun && r.WaitingSince > r.Placed:
 		waitedAgain = true
@@ -78,38 +80,43 @@ func (t *Timeline) impliedRequeue(r *Report, now Moment) Moment {
 	return None
 }
 
-// knowsRequeue reports whether r has no Requeued, or the one of an earlier report.
-func (t *Timeline) knowsRequeue(r *Report) bool { return lastBefore(r.Requeued) <= t.spent }
+// knowsRequeue reports whether the Requeued of r is None or has been seen before.
+func (t *Timeline) knowsRequeue(r *Report) bool {
+	return lastPlacementEndedBy(r.Requeued) <= t.runsOverUpTo
+}
 
-// lastBefore returns the latest placement that a requeue can have ended. A job may be
-// placed again at the very time of its requeue, since hosts round their times.
-func lastBefore(requeued Moment) Moment { return max(requeued, None+1) - 1 }
+// lastPlacementEndedBy returns the latest placement whose run a requeue can have ended.
+// Hosts round their times, so a placement at the very time of the requeue begins the next
+// run.
+func lastPlacementEndedBy(requeued Moment) Moment { return max(requeued, None+1) - 1 }
 
 // missedPlacement reports whether r has a placement that no earlier report has shown.
-func (t *Timeline) missedPlacement(r *Report) bool { return !t.stage.running() && r.Placed > t.spent }
+func (t *Timeline) missedPlacement(r *Report) bool {
+	return !t.stage.running() && r.Placed > t.runsOverUpTo
+}
 
-// makeUpPlacement appends the step of a placement that the job has already left behind.
-func (t *Timeline) makeUpPlacement(steps []Step, r *Report, now Moment) []Step {
+// addMissedPlacement appends the step to Active for a job that r shows in another class.
+func (t *Timeline) addMissedPlacement(steps []Step, r *Report, now Moment) []Step {
 	placed := *r
 	placed.Class, placed.Resized, placed.Requeued = Active, false, None
 	if r.Requeued != None {
-		placed.WaitingSince = None // it dates the wait after this run
+		placed.WaitingSince = None // it is the start of the wait after this run
 	}
-	r.Resized = r.Resized && t.Class().Holds() // else the placement takes what r says
+	r.Resized = r.Resized && t.Class().Holds() // a job that held nothing takes the resources of r at this placement
 	return t.move(steps, &placed, now)
 }
 
-// makeUpRequeue appends the steps up to the requeue of r. If r has the class that the
-// job went back to, the last of them is left to r itself.
-func (t *Timeline) makeUpRequeue(steps []Step, r *Report, now Moment) []Step {
+// addMissedRequeue appends the steps up to the requeue of r. If r is waiting or held, the
+// requeue itself is left to the final step of Advance.
+func (t *Timeline) addMissedRequeue(steps []Step, r *Report, now Moment) []Step {
 	isOld := t.isOldRequeue(r)
 	wasPlacedBefore := r.Placed < r.Requeued || r.Placed == r.Requeued && r.Class < Active
 	switch {
 	case !t.missedPlacement(r) || !wasPlacedBefore:
 	case isOld:
-		t.placed, t.spent, t.basis, t.since = r.Placed, r.Placed, byEntry, now
+		t.placed, t.runsOverUpTo, t.waitSource, t.since = r.Placed, r.Placed, fromClassChange, now
 	default:
-		steps = t.makeUpPlacement(steps, r, now)
+		steps = t.addMissedPlacement(steps, r, now)
 	}
 	if r.Class.isBeforeRun() {
 		r.Silent = r.Silent || isOld
@@ -120,10 +127,10 @@ func (t *Timeline) makeUpRequeue(steps []Step, r *Report, now Moment) []Step {
 	return t.move(steps, &requeued, now)
 }
 
-// backdate lets the job have held what it holds from a placement on, if that is
-// earlier than was known.
+// backdate handles a placement that turns out to be earlier than was known: the job has
+// held its resources for longer.
 func (t *Timeline) backdate(step *Step, placed Moment) {
-	if from := max(placed, t.before); from < t.counted {
-		step.Earlier, t.counted = between(max(from, 0), t.counted), from
+	if from := max(placed, t.holdChangedBefore); from < t.holdChanged {
+		step.Earlier, t.holdChanged = between(max(from, 0), t.holdChanged), from
 	}
 }

@@ -1,9 +1,13 @@
-// Package timeline holds the rules of time for one job: when it waits, when it
-// runs, and from when to when it consumes what it holds.
+// Package timeline holds the rules of time for one job: when it waits, when it runs, and
+// from when to when it consumes what it holds.
 //
-// A [Timeline] takes a [Report] and returns [Step] values that say what happened.
-// It knows no queue, resource, lock or clock. Read rules.go, then timeline.go,
-// then missed.go.
+// A [Timeline] takes a [Report] and returns [Step] values that say what happened. It knows
+// no queue, resource, lock or clock. Read rules.go, then timeline.go, then missed.go and
+// history.go.
+//
+// A wait ends when the job is placed. A run lasts from a placement until the job ends or
+// is requeued, which takes it back to waiting or held. An attempt lasts from the first
+// report of an id until its ending. History is the time before the set was opened.
 package timeline
 
 // A Class is what a host's state means.
@@ -29,7 +33,7 @@ func (c Class) isBeforeRun() bool { return c == Waiting || c == Held }
 // Live reports whether a job of the class is there and has not ended.
 func (c Class) Live() bool { return c != Absent && c != Terminal }
 
-// A stage is a class, together with as much of the past as the rules need.
+// A stage is a class, subdivided where the rules depend on the job's previous class.
 type stage uint8
 
 const (
@@ -40,8 +44,8 @@ const (
 	reserved
 	active
 	endingUnplaced // ending, and it held nothing before
-	endingReserved
-	endingActive
+	endingReserved // ending, after reserved
+	endingActive   // ending, after active
 	ended
 )
 
@@ -66,21 +70,21 @@ func (s stage) next(to Class) stage {
 	return [...]stage{Absent: absent, Waiting: waiting, Held: held, Reserved: reserved, Active: active, Ending: endingUnplaced, Terminal: ended}[to]
 }
 
-// An effect is a set of things that a change of class brings about.
+// An effect is a bit set of what a change of class brings about.
 type effect uint8
 
 const (
-	wait    effect = 1 << iota // a wait starts
-	rewait                     // a wait starts, unless the job's first one is still going on
-	place                      // the wait ends with a sample, and a run starts
-	finish                     // the run ends with a sample
-	requeue                    // the job has lost its resources
-	end                        // the job has ended
+	wait      effect = 1 << iota // a wait starts
+	waitAgain                    // a wait starts, unless the job is still in its first wait
+	place                        // the wait ends with a sample, and a run starts
+	finish                       // the run ends with a sample
+	requeue                      // the job has lost its resources
+	end                          // the job has ended
 )
 
-// rules says what it means to go from a stage to a class. What is not listed has
-// no effect. So a wait goes on from waiting to reserved, and stops without a
-// sample when the job is held, is ending or ends. A run goes on while it is ending.
+// rules gives the effects of going from a stage to a class. A change that is not listed
+// has no effect. So a wait goes on from waiting to reserved, and stops without a sample
+// when the job is held, is ending or ends. A run goes on while the job is ending.
 var rules = [...][Terminal + 1]effect{
 	absent:         {Waiting: wait, Reserved: wait, Active: wait | place, Terminal: end},
 	interrupted:    {Waiting: wait, Reserved: wait, Active: wait | place, Terminal: end},
@@ -89,7 +93,7 @@ var rules = [...][Terminal + 1]effect{
 
 	waiting: {Active: place, Terminal: end},
 
-	reserved:       {Held: requeue, Waiting: requeue | rewait, Active: place, Terminal: end},
+	reserved:       {Held: requeue, Waiting: requeue | waitAgain, Active: place, Terminal: end},
 	endingReserved: {Held: requeue, Waiting: requeue | wait, Reserved: wait, Active: wait | place, Terminal: end},
 
 	active:       {Held: finish | requeue, Waiting: finish | requeue | wait, Reserved: wait, Terminal: finish | end},

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Moment is a time, counted from when the set was opened. What lies before
-// that is history: an earlier process has counted it.
+// A Moment is a time, counted from when the set was opened. A negative Moment is history,
+// which an earlier process has counted.
 type Moment = time.Duration
 
 // None stands for a moment that is not known, or a duration that was not measured.
@@ -18,7 +18,7 @@ type Times struct {
 	Submitted, WaitingSince, PendingSince, Placed, Started, ResizedAt, Requeued, Ended Moment
 }
 
-// NoTimes returns Times of which none is known.
+// NoTimes returns Times that are all None.
 func NoTimes() Times { return Times{None, None, None, None, None, None, None, None} }
 
 // Latest returns the latest of the times, or None.
@@ -26,28 +26,28 @@ func (t *Times) Latest() Moment {
 	return max(t.Submitted, t.WaitingSince, t.PendingSince, t.Placed, t.Started, t.ResizedAt, t.Requeued, t.Ended)
 }
 
-// A Report is what one call of the host's says of a job.
+// A Report is what one call from the host says of a job.
 type Report struct {
 	Times
 	Class Class
 
 	Asks    bool // the job asks for more than its resources
-	Resized bool // it holds something else than before, or for someone else
+	Resized bool // its resources, queue or account differ from those that it held
 	Partial bool // the report does not say what the job asks for
 	Silent  bool // only consumption is to be counted
 
-	placementCounted bool // the wait that its placement ends is not to be counted again
-	requeueImplied   bool // Requeued is not the host's own
+	placementCounted bool // the wait before Placed has been counted
+	requeueImplied   bool // Requeued was inferred, and not given by the host
 }
 
 // A Step is what one change of class means for the figures. Its fields take
 // effect in their order.
 type Step struct {
-	// Earlier is for how long the job had held what it holds before that was known.
+	// Earlier is how much longer the job has held its resources than was known.
 	Earlier time.Duration
 
-	// Released is when the job stopped consuming what it held, or None. HeldFor is how
-	// long it had held that. Unlike consumption, that time may begin in history.
+	// Released is when the job stopped consuming its previous resources, or None. HeldFor
+	// is how long it had held them. Unlike consumption, HeldFor includes history.
 	Released Moment
 	HeldFor  time.Duration
 
@@ -60,14 +60,14 @@ type Step struct {
 	Ended            bool
 }
 
-// emptyStep is one in which nothing happens.
+// emptyStep is a Step in which nothing happens.
 var emptyStep = Step{Released: None, Taken: None, Wait: None, Start: None, Run: None}
 
 // MaxSteps is the most steps that one report can show.
 const MaxSteps = 3
 
-// known returns m, or otherwise if that is None.
-func known(m, otherwise Moment) Moment {
+// orElse returns m, or otherwise if m is None.
+func orElse(m, otherwise Moment) Moment {
 	if m == None {
 		return otherwise
 	}

@@ -9,13 +9,14 @@ import (
 
 // An id that is no longer live is remembered, so that nothing of it counts twice:
 //
-//   - An observed ending, until JobForgotten. There can be very many of those, so
-//     state.ended has only the time of each. One with a host's sum keeps its entry.
-//   - Any other, for the retention. Its entry is in state.departed.
+//   - A job whose ending was observed is remembered until JobForgotten. There can be very
+//     many such jobs, so state.ended keeps only the time of the ending. A job with a host
+//     sum keeps its whole entry instead.
+//   - Any other job has departed. Its entry stays in state.departed for the retention.
 
-// recall returns the entry for a report, given what state.jobs has for the id. That
-// is a new entry unless the id is live or remembered.
-func (s *state) recall(id string, e *job, key ledger.Key, now moment) *job {
+// entryFor returns the entry to apply a report to. e and key are what state.jobs has for the
+// id. The entry is blank unless the id is live or remembered.
+func (s *state) entryFor(id string, e *job, key ledger.Key, now moment) *job {
 	switch {
 	case e == nil:
 		e = s.jobs.Insert(key)
@@ -26,19 +27,19 @@ func (s *state) recall(id string, e *job, key ledger.Key, now moment) *job {
 	case s.hasDeparted(e):
 		s.departed.Remove(e)
 		if s.isOverdue(e, now) {
-			s.renew(e)
+			s.resetEntry(e)
 		}
 	}
 	return e
 }
 
-// renew makes an entry that is not live that of a job that nothing is known of.
-func (s *state) renew(e *job) {
+// resetEntry forgets all that is remembered of a job that is not live.
+func (s *state) resetEntry(e *job) {
 	e.timeline, e.observed = timeline.New(), false
 	s.freeExtras(e)
 }
 
-// apply takes an entry to what a valid r says, and remembers it if that is no live state.
+// apply is advance, followed by remembering the job if it is no longer live.
 func (s *state) apply(e *job, key ledger.Key, r *report, now moment, out *samples) {
 	s.advance(e, r, now, out)
 	if e.live() {
@@ -59,12 +60,12 @@ func (s *state) apply(e *job, key ledger.Key, r *report, now moment, out *sample
 	}
 }
 
-// depart takes a job out without an ending, and remembers it for the retention.
+// depart takes a job out without counting an ending, and remembers it for the retention.
 func (s *state) depart(e *job, now moment) {
 	s.journalUse(e, now)
-	s.post(e, -1)
+	s.addToLevels(e, -1)
 	if step := e.timeline.Leave(now); step.Released != timeline.None {
-		s.release(e, &step)
+		s.stopConsuming(e, &step)
 		s.journalLeft(e, &step)
 	}
 	s.clearContents(e, now)
@@ -79,7 +80,7 @@ func (s *state) isOverdue(e *job, now moment) bool {
 	return now-e.timeline.LeftAt() >= s.Kind.Retention()
 }
 
-const everyOne = math.MaxInt
+const noLimit = math.MaxInt
 
 // forgetDeparted forgets up to limit ids whose retention is over.
 func (s *state) forgetDeparted(now moment, limit int) {
@@ -113,12 +114,13 @@ func (s *state) forgetEnded(key ledger.Key) (endedAt moment, ok bool) {
 	return endedAt, true
 }
 
-// remove lets a job depart, or an observed ending, and reports whether there was one.
+// remove makes a live job or an observed ending depart. It reports false if the id is unknown
+// or has already departed.
 func (s *state) remove(id string, now moment) bool {
 	e, key := s.jobs.Find(id)
 	if e == nil && !s.hasEnded(key) || e != nil && s.hasDeparted(e) {
 		return false
 	}
-	s.depart(s.recall(id, e, key, now), now)
+	s.depart(s.entryFor(id, e, key, now), now)
 	return true
 }

@@ -10,38 +10,42 @@ import (
 	"github.com/clustermeter/clustermeter/internal/timeline"
 )
 
-// A reading is a [Snapshot] as it is taken under the lock: its tallies are in slices,
-// since a map for each would hold recording up several times as long. The core copies
-// only the fields that are exported.
-type reading struct {
+// A flatSnapshot is what is read under the lock. The metrics are observed from it, and the
+// public [Snapshot] is built from it after the lock is released. It keeps its tallies in
+// slices, because building a Snapshot's maps for each tally would hold the lock several times
+// as long.
+//
+// Fields that hold a map, slice or pointer are exported if a closed set's Snapshot must not
+// share them, since package core clones only exported fields.
+type flatSnapshot struct {
 	Snapshot // without Queues and Accounts
 	layout
-	ByQueue    []queueReading
-	Breakdowns []breakdownReading
+	ByQueue    []flatQueue
+	Breakdowns []flatBreakdowns
 }
 
-// A tallyReading holds the values under one exported name.
-type tallyReading struct {
+// A flatTally holds the values under one exported name.
+type flatTally struct {
 	Queue  string
-	values []string // of its attributes after queue; constant
+	values []string // of its attributes after queue; never changed
 
 	Closed       bool // it has ended
 	CountersOnly bool // it ended longer ago than the retention
-	QuotaOnly    bool // it has had no job
+	QuotaOnly    bool // it has had a quota, and never a job
 
 	Counts     []int64 // of live and ended jobs, by state; nil where jobs are not counted
 	OldestWait time.Duration
-	ledger.Sheet
-	Quota *quotaReading // nil for an account without one
+	ledger.FlatResources
+	Quota *flatQuota // nil for a subtally without a quota
 }
 
-type quotaReading struct {
+type flatQuota struct {
 	Quota
-	Used instrument.Resources // only of an account
+	Used instrument.Resources // only for an account
 }
 
-type queueReading struct {
-	tallyReading
+type flatQueue struct {
+	flatTally
 	Under             string
 	Waiting, Requeues map[string]int64
 	Terminations      map[string]map[string]int64
@@ -49,21 +53,21 @@ type queueReading struct {
 }
 
 // attributes returns the values of the attributes of t, from queue on.
-func (t *tallyReading) attributes() (values [5]string) {
+func (t *flatTally) attributes() (values [5]string) {
 	values[0] = t.Queue
 	copy(values[1:], t.values)
 	return values
 }
 
 // read takes a snapshot of a state that has been settled, in one turn.
-func (s *state) read() reading { return new(reader).Snapshot(s) }
+func (s *state) read() flatSnapshot { return new(reader).Snapshot(s) }
 
-// readAllButBreakdowns first works out the sums of subtrees.
-func (s *state) readAllButBreakdowns(now moment) reading {
+// readWithoutBreakdowns reads everything but the subtallies.
+func (s *state) readWithoutBreakdowns(now moment) flatSnapshot {
 	for _, q := range s.queues {
 		q.sumTree()
 	}
-	r := reading{layout: s.layout, Snapshot: Snapshot{
+	r := flatSnapshot{layout: s.layout, Snapshot: Snapshot{
 		Waits: s.waits.Timing, Starts: s.starts.Timing, Attempts: map[Result]instrument.Timing{}, Runs: map[string]instrument.Timing{},
 		Parents: map[string]ParentSnapshot{}, Pools: s.readPools(), HasFairShare: s.hasFairShare,
 	}}
@@ -79,17 +83,17 @@ func (s *state) readAllButBreakdowns(now moment) reading {
 	return r
 }
 
-func (s *state) readQueues(r *reading, now moment) {
+func (s *state) readQueues(r *flatSnapshot, now moment) {
 	size := s.queueNames.Len()
-	r.ByQueue = make([]queueReading, 0, size)
-	counts, lines, quotas := make([]int64, size*len(s.names)), make([]ledger.CustomLine, 0, size), make([]quotaReading, size)
+	r.ByQueue = make([]flatQueue, 0, size)
+	counts, lines, quotas := make([]int64, size*len(s.names)), make([]ledger.CustomFigures, 0, size), make([]flatQuota, size)
 	for name := range s.queueNames.All {
 		c, row := &name.Counts, len(r.ByQueue)
 		c.row, r.ByQueue = row, r.ByQueue[:row+1]
 		to := &r.ByQueue[row]
 		to.Queue, to.Quota = name.Value, &quotas[row]
 		to.Closed, to.CountersOnly, to.QuotaOnly = name.Ended(), s.queueNames.Retired(name), name.Value == "" && !c.hadJobs
-		counts, lines = s.openCounts(&to.tallyReading, &c.counts, counts), c.resources.OpenSheet(&to.Sheet, lines)
+		counts, lines = s.readEndings(&to.flatTally, &c.counts, counts), c.resources.ReadCounters(&to.FlatResources, lines)
 		s.readQueueCounts(to, c)
 	}
 	for _, q := range s.queues {
@@ -98,19 +102,19 @@ func (s *state) readQueues(r *reading, now moment) {
 			r.Parents[q.exported.Value] = q.readParent()
 		}
 	}
-	r.ByQueue = slices.DeleteFunc(r.ByQueue, func(q queueReading) bool { return q.QuotaOnly })
+	r.ByQueue = slices.DeleteFunc(r.ByQueue, func(q flatQueue) bool { return q.QuotaOnly })
 }
 
-// openCounts gives a reading the endings under a name, and no live jobs. It takes
-// their memory from store, and returns the rest.
-func (s *state) openCounts(to *tallyReading, c *counts, store []int64) []int64 {
+// readEndings gives a flatTally its counts of endings, with 0 live jobs. It takes their memory
+// from the front of store, and returns the rest of store.
+func (s *state) readEndings(to *flatTally, c *counts, store []int64) []int64 {
 	to.Counts = store[:len(s.names)]
 	copy(to.Counts[s.terminal:], c.ended)
 	return store[len(s.names):]
 }
 
-// readQueueCounts reads what only a queue has, with its levels at 0.
-func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
+// readQueueCounts reads the counters that only a queue has, and starts its levels at 0.
+func (s *state) readQueueCounts(to *flatQueue, c *queueCounts) {
 	if s.hasReasons {
 		to.Terminations = make(map[string]map[string]int64, len(c.ended))
 		for i, state := range s.names[s.terminal:] {
@@ -142,10 +146,11 @@ func (s *state) readQueueCounts(to *queueReading, c *queueCounts) {
 	}
 }
 
-// addQueue adds q, which is one of several if it is folded, to a reading.
-func (s *state) addQueue(to *queueReading, q *queue, now moment) {
-	q.addJobs(&to.tallyReading, now)
-	q.addResources(&to.tallyReading)
+// addQueue adds the levels of q to the flatQueue of its exported name, which folded queues
+// share.
+func (s *state) addQueue(to *flatQueue, q *queue, now moment) {
+	q.readJobs(&to.flatTally, now)
+	q.readResources(&to.flatTally)
 	if q.parent != nil && !q.exported.Folded() {
 		to.Under = q.parent.exported.Value
 	}
@@ -160,7 +165,7 @@ func (s *state) addQueue(to *queueReading, q *queue, now moment) {
 		return
 	}
 	quota := to.Quota
-	if !q.exported.Folded() { // a sum of limits, some of them missing, is no limit
+	if !q.exported.Folded() { // some folded queues may be unlimited, so a sum would be no limit
 		limit := q.readLimit()
 		quota.Limit, quota.ZeroCPU, quota.ZeroMemory, quota.ZeroDisk = limit.Limit, limit.ZeroCPU, limit.ZeroMemory, limit.ZeroDisk
 		quota.GuaranteedUnknown = q.guaranteedUnknown
