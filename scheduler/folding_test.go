@@ -13,7 +13,11 @@ import (
 var threeDevices = instrument.Resources{MilliCPU: 1000, Custom: map[string]int64{"gpu": 1, "nic": 2, "fpga": 3}}
 
 func TestEveryResourcesTotalStaysRightPastTheSeriesLimit(t *testing.T) {
-	names, limit := int64(testutil.Fewer(1500)), instrument.WithSeriesLimit(testutil.Fewer(1000))
+	names := int64(testutil.Fewer(1500))
+	var limit []instrument.Option // only the default limit also keeps each metric within the SDK's limit
+	if testing.Short() {
+		limit = append(limit, instrument.WithSeriesLimit(testutil.Fewer(1000)))
+	}
 	testutil.Errors(t) // of folding
 	breakdowns := map[string]func(j *job, name string){
 		"users":  func(j *job, name string) { j.User = name },
@@ -57,7 +61,7 @@ func TestEveryResourcesTotalStaysRightPastTheSeriesLimit(t *testing.T) {
 					wantTotals(1, "resource.allocated", "account.resource.allocated", "resource.stalled", "resource.capacity")
 					each("done", size)
 					wantTotals(3600, "resource.consumed", "account.resource.consumed", "run.resource.consumed")
-				}, limit)
+				}, limit...)
 			})
 		}
 	}
