@@ -11,6 +11,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/command"
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/internal/testutil/gputest"
 )
 
 // awaitPage returns a page once it has a text.
@@ -55,6 +56,28 @@ func TestThePageFollowsASource(t *testing.T) {
 		wantMatch(t, awaitPage(t, address+path, "These figures are stale.</strong> The cluster"), `was last read in full \w+ ago: the farm does not answer`)
 	}
 	awaitPage(t, address+"/api/v1/report", `"error":"the farm does not answer"`)
+}
+
+func TestThePageSaysWhyNothingIsMeasured(t *testing.T) {
+	testutil.ClearEnv(t)
+	testutil.Errors(t)
+	for want, prometheus := range map[string]*gputest.Prometheus{
+		"3.2 busy of 6 measured":                labsPrometheus(t),
+		"is not being measured":                 gputest.Serve(t),
+		"No series in Prometheus matches a job": gputest.Serve(t, gputest.Device{Name: "a"}),
+	} {
+		address, done := testutil.FreeAddress(), make(chan int)
+		ctx, stop := context.WithCancel(t.Context())
+		go func() {
+			console := command.Console{Name: "lab", Stdout: io.Discard, Stderr: io.Discard}
+			done <- console.Run(ctx, "lab", "", new(lab), []string{"-web", address, "-prometheus", prometheus.URL})
+		}()
+		page := awaitPage(t, address, want)
+		wantMatch(t, page, "8 of 8 GPUs")
+		testutil.WantEqual(t, strings.Contains(page, `<p class="banner"><strong>These figures are stale`), false)
+		stop()
+		testutil.WantEqual(t, <-done, command.ExitOK)
+	}
 }
 
 func TestWrongUsageOfWeb(t *testing.T) {

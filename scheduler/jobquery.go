@@ -37,8 +37,9 @@ type Query struct {
 	Resource string // the job holds or asks for some of "cpu", "memory", "disk" or a custom resource
 	Waits    bool   // only the jobs that count in the oldest wait
 	Stalled  bool   // only the jobs with a Stall
-	Measured bool   // only the jobs with a measurement of their use
-	NotIdle  bool   // without the jobs that their measurements have given [StallIdle]
+
+	Measured, NotMeasured bool // only the jobs with a measurement of their use; only those without
+	NotIdle               bool // without the jobs that their measurements have given [StallIdle]
 
 	OrderBy Order
 	Offset  int // how many jobs to skip
@@ -190,7 +191,7 @@ func (sc *Scheduler[S]) scan(f *jobSearch, visit func(*state, *job), afterTurn f
 	if resource, ok := strings.CutPrefix(string(f.OrderBy), byHeld); ok {
 		f.resource = core.Clean(resource)
 	}
-	f.filtersContents = f.Stalled || f.Measured || f.NotIdle || f.NoPool || f.User+f.Priority+f.Project+f.Pool+f.Name+f.Search+f.Reason+f.Node+f.Resource != ""
+	f.filtersContents = f.Stalled || f.Measured || f.NotMeasured || f.NotIdle || f.NoPool || f.User+f.Priority+f.Project+f.Pool+f.Name+f.Search+f.Reason+f.Node+f.Resource != ""
 	f.readsContents = f.total != nil || f.resource != ""
 	f.IDs = slices.Compact(slices.Sorted(slices.Values(f.IDs)))
 	for turn, more := 0, true; more; turn++ {
@@ -290,7 +291,7 @@ func (f *jobSearch) selects(s *state, e *job, in *queue) bool {
 		return false
 	case !f.filtersContents:
 		return true
-	case f.Stalled && x.stall == "", f.Measured && x.use == nil, f.NotIdle && x.use != nil && x.use.isStall:
+	case f.Stalled && x.stall == "", f.Measured && x.use == nil, f.NotMeasured && x.use != nil, f.NotIdle && x.use != nil && x.use.isStall:
 		return false
 	case f.Reason != "" && f.Reason != x.stall && f.Reason != cmp.Or(e.reasonName(), x.holdReason, x.stall, enum.Unspecified):
 		return false

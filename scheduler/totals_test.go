@@ -90,6 +90,7 @@ func TestTotalsAndQueriesKnowWhatIsMeasured(t *testing.T) {
 		}
 		testutil.WantEqual(t, byPool, map[string]scheduler.Measured{"": {}, "h100": {Allocated: 6, Busy: 2.5}, "l4": {Allocated: 3, Busy: 0.5}})
 		testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(scheduler.Query{Measured: true}))), "[idle stuck wide]")
+		testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(scheduler.Query{NotMeasured: true, State: "running"}))), "[unknown]")
 		testutil.WantEqual(t, fmt.Sprint(ids(s.Jobs(scheduler.Query{Stalled: true, NotIdle: true}))), "[stuck]")
 	})
 }

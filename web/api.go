@@ -57,6 +57,9 @@ type listedJob struct {
 	Holds   report.Amounts `json:"holds"`
 	Pending report.Amounts `json:"pending"`
 	Answer  string         `json:"answer"`
+
+	Busy        *float64 `json:"busy,omitempty"`
+	WastedHours float64  `json:"wasted_hours,omitempty"`
 }
 
 // jobsAPI lists the jobs of one set after those of another.
@@ -86,7 +89,11 @@ func jobsAPI(v *view) (response, error) {
 			answer.Total += total.Jobs
 			now := set.Scheduler.Now()
 			for _, j := range first(jobs, limit-len(answer.Jobs)) {
-				answer.Jobs = append(answer.Jobs, listedJob{j, c.Name, setName(&set), set.Amounts(j.Holds), set.Amounts(j.Pending), set.JobName(&j) + " " + set.Predicate(&j, now)})
+				listed := listedJob{j, c.Name, setName(&set), set.Amounts(j.Holds), set.Amounts(j.Pending), set.JobName(&j) + " " + set.Predicate(&j, now), report.BusyShare(&j), 0}
+				if j.Stall == scheduler.StallIdle {
+					_, listed.WastedHours = report.Idleness(&j, now)
+				}
+				answer.Jobs = append(answer.Jobs, listed)
 			}
 		}
 	}

@@ -13,17 +13,22 @@ import (
 
 // A finding is something that needs attention.
 type finding struct {
-	Kind            kind
-	Summary, Detail line
-	size            float64 // of the leading resource
-	jobs            int
+	Kind    kind
+	Summary line
+	Details []line
+	size    float64 // of the leading resource
+	jobs    int
 }
+
+// maxNamed is how many jobs or nodes one finding names.
+const maxNamed = 3
 
 // A kind of finding has its place in the list.
 type kind int
 
 const (
 	stalled kind = iota
+	idle
 	stuck
 	fragmented
 	outOfService
@@ -31,11 +36,11 @@ const (
 )
 
 func (k kind) String() string {
-	return [...]string{"Stalled", "Cannot start", "Fragmented", "Out of service", "Waiting"}[k]
+	return [...]string{"Stalled", "Idle", "Cannot start", "Fragmented", "Out of service", "Waiting"}[k]
 }
 
 // Class returns the class that draws the kind.
-func (k kind) Class() string { return [...]string{"bad", "bad", "warn", "warn", "calm"}[k] }
+func (k kind) Class() string { return [...]string{"bad", "warn", "bad", "warn", "warn", "calm"}[k] }
 
 func sortFindings(all []finding) {
 	slices.SortStableFunc(all, func(a, b finding) int {
@@ -66,7 +71,7 @@ func (v *view) jobFindings(set *report.Set, queue string, totals []scheduler.Tot
 		var amounts report.Amounts
 		var status, verb string
 		switch {
-		case j == nil:
+		case j == nil, isIdle(&t):
 			continue
 		case t.Stall != "":
 			f.Kind, status, amounts = stalled, "stalled", set.Amounts(t.Holds)
@@ -86,7 +91,7 @@ func (v *view) jobFindings(set *report.Set, queue string, totals []scheduler.Tot
 		if reason != "unspecified" {
 			f.Summary = append(f.Summary, plain(": %s", report.Spell(reason)))
 		}
-		f.Detail = line{v.jobLink(set, j), plain(" %s", set.Predicate(j, now))}
+		f.Details = []line{{v.jobLink(set, j), plain(" %s", set.Predicate(j, now))}}
 		all = append(all, f)
 	}
 	return all
@@ -116,7 +121,7 @@ func (v *view) fragmentation(pools []*pool) (all []finding) {
 				all = append(all, finding{
 					Kind: fragmented, size: s.free,
 					Summary: line{v.card(p, 0).Name, plain(" has %s free, but at most %s on one node", v.amount(resource, s.free), figure(resource, s.largestFree))},
-					Detail:  line{v.jobLink(set, j), plain(" needs %s on one node.", figure(resource, need))},
+					Details: []line{{v.jobLink(set, j), plain(" needs %s on one node.", figure(resource, need))}},
 				})
 				break
 			}
@@ -162,14 +167,14 @@ func (v *view) nodeFindings(pools []*pool) (all []finding) {
 			text = plain(" %s %s broken", agree(n, "has", "have"), v.amounts(g.amounts))
 		}
 		address := v.URL("nodes", "status", "unusable", "resource", v.params.Get("resource"))
-		f := finding{Kind: outOfService, size: g.amounts[v.shown[0]], Summary: line{{Text: count(n, "node"), URL: address}, text}}
-		for _, name := range first(g.nodes, 3) {
-			f.Detail = append(f.Detail, link{Text: name, URL: v.URL("nodes", "q", name)}, plain(", "))
+		var names line
+		for _, name := range first(g.nodes, maxNamed) {
+			names = append(names, plain(", "), link{Text: name, URL: v.URL("nodes", "q", name)})
 		}
-		if f.Detail[len(f.Detail)-1] = plain(""); n > 3 {
-			f.Detail = append(f.Detail, plain(" and %s more", number(n-3)))
+		if n > maxNamed {
+			names = append(names, plain(" and %s more", number(n-maxNamed)))
 		}
-		all = append(all, f)
+		all = append(all, finding{Kind: outOfService, size: g.amounts[v.shown[0]], Summary: line{{Text: count(n, "node"), URL: address}, text}, Details: []line{names[1:]}})
 	}
 	return all
 }

@@ -35,16 +35,19 @@ func stacked(shares []share) (b bar) {
 	return b
 }
 
-// quotaBar shows what is held, the room up to the limit, and the guarantee as a mark.
-func quotaBar(held, guaranteed, limit, scale float64) (b bar) {
+// quotaBar shows what is held, the busy part of it, the room up to the limit, and the guarantee as a mark.
+func quotaBar(l load, guaranteed, limit, scale float64) (b bar) {
+	held := l.held
 	if limit > held {
 		b.Pieces = append(b.Pieces, piece{"free", "0", percent(min(limit, scale), scale)})
 	}
 	if limit == 0 && guaranteed > held {
 		b.Pieces = append(b.Pieces, piece{"track", "0", percent(guaranteed, scale)})
 	}
-	if held > 0 {
-		b.Pieces = append(b.Pieces, piece{"held", "0", percent(held, scale)})
+	for _, s := range []share{{"held", held}, {"underused", l.measured}, {"busy", l.busy}} { // each covers a part of the last
+		if s.n > 0 {
+			b.Pieces = append(b.Pieces, piece{s.class, "0", percent(s.n, scale)})
+		}
 	}
 	if guaranteed > 0 {
 		b.Marks = append(b.Marks, piece{Class: "mark", X: percent(guaranteed, scale)})

@@ -25,7 +25,8 @@ type option struct {
 var (
 	statuses = []option{{Text: "Any"}, {Value: "waiting", Text: "Waiting"}, {Value: "running", Text: "Running"}, {Value: "stalled", Text: "Stalled"},
 		{Value: "holding", Text: "Holding resources"}, {Value: "held", Text: "Held back"}}
-	orders = []option{{Value: "wait", Text: "Longest wait"}, {Value: "held", Text: "Holds the most"}}
+	useStatuses = []option{{Value: "idle", Text: "Idle"}, {Value: "measured", Text: "Measured"}, {Value: "unmeasured", Text: "Not measured"}}
+	orders      = []option{{Value: "wait", Text: "Longest wait"}, {Value: "held", Text: "Holds the most"}}
 )
 
 // choice returns a parameter that must be empty or one of some options.
@@ -55,9 +56,25 @@ func (v *view) jobQuery(set *report.Set) (scheduler.Query, error) {
 	if q.NoPool = get("pool") == none; !q.NoPool {
 		q.Pool = get("pool")
 	}
-	status, statusErr := v.choice("status", statuses)
-	q.Waits, q.Stalled = status == "waiting", status == "stalled"
-	q.Classes = map[string][]scheduler.Class{"running": {scheduler.ClassActive}, "held": {scheduler.ClassHeld}, "holding": holding}[status]
+	status, statusErr := v.choice("status", slices.Concat(statuses, useStatuses))
+	switch status {
+	case "waiting":
+		q.Waits = true
+	case "running":
+		q.Classes = []scheduler.Class{scheduler.ClassActive}
+	case "stalled":
+		q.Stalled, q.NotIdle = true, true
+	case "holding":
+		q.Classes = holding
+	case "held":
+		q.Classes = []scheduler.Class{scheduler.ClassHeld}
+	case "idle":
+		q.Stalled, q.Measured, q.Reason = true, true, cmp.Or(q.Reason, scheduler.StallIdle)
+	case "measured":
+		q.Measured = true
+	case "unmeasured":
+		q.Classes, q.NotMeasured = holding, true
+	}
 	order, orderErr := v.choice("order", orders)
 	if order == "held" {
 		q.OrderBy = scheduler.ByHeld(q.Resource)
@@ -78,6 +95,7 @@ type jobList struct {
 	Summary           string
 	Rows              []jobRow
 	HasUsers, HasNode bool
+	HasBusy           bool
 	Pager             pager
 }
 
@@ -87,7 +105,7 @@ type filter struct{ Key, Value, Without string }
 type jobRow struct {
 	Name, Queue, User, Nodes link
 	Status                   status
-	Holds, Asks, Age         string
+	Holds, Busy, Asks, Age   string
 }
 
 // A status is a job's state, with its reason or stall.
@@ -96,6 +114,9 @@ type status struct{ Class, State, Reason string }
 func statusOf(set *report.Set, j *scheduler.JobInfo) status {
 	s := status{"plain", report.Spell(j.State), report.Spell(cmp.Or(j.Stall, j.Reason))}
 	switch {
+	case j.Stall == scheduler.StallIdle && len(j.Use) > 0:
+		idleFor, wasted := report.Idleness(j, set.Scheduler.Now())
+		s = status{"warn", "idle", "for at least " + report.Age(idleFor) + ", " + hours(wasted) + " GPU-hours"}
 	case j.Stall != "":
 		s.Class, s.State = "bad", "stalled"
 	case j.Class != "" && set.CauseOf(j).Never:
@@ -124,6 +145,9 @@ func jobsPage(v *view) (response, error) {
 	if page.Pager, _ = v.paged(total.Jobs, jobsPerPage); page.Pager.From-1 != query.Offset { // the list has become shorter
 		query.Offset = page.Pager.From - 1
 		jobs = set.Scheduler.Jobs(query)
+	}
+	if page.HasBusy = len(total.Use) > 0; page.HasBusy || query.Measured || query.NotMeasured || len(set.Scheduler.Jobs(scheduler.Query{Measured: true, Limit: 1})) > 0 {
+		page.Statuses = append(page.Statuses, v.chosen("status", useStatuses)...)
 	}
 	sizes := set.Amounts(total.Holds)
 	addTo(sizes, set.Amounts(total.Pending))
@@ -163,6 +187,9 @@ func (l *jobList) read(set *report.Set, query scheduler.Query) (_ *report.Set, j
 func (l *jobList) summarize(set *report.Set, total *scheduler.Total) {
 	var verbs []string
 	if holds := l.amounts(set.Amounts(total.Holds)); holds != "" {
+		if busy := loadOf(set.Amount(&total.Holds, l.shown[0]), total.Use[l.shown[0]]).busyText(); busy != "" {
+			holds += " (" + busy + ")"
+		}
 		verbs = append(verbs, "holding "+holds)
 	}
 	if asks := l.amounts(set.Amounts(total.Pending)); asks != "" {
@@ -175,6 +202,9 @@ func (l *jobList) addRow(set *report.Set, j *scheduler.JobInfo) {
 	row := jobRow{
 		Name: l.jobLink(set, j), Queue: l.queueLink(set, j.Queue), User: link{Text: j.User, URL: l.with("user", j.User)}, Nodes: l.nodesLink(j),
 		Status: statusOf(set, j), Holds: l.amounts(set.Amounts(j.Holds)), Asks: l.amounts(set.Amounts(j.Pending)),
+	}
+	if row.Busy = report.Percent(report.BusyShare(j)); row.Busy == "" && slices.ContainsFunc(set.Amounts(j.Holds).Names(), report.IsGPU) {
+		row.Busy = "unknown"
 	}
 	if j.Class != scheduler.ClassHeld && j.Class != scheduler.ClassEnding { // such a state has no sure start
 		row.Age = report.Age(set.Scheduler.Now().Sub(j.Since))
@@ -232,7 +262,7 @@ func jobPage(v *view) (response, error) {
 		page.Facts = append(page.Facts, fact{f.Label, v.lines(f.Lines)})
 	}
 	add := func(label string, value link) {
-		if value.Text != "" {
+		if value.Text != "" && (value.URL != "" || value.Text != v.Title) {
 			page.Properties = append(page.Properties, fact{title(label), []line{{value}}})
 		}
 	}

@@ -20,7 +20,10 @@ const (
 	maxOptions   = 200
 )
 
-var nodeStatuses = []option{{Text: "Any"}, {Value: "free", Text: "Has some free"}, {Value: "stalled", Text: "Has stalled jobs"}, {Value: "unusable", Text: "Unusable or broken"}}
+var nodeStatuses = []option{
+	{Text: "Any"}, {Value: "free", Text: "Has some free"}, {Value: "idle", Text: "Has idle jobs"},
+	{Value: "stalled", Text: "Has stalled jobs"}, {Value: "unusable", Text: "Unusable or broken"},
+}
 
 type nodeList struct {
 	*view
@@ -85,6 +88,9 @@ func nodesPage(v *view) (response, error) {
 				all = append(all, selected{p, &p.nodes[i]})
 			}
 		}
+	}
+	if v.params.Get("status") != "idle" && !slices.ContainsFunc(pools, func(p *pool) bool { return p.supplies[0].idle > 0 }) {
+		page.Statuses = where(page.Statuses, func(o option) bool { return o.Value != "idle" })
 	}
 	page.Pools = first(page.Pools, maxOptions)
 	// Each pool on a page has its heading, which weighs as much as several nodes.

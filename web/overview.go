@@ -39,10 +39,15 @@ func overviewPage(v *view) (_ response, err error) {
 	v.chooseResources(v.sizes())
 	v.Title, v.Refreshes = "Overview", true
 	page, pools := &overview{view: v, PoolWord: v.cluster.Sets[0].Pool}, v.readPools()
-	page.addFindings(pools)
-	page.addCards(pools)
-
 	reports := report.Make(report.Options{}, v.cluster.Sets...).Sets()
+	page.addFindings(pools)
+	if slices.ContainsFunc(reports[0].Queues, func(q report.Queue) bool { return len(q.Measured) > 0 }) {
+		v.divideByUse(pools)
+		page.Findings = append(page.Findings, v.idleFindings(&v.cluster.Sets[0], "")...) // the jobs of a further set hold the same GPUs
+	}
+	sortFindings(page.Findings)
+	page.Findings, page.MoreFindings = first(page.Findings, maxFindings), max(len(page.Findings)-maxFindings, 0)
+	page.addCards(pools)
 	page.addHeadline(pools, reports)
 	if page.Queues, page.Pager, err = v.queueTables(reports); err != nil {
 		return response{}, err
@@ -65,14 +70,12 @@ func overviewPage(v *view) (_ response, err error) {
 func (o *overview) HasRoomOnTheLeft() bool { return 2*len(o.Findings) < 3*len(o.Cards) }
 
 func (o *overview) addFindings(pools []*pool) {
-	all := slices.Concat(o.fragmentation(first(pools, maxCards)), o.nodeFindings(pools))
+	o.Findings = slices.Concat(o.fragmentation(first(pools, maxCards)), o.nodeFindings(pools))
 	for i := range o.cluster.Sets {
 		set := &o.cluster.Sets[i]
 		waits := where(set.Scheduler.Totals(scheduler.Query{Waits: true}, scheduler.PerState), func(t scheduler.Total) bool { return t.Stall == "" })
-		all = append(all, o.jobFindings(set, "", append(waits, set.Scheduler.Totals(scheduler.Query{Stalled: true}, scheduler.PerState)...), longWait)...)
+		o.Findings = append(o.Findings, o.jobFindings(set, "", append(waits, set.Scheduler.Totals(scheduler.Query{Stalled: true}, scheduler.PerState)...), longWait)...)
 	}
-	sortFindings(all)
-	o.Findings, o.MoreFindings = first(all, maxFindings), max(len(all)-maxFindings, 0)
 }
 
 // addHeadline sums up the leading resource.
@@ -82,18 +85,20 @@ func (o *overview) addHeadline(pools []*pool, reports []*report.Report) {
 	for _, p := range pools {
 		all.add(p.supplies[0])
 	}
-	holders := o.setURL("jobs", set, "resource", resource, "status", "holding", "order", "held")
-	if held := all.held + all.stalled; all.total() > 0 {
-		o.Headline = line{
-			to(holders, figure(resource, held)+" of "+o.amount(resource, all.total()), held), plain(" held, "),
-			to(o.URL("nodes", "status", "free", "resource", resource), figure(resource, all.free)+" free", all.free), plain(". "),
-		}
-	} else {
-		for _, q := range where(reports[0].Queues, func(q report.Queue) bool { return q.Parent == "" }) {
-			held += q.Allocated[resource]
-		}
-		o.Headline = line{to(holders, o.amount(resource, held), held), plain(" held. ")}
+	var inUse load
+	for _, q := range where(reports[0].Queues, func(q report.Queue) bool { return q.Parent == "" }) {
+		inUse = inUse.plus(queueLoad(&q, resource))
 	}
+	jobs := func(status string) string {
+		return o.setURL("jobs", set, "resource", resource, "status", status, "order", "held")
+	}
+	text, rest := o.amount(resource, inUse.held), line{plain(". ")}
+	if all.total() > 0 {
+		inUse.held = all.allHeld()
+		text = figure(resource, inUse.held) + " of " + o.amount(resource, all.total())
+		rest = line{plain(", "), to(o.URL("nodes", "status", "free", "resource", resource), figure(resource, all.free)+" free", all.free), plain(". ")}
+	}
+	o.Headline = slices.Concat(line{to(jobs("holding"), text, inUse.held), plain(" held")}, inUse.aside(jobs("measured")), rest)
 
 	var waits line
 	var total int

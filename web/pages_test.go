@@ -24,9 +24,6 @@ func TestEachFigureOfTheOverviewLeadsToWhatIsBehindIt(t *testing.T) {
 	wantText(t, page, "11 of 32 GPUs held, 7 free. 1 job waits.", "11 held 3 of them stalled 7 free 14 unusable",
 		"Stalled 1 job holds 3 GPUs and makes no progress: image pull", "Fragmented h100 has 7 GPUs free, but at most 4 on one node sweep needs 6 on one node.",
 		"1 node with 8 GPUs takes no jobs: cordoned n-3", "1 node has 1 GPU broken n-2", "ml 8 GPUs · 4 guaranteed, limit 20 2 1 6 GPUs 1h no room")
-	if strings.Contains(strings.ToLower(page), "busy") {
-		t.Error("the page claims that GPUs are busy, and nothing has measured that")
-	}
 	for link, want := range map[string]string{
 		"11 of 32 GPUs": "4 jobs, holding 11 GPUs", "3 of them stalled": "1 job, holding 3 GPUs", "1 job waits for 6 GPUs": "1 job, asking for 6 GPUs",
 		"7 free": "2 nodes", "14 unusable": "3 nodes", "no room": "1 job, asking for 6 GPUs", "n-3": "n-3 cordoned", "stuck": "Holds 3 gpu on n-2",
@@ -143,12 +140,12 @@ func TestTheGraphFollowsTheLastDay(t *testing.T) {
 }
 
 // A record has 10 GPU-hours of the queue ml on the second day of any period, of which 4 are lost.
-type record struct{}
+type record struct{ measured, busy float64 }
 
-func (record) Report(_ context.Context, q usage.Query) (*usage.Report, error) {
+func (r record) Report(_ context.Context, q usage.Query) (*usage.Report, error) {
 	group := map[string]string{"queue": "ml", "day": q.From.AddDate(0, 0, 1).Format(time.DateOnly)}
 	return &usage.Report{From: q.From, To: q.To, By: q.By, Notes: []string{"the record is young"}, Rows: []usage.Row{
-		{Group: group, Resource: "cpu", Hours: 2000}, {Group: group, Resource: "gpu", Hours: 10, LostHours: 4},
+		{Group: group, Resource: "cpu", Hours: 2000}, {Group: group, Resource: "gpu", Hours: 10, LostHours: 4, MeasuredHours: r.measured, BusyHours: r.busy},
 	}}, nil
 }
 
@@ -162,6 +159,7 @@ func TestUsage(t *testing.T) {
 	wantText(t, w.Body.String(), "queue,resource,hours,lost_hours,measured_hours,busy_hours ml,cpu,2000,0,0,0")
 	wantText(t, get(t, site, "/api/v1/usage?month=2026-01&by=queue", http.StatusOK), `"from": "2026-01-01T00:00:00Z"`)
 
+	wantText(t, get(t, web.Config{Usage: record{8, 2}}.Handler(small()), "/usage", http.StatusOK), "Of the 8.0 that were measured, 2.0 were busy, which is 25%.", "ml 10.0 4.0 8.0 2.0")
 	wantText(t, get(t, web.Handler(small()), "/usage", http.StatusOK), "No usage record is kept")
 	wantText(t, get(t, web.Handler(small()), "/api/v1/usage", http.StatusNotFound), `{"error":"no usage record is kept"}`)
 }

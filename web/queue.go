@@ -28,6 +28,7 @@ type queueDetail struct {
 	Headline      line
 	Quotas        []quotaRow
 	HidesQuotas   bool
+	HasBusy       bool
 	Findings      []finding
 	Waits         []string
 	Users, Jobs   []holder
@@ -46,7 +47,8 @@ type quotaRow struct {
 type holder struct {
 	Name, Held link
 	Bar        bar
-	Note       string
+	Busy       string
+	Stall      status
 }
 
 func queuePage(v *view) (response, error) {
@@ -66,6 +68,9 @@ func queuePage(v *view) (response, error) {
 	}
 	v.Title, v.Refreshes = name, true
 	page := &queueDetail{view: v, set: set, name: name, Word: set.Queue, JobWord: set.Job, HidesQuotas: set.HideQuotas, Findings: v.jobFindings(set, name, totals, 0)}
+	if slices.ContainsFunc(totals, func(t scheduler.Total) bool { return isIdle(&t) }) {
+		page.Findings = append(page.Findings, v.idleFindings(set, name)...)
+	}
 	sortFindings(page.Findings)
 	for above := snapshot.Queues[query.Queue].Under; above != ""; above = snapshot.Queues[above].Under {
 		page.Above = slices.Insert(page.Above, 0, v.queueLink(set, above))
@@ -87,7 +92,9 @@ func (q *queueDetail) jobsURL(pairs ...string) string {
 
 func (q *queueDetail) addHeadline(totals []scheduler.Total) {
 	jobs, amounts := map[string]int{}, map[string]report.Amounts{"holding": {}, "waiting": {}, "held": {}}
+	var inUse load
 	for _, t := range totals {
+		inUse = inUse.plus(loadOf(q.set.Amount(&t.Holds, q.shown[0]), t.Use[q.shown[0]]))
 		for status, applies := range map[string]bool{"holding": slices.Contains(holding, t.Class), "waiting": t.Reason != "" && t.Class != scheduler.ClassHeld, "held": t.Class == scheduler.ClassHeld} {
 			if applies {
 				jobs[status] += t.Jobs
@@ -97,12 +104,13 @@ func (q *queueDetail) addHeadline(totals []scheduler.Total) {
 			addTo(amounts["waiting"], q.set.Amounts(t.Pending))
 		}
 	}
-	say := func(status, verb, what string) {
+	say := func(status, verb, what string, aside ...link) {
 		if n := jobs[status]; n > 0 {
-			q.Headline = append(q.Headline, link{Text: count(n, q.set.Job), URL: q.jobsURL("status", status)}, plain(" %s. ", strings.TrimSuffix(verb+what, " for ")))
+			q.Headline = append(q.Headline, link{Text: count(n, q.set.Job), URL: q.jobsURL("status", status)}, plain(" %s", strings.TrimSuffix(verb+what, " for ")))
+			q.Headline = append(append(q.Headline, aside...), plain(". "))
 		}
 	}
-	say("holding", agree(jobs["holding"], "holds ", "hold "), cmp.Or(q.amounts(amounts["holding"]), "a place"))
+	say("holding", agree(jobs["holding"], "holds ", "hold "), cmp.Or(q.amounts(amounts["holding"]), "a place"), inUse.aside(q.jobsURL("status", "measured", "order", "held"))...)
 	say("waiting", agree(jobs["waiting"], "waits for ", "wait for "), q.amounts(amounts["waiting"]))
 	say("held", agree(jobs["held"], "is ", "are "), "held back")
 	if q.Headline == nil {
@@ -121,19 +129,19 @@ func (q *queueDetail) covers(snapshot *scheduler.Snapshot, queue string) bool {
 }
 
 func (q *queueDetail) addHolders(snapshot *scheduler.Snapshot, totals []scheduler.Total) {
-	resource, byUser := q.shown[0], map[string]float64{}
+	resource, byUser := q.shown[0], map[string]load{}
 	var total float64
 	for _, t := range totals {
 		total += q.set.Amount(&t.Holds, resource)
 	}
 	for account, a := range snapshot.Accounts {
 		if n := q.set.Amount(&a.Allocated, resource); n > 0 && account.User != "" && q.covers(snapshot, account.Queue) {
-			byUser[account.User] += n
+			byUser[account.User] = byUser[account.User].plus(loadOf(n, a.Use[resource]))
 		}
 	}
-	users := slices.SortedFunc(maps.Keys(byUser), func(a, b string) int { return cmp.Or(cmp.Compare(byUser[b], byUser[a]), cmp.Compare(a, b)) })
+	users := slices.SortedFunc(maps.Keys(byUser), func(a, b string) int { return cmp.Or(cmp.Compare(byUser[b].held, byUser[a].held), cmp.Compare(a, b)) })
 	for _, user := range first(users, maxHolders) {
-		row := holder{Name: plain(others), Held: link{Text: q.amount(resource, byUser[user])}, Bar: quotaBar(byUser[user], 0, 0, max(total, byUser[user]))}
+		row := q.holder(plain(others), byUser[user], total)
 		if user != instrument.Other {
 			row.Name, row.Held.URL = link{Text: user, URL: q.jobsURL("user", user)}, q.jobsURL("user", user, "status", "holding", "resource", resource, "order", "held")
 		}
@@ -142,11 +150,20 @@ func (q *queueDetail) addHolders(snapshot *scheduler.Snapshot, totals []schedule
 	query := inQueue(q.name)
 	query.Classes, query.OrderBy, query.Limit = holding, scheduler.ByHeld(q.set.InSet(resource)), maxHolders
 	for _, j := range q.set.Scheduler.Jobs(query) {
-		if n := q.set.Amount(&j.Holds, resource); n > 0 {
-			q.Jobs = append(q.Jobs, holder{q.jobLink(q.set, &j), link{Text: q.amount(resource, n)}, quotaBar(n, 0, 0, total), report.Spell(j.Stall)})
+		if l := jobLoad(q.set, &j, resource); l.held > 0 {
+			row := q.holder(q.jobLink(q.set, &j), l, total)
+			if j.Stall != "" {
+				row.Stall = status{Class: statusOf(q.set, &j).Class, State: report.Spell(j.Stall)}
+			}
+			q.Jobs = append(q.Jobs, row)
 		}
 	}
 	q.AllHolders = q.jobsURL("status", "holding", "resource", resource, "order", "held")
+}
+
+func (q *queueDetail) holder(name link, l load, total float64) holder {
+	q.HasBusy = q.HasBusy || l.measured > 0
+	return holder{Name: name, Held: link{Text: q.amount(q.shown[0], l.held)}, Busy: l.busyText(), Bar: quotaBar(l, 0, 0, max(total, l.held))}
 }
 
 func (q *queueDetail) addWaits() {
@@ -167,10 +184,10 @@ func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (e
 		return nil
 	}
 	own := r.Queues[0]
-	q.addQuota("All "+q.set.Job+"s", report.Account{Allocated: own.Allocated, Guaranteed: own.Guaranteed, Limit: own.Limit})
+	q.addQuota("All "+q.set.Job+"s", report.Account{Allocated: own.Allocated, Guaranteed: own.Guaranteed, Limit: own.Limit}, &own)
 	for _, a := range where(r.Quotas, func(a report.Account) bool { return a.Queue == q.name }) {
 		covers := []string{"user " + a.User, "project " + a.Project, "priority " + a.Priority, q.set.Pool + " " + cmp.Or(a.Pool, q.set.NoPool)}
-		q.addQuota(title(strings.Join(where(covers, func(text string) bool { return !strings.HasSuffix(text, " ") }), ", ")), a)
+		q.addQuota(title(strings.Join(where(covers, func(text string) bool { return !strings.HasSuffix(text, " ") }), ", ")), a, new(report.Queue))
 	}
 	q.Quotas = first(q.Quotas, maxQuotas)
 	below := q.worthShowing(r.Queues[1:])
@@ -180,11 +197,13 @@ func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (e
 	return err
 }
 
-func (q *queueDetail) addQuota(covers string, a report.Account) {
+// addQuota takes the measurements from a queue, since a quota has none.
+func (q *queueDetail) addQuota(covers string, a report.Account, measured *report.Queue) {
 	granted := report.Amounts{}
 	addTo(granted, a.Guaranteed, a.Limit)
 	for _, name := range where(granted.Names(), func(name string) bool { return granted[name]+a.Allocated[name] > 0 }) {
-		q.Quotas = append(q.Quotas, quotaRow{covers, q.use(name, a.Allocated, a.Guaranteed, a.Limit, a.Limit[name], func(pairs ...string) string {
+		l := load{a.Allocated[name], measured.Measured[name], measured.Busy[name]}
+		q.Quotas = append(q.Quotas, quotaRow{covers, q.use(name, l, a.Guaranteed, a.Limit, a.Limit[name], func(pairs ...string) string {
 			return q.jobsURL(append(pairs, "user", a.User, "project", a.Project, "priority", a.Priority, "pool", a.Pool)...)
 		})})
 		covers = ""

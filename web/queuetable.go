@@ -20,6 +20,7 @@ const (
 type queueTable struct {
 	Word, JobWord string
 	Rows          []queueRow
+	HasBusy       bool
 }
 
 type queueRow struct {
@@ -35,6 +36,7 @@ type queueRow struct {
 type use struct {
 	Bar       bar
 	Held      link
+	Busy      line
 	Quota     string // in words
 	Asked     link
 	IsAtLimit bool
@@ -95,12 +97,12 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 			names = first(q.Pending.Leading(), 1)
 		}
 		for _, name := range names {
-			u := v.use(name, q.Allocated, q.Guaranteed, q.Limit, scales[name], jobs)
+			u := v.use(name, queueLoad(&q, name), q.Guaranteed, q.Limit, scales[name], jobs)
 			u.Asked = to(jobs("status", "waiting", "resource", name), v.amount(name, q.Pending[name]), q.Pending[name])
 			if q.Pending[name] == 0 {
 				u.Asked = link{}
 			}
-			row.Uses = append(row.Uses, u)
+			row.Uses, table.HasBusy = append(row.Uses, u), table.HasBusy || u.Busy != nil
 		}
 		running, waits := q.Count(scheduler.ClassActive), 0
 		for _, reason := range slices.Sorted(maps.Keys(q.Waiting)) {
@@ -118,13 +120,14 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 }
 
 // use shows one resource of a quota. jobs returns the URL of the jobs that the quota covers.
-func (v *view) use(resource string, held, guaranteed, limits report.Amounts, scale float64, jobs func(...string) string) use {
+func (v *view) use(resource string, l load, guaranteed, limits report.Amounts, scale float64, jobs func(...string) string) use {
 	limit, hasLimit := limits[resource]
 	u := use{
-		Bar:  quotaBar(held[resource], guaranteed[resource], limit, max(scale, held[resource], guaranteed[resource])),
-		Held: to(jobs("status", "holding", "resource", resource, "order", "held"), v.amount(resource, held[resource]), held[resource]),
+		Bar:  quotaBar(l, guaranteed[resource], limit, max(scale, l.held, guaranteed[resource])),
+		Held: to(jobs("status", "holding", "resource", resource, "order", "held"), v.amount(resource, l.held), l.held),
+		Busy: l.aside(jobs("status", "measured", "resource", resource, "order", "held")),
 
-		IsAtLimit: hasLimit && held[resource] >= limit && limit > 0,
+		IsAtLimit: hasLimit && l.held >= limit && limit > 0,
 	}
 	if n := guaranteed[resource]; n > 0 {
 		u.Quota = figure(resource, n) + " guaranteed"

@@ -77,7 +77,8 @@ func TestOnlyACostlyReadingIsReusedAndNotForLong(t *testing.T) {
 	}
 }
 
-// large has 150,000 jobs in 500 queues on 5,000 nodes. A third of the jobs wait, and 1,000 are stalled.
+// large has 150,000 jobs in 500 queues on 5,000 nodes. A third of the jobs wait. 30,000 hold a GPU
+// and are measured, of which 1,000 are stalled and 2,000 idle.
 func large() web.Set {
 	s := newSet(instrument.WithSeriesLimit(10_000))
 	size := func(cores, gpus int64) instrument.Resources {
@@ -105,7 +106,14 @@ func large() web.Set {
 		case i < 30_000:
 			j.Resources = size(4, 1)
 		}
-		s.JobObserved(id(i), j)
+		if j.State == "running" {
+			j.Placed = j.Submitted
+		}
+		if s.JobObserved(id(i), j); i < 28_000 {
+			s.JobMeasured(id(i), "nvidia.com/gpu", scheduler.Use{Mean: 0.7, Peak: 1})
+		} else if i < 30_000 {
+			s.JobMeasured(id(i), "nvidia.com/gpu", scheduler.Use{IdleSince: j.Placed})
+		}
 	}
 	return web.Described{Set: s, Why: why.Source{OneNode: true}}
 }

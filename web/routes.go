@@ -214,7 +214,7 @@ func (v *view) refusalPage(r *refusal) (response, error) {
 	}{v, title(r.message) + ".", v.lines(r.candidates), r.message == firstReading}
 	v.Title = map[int]string{
 		http.StatusBadRequest: "This request cannot be answered", http.StatusNotFound: "Not found", http.StatusMultipleChoices: "Which one?",
-		http.StatusServiceUnavailable: "No figures yet", http.StatusInternalServerError: "Something has gone wrong",
+		http.StatusServiceUnavailable: "No figures to show", http.StatusInternalServerError: "Something has gone wrong",
 	}[r.status]
 	if v.Refreshes = r.status >= http.StatusInternalServerError; page.IsWaiting {
 		v.Title = "Reading the cluster"

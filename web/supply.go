@@ -2,35 +2,57 @@ package web
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A supply divides what some nodes have of one resource. Its parts do not overlap.
+// A supply divides what some nodes have of one resource.
 type supply struct {
-	held, stalled, free float64
-	unusable            float64 // broken, or left over on a node that takes no more jobs
-	broken              float64 // the part of unusable
-	largestFree         float64 // on one node
+	held, idle, stalled, free float64 // these and unusable do not overlap
+	unusable                  float64 // broken, or left over on a node that takes no more jobs
+	broken                    float64 // a part of unusable
+	largestFree               float64 // on one node
+
+	// A measurement is of a job and not of a card, so only the supply of a pool is divided by use.
+	isDivided      bool
+	measured, busy float64 // parts of held
 }
 
-func (s *supply) total() float64 { return s.held + s.stalled + s.free + s.unusable }
+func (s *supply) allHeld() float64 { return s.held + s.idle + s.stalled }
+
+func (s *supply) total() float64 { return s.allHeld() + s.free + s.unusable }
 
 func (s *supply) add(more supply) {
-	s.held, s.stalled, s.free = s.held+more.held, s.stalled+more.stalled, s.free+more.free
+	s.held, s.idle, s.stalled, s.free = s.held+more.held, s.idle+more.idle, s.stalled+more.stalled, s.free+more.free
 	s.unusable, s.broken, s.largestFree = s.unusable+more.unusable, s.broken+more.broken, max(s.largestFree, more.largestFree)
 }
 
-// A share is one part of a supply, with the class that draws it and names it.
+// setStalls moves what idle and stalled jobs hold out of held.
+func (s *supply) setStalls(totals []*scheduler.Total, set *report.Set, resource string) {
+	for _, t := range totals {
+		part, n := &s.stalled, set.Amount(&t.Holds, resource)
+		if isIdle(t) { // its other resources are not measured
+			part, n = &s.idle, float64(t.Use[resource].Allocated)
+		}
+		n = min(n, s.held)
+		*part, s.held = *part+n, s.held-n
+	}
+}
+
+// A share is one part of a supply, with its CSS class.
 type share struct {
 	class string
 	n     float64
 }
 
 func (s *supply) shares() []share {
-	return []share{{"held", s.held}, {"stalled", s.stalled}, {"free", s.free}, {"unusable", s.unusable}}
+	return []share{
+		{"busy", s.busy}, {"underused", s.measured - s.busy}, {"held", s.held - s.measured},
+		{"idle", s.idle}, {"stalled", s.stalled}, {"free", s.free}, {"unusable", s.unusable},
+	}
 }
 
 // A node is one of the cluster's, with its supply of each shown resource.
@@ -49,21 +71,18 @@ type pool struct {
 // readPools returns the pools that have a shown resource, those with the most of the first at the start.
 func (v *view) readPools() (all []*pool) {
 	set := &v.cluster.Sets[0]
-	stalledOn, stalledIn := map[string]report.Amounts{}, map[string]report.Amounts{}
-	for _, t := range set.Scheduler.Totals(scheduler.Query{Stalled: true}, scheduler.PerNode|scheduler.PerPool) {
-		byPlace, place := stalledOn, t.Node
-		if t.Node == "" {
-			byPlace, place = stalledIn, t.Pool
+	stallsOnNode, stallsInPool := map[string][]*scheduler.Total{}, map[string][]*scheduler.Total{}
+	for _, t := range set.Scheduler.Totals(scheduler.Query{Stalled: true}, scheduler.PerNode|scheduler.PerPool|scheduler.PerState) {
+		if t.Node != "" {
+			stallsOnNode[t.Node] = append(stallsOnNode[t.Node], &t)
+		} else { // some sources know a job's pool, and not its share of each node
+			stallsInPool[t.Pool] = append(stallsInPool[t.Pool], &t)
 		}
-		if byPlace[place] == nil {
-			byPlace[place] = report.Amounts{}
-		}
-		addTo(byPlace[place], set.Amounts(t.Holds))
 	}
 
 	byName, nodes := map[string]*pool{}, set.Scheduler.Nodes(scheduler.NodeQuery{})
 	for i := range nodes {
-		n := node{&nodes[i], v.suppliesOf(set, &nodes[i], stalledOn[nodes[i].Name])}
+		n := node{&nodes[i], v.suppliesOf(set, &nodes[i], stallsOnNode[nodes[i].Name])}
 		if !slices.ContainsFunc(n.supplies, func(s supply) bool { return s.total() > 0 }) {
 			continue
 		}
@@ -77,11 +96,9 @@ func (v *view) readPools() (all []*pool) {
 			p.supplies[j].add(s)
 		}
 	}
-	for _, p := range all { // some sources know a job's pool, and not its share of each node
+	for _, p := range all {
 		for j, resource := range v.shown {
-			s := &p.supplies[j]
-			stalled := min(stalledIn[p.name][resource], s.held)
-			s.held, s.stalled = s.held-stalled, s.stalled+stalled
+			p.supplies[j].setStalls(stallsInPool[p.name], set, resource)
 		}
 	}
 	slices.SortFunc(all, func(a, b *pool) int {
@@ -90,13 +107,13 @@ func (v *view) readPools() (all []*pool) {
 	return all
 }
 
-func (v *view) suppliesOf(set *report.Set, n *scheduler.NodeInfo, stalled report.Amounts) []supply {
+func (v *view) suppliesOf(set *report.Set, n *scheduler.NodeInfo, stalls []*scheduler.Total) []supply {
 	all := make([]supply, len(v.shown))
 	for i, resource := range v.shown {
 		capacity, broken, free := set.Amount(&n.Capacity, resource), set.Amount(&n.Unavailable, resource), set.Amount(&n.Free, resource)
 		used := min(set.Amount(&n.Used, resource), capacity)
-		s := supply{stalled: min(stalled[resource], used), free: free, largestFree: free, broken: broken}
-		s.held = used - s.stalled
+		s := supply{held: used, free: free, largestFree: free, broken: broken}
+		s.setStalls(stalls, set, resource)
 		if s.unusable = broken; free == 0 {
 			s.unusable += capacity - used
 		}
@@ -108,6 +125,7 @@ func (v *view) suppliesOf(set *report.Set, n *scheduler.NodeInfo, stalled report
 // A poolCard shows one resource of a pool.
 type poolCard struct {
 	Name, Nodes link
+	Held        link // if the Figures divide what is held
 	Total       string
 	Bar         bar
 	Figures     []keyedFigure
@@ -134,23 +152,29 @@ func (v *view) card(p *pool, index int) poolCard {
 	if c.Name.Text == none {
 		c.Name.Text = "Nodes without a " + set.Pool
 	}
-	addresses := map[string]string{
-		"held":    v.setURL("jobs", set, "pool", name, "resource", resource, "status", "holding", "order", "held"),
-		"stalled": v.setURL("jobs", set, "pool", name, "resource", resource, "status", "stalled", "order", "held"),
-		"free":    nodes("status", "free"), "unusable": nodes("status", "unusable"),
+	jobs := func(status string) string {
+		return v.setURL("jobs", set, "pool", name, "resource", resource, "status", status, "order", "held")
 	}
-	for _, part := range s.shares() {
-		words := " " + part.class
-		switch {
-		case part.class == "held":
-			part.n += s.stalled
-		case part.n == 0 && part.class != "free":
-			continue
-		case part.class == "stalled":
-			words = " of them stalled"
+	add := func(class string, n float64, words, address string) {
+		if text := figure(resource, n); text != "0" || class == "free" || words == "held" || words == "busy" && s.measured > 0 {
+			c.Figures = append(c.Figures, keyedFigure{class, to(address, text+" "+words, n)})
 		}
-		c.Figures = append(c.Figures, keyedFigure{part.class, to(addresses[part.class], figure(resource, part.n)+words, part.n)})
 	}
+	if s.isDivided {
+		busy := math.Round(s.busy*10) / 10
+		c.Held = to(jobs("holding"), figure(resource, s.allHeld())+" held", s.allHeld())
+		add("busy", busy, "busy", jobs("measured"))
+		add("underused", s.measured-busy, "underused", jobs("measured"))
+		add("held", s.held-s.measured, "not measured", jobs("unmeasured"))
+		add("idle", s.idle, "idle", jobs("idle"))
+		add("stalled", s.stalled, "stalled", jobs("stalled"))
+	} else {
+		add("held", s.allHeld(), "held", jobs("holding"))
+		add("idle", s.idle, "of them idle", jobs("idle"))
+		add("stalled", s.stalled, "of them stalled", jobs("stalled"))
+	}
+	add("free", s.free, "free", nodes("status", "free"))
+	add("unusable", s.unusable, "unusable", nodes("status", "unusable"))
 	if s.largestFree < s.free {
 		c.Largest = figure(resource, s.largestFree)
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ type usageReport struct {
 	Months, Groups    []option
 	Kept              []filter // the parameters that the form has no field for
 	Prices, PriceHint string
-	Headline          string
+	Headline, Use     string
 	Warnings          []string
 	Graph             *graph
 	Columns           []string
@@ -205,6 +206,9 @@ func (u *usageReport) addTable(r *usage.Report) (err error) {
 		period += ", in the record's " + count(len(u.recorded), "cluster")
 	}
 	u.Headline = hours(total.Hours) + " " + u.Unit + " were held " + period + "."
+	if total.MeasuredHours > 0 {
+		u.Use = fmt.Sprintf("Of the %s that were measured, %s were busy, which is %.0f%%.", hours(total.MeasuredHours), hours(total.BusyHours), 100*total.BusyHours/total.MeasuredHours)
+	}
 	if len(rows) == 0 {
 		u.Headline = "Nothing is recorded " + period + "."
 	}
@@ -217,7 +221,10 @@ func (u *usageReport) addTable(r *usage.Report) (err error) {
 }
 
 func (u *usageReport) row(row *usage.Row, scale float64) usageRow {
-	cells := usageRow{Hours: hours(row.Hours), Lost: hours(row.LostHours), Measured: hours(row.MeasuredHours), Busy: hours(row.BusyHours)}
+	cells := usageRow{Hours: hours(row.Hours), Lost: hours(row.LostHours), Measured: hours(row.MeasuredHours), Busy: "unknown"}
+	if row.MeasuredHours > 0 {
+		cells.Busy = hours(row.BusyHours)
+	}
 	if row.Cost != nil {
 		cells.Cost = grouped(strconv.FormatFloat(*row.Cost, 'f', 2, 64))
 	}

@@ -15,6 +15,7 @@ type job struct {
 	id, queue, user, priority string
 	gpus                      int64
 	length                    time.Duration
+	busy                      float64 // how much it uses its GPUs, from 0 to 1
 
 	state                        state
 	why, node                    string
@@ -70,7 +71,10 @@ func (b *batch) pass() {
 			j.state, j.ended = succeeded, b.now
 		}
 		b.metrics.job(j) // changed or not
-		if j.state == succeeded {
+		switch j.state {
+		case running:
+			b.metrics.measure(j)
+		case succeeded:
 			b.metrics.forget(j)
 		}
 	}

@@ -11,11 +11,11 @@ var habits = []struct {
 	every time.Duration
 	job   job
 }{
-	{6 * time.Hour, job{id: "server", queue: "serving", user: "chat", priority: high, gpus: 3, length: 30 * time.Hour}},
-	{150 * time.Minute, job{id: "burst", queue: "serving", user: "search", priority: high, gpus: 6, length: 50 * time.Minute}},
-	{25 * time.Minute, job{id: "notebook", queue: "notebooks", user: "students", priority: normal, gpus: 2, length: 2 * time.Hour}},
-	{35 * time.Minute, job{id: "sweep", queue: "training", user: "vision", priority: low, gpus: 3, length: 5 * time.Hour}},
-	{7 * time.Hour, job{id: "model", queue: "training", user: "speech", priority: normal, gpus: 8, length: 6 * time.Hour}},
+	{6 * time.Hour, job{id: "server", queue: "serving", user: "chat", priority: high, gpus: 3, length: 30 * time.Hour, busy: 0.55}},
+	{150 * time.Minute, job{id: "burst", queue: "serving", user: "search", priority: high, gpus: 6, length: 50 * time.Minute, busy: 0.8}},
+	{25 * time.Minute, job{id: "notebook", queue: "notebooks", user: "students", priority: normal, gpus: 2, length: 2 * time.Hour, busy: 0.2}},
+	{35 * time.Minute, job{id: "sweep", queue: "training", user: "vision", priority: low, gpus: 3, length: 5 * time.Hour, busy: 0.85}},
+	{7 * time.Hour, job{id: "model", queue: "training", user: "speech", priority: normal, gpus: 8, length: 6 * time.Hour, busy: 0.95}},
 }
 
 // newCluster returns a cluster of 64 GPUs, whose time begins at start.
@@ -36,6 +36,9 @@ func (b *batch) minute(t time.Duration) {
 	for _, h := range habits {
 		if t%h.every == 0 {
 			h.job.id += fmt.Sprint("-", int(t/h.every)+1)
+			if h.job.queue == "notebooks" && t/h.every%3 == 0 {
+				h.job.busy = 0 // its user has left
+			}
 			b.submit(h.job)
 		}
 	}

@@ -23,6 +23,10 @@ func (m metrics) job(j *job) {
 	})
 }
 
+func (m metrics) measure(j *job) {
+	m.JobMeasured(j.id, "gpu", scheduler.Use{Mean: j.busy, Peak: j.busy})
+}
+
 func (m metrics) forget(j *job) { m.JobForgotten(j.id, canceled) }
 
 func (m metrics) node(n *node) {

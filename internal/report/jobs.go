@@ -28,7 +28,7 @@ type Job struct {
 
 func (m *maker) job(j *scheduler.JobInfo) Job {
 	job := Job{ID: j.ID, Name: j.Name, Queue: j.Queue, User: j.User, State: j.State, Reason: j.Stall, Message: j.Message, Resources: m.amounts(j.Holds), Nodes: j.Nodes}
-	job.Project, job.Busy = j.Project, busyShare(j)
+	job.Project, job.Busy = j.Project, BusyShare(j)
 	if namespace, name, found := strings.Cut(j.Name, "/"); found && m.Namespaced {
 		job.Namespace, job.Name = namespace, name
 	}
@@ -56,8 +56,7 @@ func (m *maker) stalled() []Job {
 	if m.Top == 0 {
 		return nil
 	}
-	all := m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true})
-	return m.largest(m.Top, slices.DeleteFunc(all, func(j scheduler.JobInfo) bool { return j.Stall == scheduler.StallIdle && len(j.Use) > 0 }))
+	return m.largest(m.Top, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true, NotIdle: true}))
 }
 
 // holders returns the jobs that hold the most. Those are among the first by some resource.

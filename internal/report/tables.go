@@ -228,7 +228,7 @@ func (v *view) jobs(r *Report) *table {
 			nodes = fmt.Sprint(len(j.Nodes), " nodes")
 		}
 		if len(v.shown(j.Resources)) > 0 {
-			t.add(r.set.jobName(&j), j.Queue, j.User, strings.TrimSuffix(j.State+": "+j.Reason, ": "), v.pairs(j.Resources), percent(j.Busy), nodes)
+			t.add(r.set.jobName(&j), j.Queue, j.User, strings.TrimSuffix(j.State+": "+j.Reason, ": "), v.pairs(j.Resources), Percent(j.Busy), nodes)
 		}
 	}
 	return t

@@ -39,10 +39,28 @@ func Idleness(j *scheduler.JobInfo, now time.Time) (idleFor time.Duration, waste
 	return now.Sub(since), float64(units) * now.Sub(since).Hours()
 }
 
-// BusyShare writes the mean use of all that is measured of a job, or "" if nothing is.
-func BusyShare(j *scheduler.JobInfo) string { return percent(busyShare(j)) }
+// An Idle is an idle job with its [Idleness].
+type Idle struct {
+	scheduler.JobInfo
+	IdleFor     time.Duration
+	WastedHours float64
+}
 
-func busyShare(j *scheduler.JobInfo) *float64 {
+// IdleJobs returns the idle jobs of a query, those that have wasted the most first.
+func (s *Set) IdleJobs(query scheduler.Query) (all []*Idle) {
+	query.Stalled, query.Measured, query.Reason = true, true, scheduler.StallIdle
+	jobs, now := s.Scheduler.Jobs(query), s.Scheduler.Now()
+	for _, j := range jobs {
+		if idleFor, hours := Idleness(&j, now); hours > 0 {
+			all = append(all, &Idle{j, idleFor, hours})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *Idle) int { return cmp.Compare(b.WastedHours, a.WastedHours) })
+	return all
+}
+
+// BusyShare returns the mean use of all that is measured of a job, from 0 to 1, or nil if nothing is.
+func BusyShare(j *scheduler.JobInfo) *float64 {
 	var busy, measured float64
 	for resource, use := range j.Use {
 		n := float64(j.Holds.Custom[resource])
@@ -54,7 +72,8 @@ func busyShare(j *scheduler.JobInfo) *float64 {
 	return new(busy / measured)
 }
 
-func percent(share *float64) string {
+// Percent writes a share, or "" for nil.
+func Percent(share *float64) string {
 	if share == nil {
 		return ""
 	}
@@ -66,14 +85,12 @@ func (m *maker) idle() (all []IdleJob) {
 	if m.Top == 0 {
 		return nil
 	}
-	for _, j := range m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true, Reason: scheduler.StallIdle}) {
-		idleFor, hours := Idleness(&j, m.now)
-		if hours > 0 && slices.ContainsFunc(slices.Collect(maps.Keys(j.Use)), m.wants) {
-			all = append(all, IdleJob{m.job(&j), int64(idleFor.Seconds()), hours})
+	for _, j := range m.IdleJobs(scheduler.Query{Queue: m.Queue}) {
+		if len(all) < m.Top && slices.ContainsFunc(slices.Collect(maps.Keys(j.Use)), m.wants) {
+			all = append(all, IdleJob{m.job(&j.JobInfo), int64(j.IdleFor.Seconds()), j.WastedHours})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b IdleJob) int { return cmp.Compare(b.WastedHours, a.WastedHours) })
-	return first(all, m.Top)
+	return all
 }
 
 func (v *view) idle(r *Report) *table {
@@ -97,10 +114,10 @@ func (x *explainer) addUse() {
 	var lines []Line
 	for _, resource := range slices.Sorted(maps.Keys(x.Use)) {
 		use := x.Use[resource]
-		lines = append(lines, plain("%s of its %d %s lately, and at most %s of any one", percent(&use.Mean), x.Holds.Custom[resource], resource, percent(&use.Peak)))
+		lines = append(lines, plain("%s of its %d %s lately, and at most %s of any one", Percent(&use.Mean), x.Holds.Custom[resource], resource, Percent(&use.Peak)))
 	}
 	if idleFor, hours := Idleness(&x.JobInfo, x.now); x.Stall == scheduler.StallIdle && hours > 0 {
-		lines = append(lines, plain("No work for at least %s, which is %.1f GPU-hours", age(new(int64(idleFor.Seconds()))), hours))
+		lines = append(lines, plain("No work for at least %s, which is %.1f GPU-hours", Age(idleFor), hours))
 	}
 	x.add("Busy", lines...)
 }
@@ -123,7 +140,7 @@ func (x *explainer) addIdleHolders(query scheduler.Query, resource string) {
 // stallNote is what follows a job that is named as a holder.
 func stallNote(e *entry) string {
 	if idleFor, _ := Idleness(&e.JobInfo, e.set.Scheduler.Now()); e.Stall == scheduler.StallIdle && idleFor > 0 {
-		return " (idle for " + age(new(int64(idleFor.Seconds()))) + ")"
+		return " (idle for " + Age(idleFor) + ")"
 	}
 	return when(e.Stall != "", " (stalled: "+Spell(e.Stall)+")")
 }

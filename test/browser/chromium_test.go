@@ -203,12 +203,17 @@ func (b *browser) inspect(name string) {
 		for _, scheme := range []string{"dark", "light"} {
 			if *screenshots != "" && name != "" && width != 800 {
 				b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
-				var image struct{ Data []byte }
-				b.call("Page.captureScreenshot", object{"captureBeyondViewport": true, "clip": object{"x": 0, "y": 0, "width": width, "height": min(size[1], 3000), "scale": 1}}, &image)
-				testutil.WantEqual(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), image.Data, 0o644), nil)
+				b.screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), width, min(size[1], 3000))
 			}
 		}
 	}
+}
+
+// screenshot writes the top of the page to a PNG file.
+func (b *browser) screenshot(file string, width, height int) {
+	var image struct{ Data []byte }
+	b.call("Page.captureScreenshot", object{"captureBeyondViewport": true, "clip": object{"x": 0, "y": 0, "width": width, "height": height, "scale": 1}}, &image)
+	testutil.WantEqual(b.t, os.WriteFile(file, image.Data, 0o644), nil)
 }
 
 func inJSON(value any) []byte { return testutil.Must(json.Marshal(value)) }

@@ -122,6 +122,12 @@ func busyCluster() (report.Cluster, func(sample func())) {
 			if minute == 400 {
 				addTrouble(pods, workloads)
 			}
+			for i, busy := range []float64{0.95, 0.9, 0.85, 0.4, 0.9, 0.97, -1, 0.7, 0.8, 0, -1, 0, 0.6, 0.12} {
+				if busy >= 0 && minute > 25*i {
+					pods.JobMeasured(fmt.Sprint("p-", i), gpu, scheduler.Use{Mean: busy, Peak: busy})
+					workloads.JobMeasured(fmt.Sprint("w-", i), gpu, scheduler.Use{Mean: busy, Peak: busy})
+				}
+			}
 			sample()
 		}
 	}

@@ -17,6 +17,7 @@ import (
 var (
 	strict      = flag.Bool("strict", false, "fail rather than skip without Chromium or namespaces")
 	screenshots = flag.String("screenshots", "", "write a screenshot of each page into this `folder`")
+	picture     = flag.String("picture", "", "write the README's picture of the example's overview to this `file`")
 )
 
 // exampleVariable has the path of the example's program, once the tests are in their namespaces.

@@ -2,35 +2,42 @@
 // The page works without this script.
 "use strict";
 
+let timer;
+let updatedAt = Date.now();
+
 function isInUse(main) {
   const isEdited = [...main.querySelectorAll("form")].some((form) => form.dataset.edited);
   return isEdited || main.contains(document.activeElement) || !getSelection().isCollapsed;
 }
 
 async function refresh() {
-  const main = document.querySelector("main");
-  if (!document.hidden) {
-    let fresh;
-    try {
-      const response = await fetch(location.href, { signal: AbortSignal.timeout(60000) });
-      fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    } catch {
-      // The banner says so.
-    }
-    const next = fresh?.querySelector("main#main");
-    document.getElementById("offline").hidden = Boolean(next);
-    if (next && !isInUse(main)) {
-      main.replaceWith(next);
-      document.title = fresh.title;
-    }
+  if (document.hidden) return; // the event visibilitychange resumes the updates
+  let fresh;
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(60000) });
+    fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    // The banner says that the server does not answer.
   }
-  schedule();
+  const main = document.querySelector("main");
+  const next = fresh?.querySelector("main#main");
+  if (next && !isInUse(main)) {
+    main.replaceWith(next);
+    document.title = fresh.title;
+    updatedAt = Date.now();
+  }
+  document.getElementById("offline").hidden = Boolean(next);
+  document.getElementById("paused").hidden = !next || Date.now() - updatedAt < 60000;
+  schedule(1);
 }
 
-function schedule() {
+// schedule sets the next update after a share of the page's interval, if the page has one.
+function schedule(share) {
   const seconds = document.querySelector("main").dataset.refresh;
-  if (seconds) setTimeout(refresh, seconds * 1000);
+  clearTimeout(timer);
+  if (seconds) timer = setTimeout(refresh, share * seconds * 1000);
 }
 
 document.addEventListener("input", (event) => (event.target.form.dataset.edited = "true"));
-schedule();
+document.addEventListener("visibilitychange", () => schedule(0));
+schedule(1);
