@@ -27,9 +27,13 @@ func submatches(pattern, text string) (found []string) {
 // documentedNames returns the names in docs/metrics.md as Prometheus stores them.
 func documentedNames(t *testing.T) (names []string) {
 	t.Helper()
-	for _, entry := range submatches("\\| `(cluster_\\w+` \\| \\w+)", testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "metrics.md"))) {
+	for _, entry := range submatches("\\| `(cluster_[^`]+` \\| \\w+)", testutil.ReadFile(t, filepath.Join(testutil.Root(), "docs", "metrics.md"))) {
 		if name, kind, _ := strings.Cut(entry, "` | "); kind == "histogram" {
 			names = append(names, name+"_bucket", name+"_count", name+"_sum")
+		} else if strings.Contains(name, "<r>") {
+			for resource, suffix := range map[string]string{"cpu": "", "memory": "_bytes", "disk": "_bytes", "resource": ""} {
+				names = append(names, strings.NewReplacer("<r>", resource, "[_bytes]", suffix).Replace(name))
+			}
 		} else {
 			names = append(names, name)
 		}

@@ -40,8 +40,60 @@ var kinds = map[instrument.Kind]struct {
 	instrument.KindHistogram:     {"histogram", otlptranslator.MetricTypeHistogram},
 }
 
-func TestMetricsPage(t *testing.T) {
+// A row is a line of a table in docs/metrics.md.
+type row struct{ name, prometheus, kind, unit, attributes, help string }
+
+func rowsOf(table testutil.Declared) (all []row) {
 	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
+	for _, m := range table.Metrics {
+		var attributes []string
+		for _, a := range m.Attributes {
+			text := "`" + a.Key + "`"
+			if a.Bool {
+				text += " (true, false)"
+			} else if a.Values != nil {
+				text += " (" + strings.Join(a.Values, ", ") + ")"
+			}
+			attributes = append(attributes, text)
+		}
+		help := m.Help
+		if m.Kind == instrument.KindHistogram {
+			help += fmt.Sprintf(" Buckets from %v s to %v s.", m.Buckets[0], m.Buckets[len(m.Buckets)-1])
+		}
+		name := testutil.Must(namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kinds[m.Kind].prometheus}))
+		all = append(all, row{m.Name, name, kinds[m.Kind].name, m.Unit, strings.Join(attributes, "; "), help})
+	}
+	return all
+}
+
+// resources are the values of <r> in docs/metrics.md, with what each puts into a row.
+var resources = []struct{ word, noun, bytes, attribute string }{
+	{"cpu", "CPU cores", "", ""}, {"memory", "Memory", "_bytes", ""},
+	{"disk", "Disk space", "_bytes", ""}, {"resource", "Custom resources", "", "; `resource`"},
+}
+
+// family returns one row that stands for the first four, if they differ only in their resource.
+func family(rows []row) (_ row, ok bool) {
+	if len(rows) < len(resources) {
+		return row{}, false
+	}
+	pattern := strings.NewReplacer(".memory.", ".<r>.", "_memory_", "_<r>_", "_bytes", "[_bytes]").Replace
+	memory := rows[1]
+	f := row{pattern(memory.name), pattern(memory.prometheus), memory.kind, "", memory.attributes, strings.Replace(memory.help, "Memory", "Resources", 1)}
+	var units []string
+	for i, r := range resources {
+		expand := strings.NewReplacer("<r>", r.word, "[_bytes]", r.bytes).Replace
+		attributes := strings.TrimPrefix(f.attributes+r.attribute, "; ")
+		if rows[i] != (row{expand(f.name), expand(f.prometheus), f.kind, rows[i].unit, attributes, strings.Replace(f.help, "Resources", r.noun, 1)}) {
+			return row{}, false
+		}
+		units = append(units, rows[i].unit)
+	}
+	f.unit = strings.Join(slices.Compact(units), "`, `")
+	return f, true
+}
+
+func TestMetricsPage(t *testing.T) {
 	var page strings.Builder
 	for _, table := range tables() {
 		fmt.Fprintf(&page, "\n## %s\n\nScope `%s`.", table.Name, table.Scope)
@@ -49,23 +101,13 @@ func TestMetricsPage(t *testing.T) {
 			fmt.Fprintf(&page, " Every series also has the attribute `%s`.", key)
 		}
 		page.WriteString("\n\n| Name | Prometheus name | Kind | Unit | Attributes | Meaning |\n|---|---|---|---|---|---|\n")
-		for _, m := range table.Metrics {
-			var attributes []string
-			for _, a := range m.Attributes {
-				text := "`" + a.Key + "`"
-				if a.Bool {
-					text += " (true, false)"
-				} else if a.Values != nil {
-					text += " (" + strings.Join(a.Values, ", ") + ")"
-				}
-				attributes = append(attributes, text)
+		for rows := rowsOf(table); len(rows) > 0; {
+			r, covered := rows[0], 1
+			if f, ok := family(rows); ok {
+				r, covered = f, len(resources)
 			}
-			help := m.Help
-			if m.Kind == instrument.KindHistogram {
-				help += fmt.Sprintf(" Buckets from %v s to %v s.", m.Buckets[0], m.Buckets[len(m.Buckets)-1])
-			}
-			name := testutil.Must(namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kinds[m.Kind].prometheus}))
-			fmt.Fprintf(&page, "| `%s` | `%s` | %s | `%s` | %s | %s |\n", m.Name, name, kinds[m.Kind].name, m.Unit, strings.Join(attributes, "; "), help)
+			fmt.Fprintf(&page, "| `%s` | `%s` | %s | `%s` | %s | %s |\n", r.name, r.prometheus, r.kind, r.unit, r.attributes, r.help)
+			rows = rows[covered:]
 		}
 	}
 	testutil.WantGenerated(t, "../../docs/metrics.md", page.String())
