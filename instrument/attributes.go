@@ -22,15 +22,15 @@ func label(key string) string {
 	return label
 }
 
-// takenByPrometheus reports whether Prometheus, or an exporter on the way to
-// it, would overwrite the label or drop the metric that has it.
+// takenByPrometheus reports whether Prometheus, or an exporter on the way to Prometheus, would
+// overwrite the label or drop a metric with that label.
 func takenByPrometheus(label string) bool {
 	return slices.Contains([]string{"job", "instance", "le", "quantile", "_name_"}, label) ||
 		strings.HasPrefix(label, "otel_")
 }
 
-// address checks the attributes that a host adds to a set, of which none may have
-// a label of the set's own, and adds the set's identity to them.
+// address checks the attributes that a host adds to a set, and appends the set's identity
+// attribute. No added attribute may have the same label as an attribute of the set's own.
 func address(extra []attribute.KeyValue, isOwn func(label string) bool, identity attribute.KeyValue) (core.Address, error) {
 	set := attribute.NewSet(slices.Clone(extra)...) // the last value of a key wins
 	attrs := set.ToSlice()
@@ -82,8 +82,8 @@ func (m *Metric[S]) attributes(in *core.Instance, values []string) attribute.Set
 	return attribute.NewSet(attrs...)
 }
 
-// accepts reports whether values has one fitting value for each attribute.
-// An empty value, which leaves its attribute out, always fits.
+// accepts reports whether values has one allowed value for each attribute. An empty value,
+// which leaves its attribute out, is always allowed.
 func accepts(attributes []Attribute, values []string) bool {
 	if len(values) != len(attributes) {
 		return false
@@ -98,8 +98,8 @@ func accepts(attributes []Attribute, values []string) bool {
 	return true
 }
 
-// openEnded marks the open-ended attributes of m, but for those with one of the
-// given keys, and joins their keys.
+// openEnded returns which attributes of m are open-ended, and their keys joined by commas. It
+// leaves out the keys in except.
 func (m *Metric[S]) openEnded(except ...string) (open core.OpenEnded, keys string) {
 	var list []string
 	open = make(core.OpenEnded, len(m.Attributes))

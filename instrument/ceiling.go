@@ -8,41 +8,42 @@ import (
 
 // A ceiling keeps one metric, over all sets of a kind, within the SDK's limit.
 //
-// The series limit bounds the values of each attribute. But some series come on
-// top of those, such as the reason "unspecified" of every queue, so a metric with
-// several open-ended attributes can still be too large. The SDK would then add up
-// the rest in a series that falls whenever a counter leaves it.
+// The series limit bounds the values of each attribute. But some series are not counted there,
+// such as the reason "unspecified" of every queue, so a metric with several open-ended
+// attributes can still be too large. The SDK would then add up the rest in an overflow series,
+// which falls whenever a counter leaves it.
 type ceiling struct {
 	kind Kind
 	open core.OpenEnded
-	keys string // the open-ended ones, for cluster.instrumentation.folded
+	keys string // the open-ended attributes, for cluster.instrumentation.folded
 
-	// A folded series keeps its resource while there is room, so that the total of each
-	// resource stays true. butResource is nil for a metric that is not by resource.
-	butResource   core.OpenEnded
-	resourcesLeft int // such series that this collection may still add
+	// While there is room, a folded series keeps its attribute resource, so that the total of
+	// each resource stays true. exceptResource marks the attributes to fold in that case. It
+	// is nil for a metric that is not by resource.
+	exceptResource core.OpenEnded
+	resourcesLeft  int // how many more such series this collection may add
 
 	reached bool // it has folded a series
 }
 
-// seriesPerSet is the room that is kept for the folded series of one set.
-const seriesPerSet = 10
+// foldedSeriesPerSet is how many series are reserved for the folded series of one set.
+const foldedSeriesPerSet = 10
 
 func newCeiling[S any](m *Metric[S], declaredKeys []string) ceiling {
 	c := ceiling{kind: m.Kind}
 	c.open, c.keys = m.openEnded(declaredKeys...)
 	if others, keys := m.openEnded(append(slices.Clone(declaredKeys), "resource")...); keys != "" && keys != c.keys {
-		c.butResource = others
+		c.exceptResource = others
 	}
 	return c
 }
 
-// fit folds the newest of the reported series until there are no more than limit,
-// and returns how many are folded. A series that has been exported keeps its place.
+// fit folds the newest of the reported series until there are no more than limit, and returns
+// how many it has folded. A series that has been exported is never folded.
 func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
-	room := limit - min(max(limit/40, seriesPerSet*len(observers)), limit/4)
+	room := limit - min(max(limit/40, foldedSeriesPerSet*len(observers)), limit/4)
 	forResources := 0
-	if c.butResource != nil {
+	if c.exceptResource != nil {
 		forResources = limit / 20
 	}
 	room -= forResources
@@ -53,7 +54,7 @@ func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
 	if !c.reached && series <= room {
 		return 0
 	}
-	room -= c.taken(observers)
+	room -= c.countUnfolded(observers)
 	c.resourcesLeft = forResources + min(room, 0)
 	for _, o := range observers {
 		for _, counter := range o.foldedCounters {
@@ -63,7 +64,7 @@ func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
 	for _, o := range observers {
 		for _, p := range o.order {
 			switch {
-			case !p.seen || c.keepsItsPlace(p):
+			case !p.seen || c.staysUnfolded(p):
 			case room > 0:
 				room--
 			default:
@@ -79,13 +80,13 @@ func (c *ceiling) fit(observers []*Observer, limit int) (folded int) {
 	return folded
 }
 
-func (c *ceiling) keepsItsPlace(p *point) bool {
+func (c *ceiling) staysUnfolded(p *point) bool {
 	var buf [8]string
 	return p.exported || slices.Equal(p.values, c.open.Fold(buf[:0], p.values))
 }
 
-// admitFolded reports whether there is room for a folded series that keeps its
-// resource. If so, the series keeps its place.
+// admitFolded reports whether there is room for a folded series that keeps its resource. If
+// so, that series is marked as exported, and is not folded further.
 func (c *ceiling) admitFolded(o *Observer, values []string) bool {
 	p := o.find(values)
 	if !p.seen || !p.exported {
@@ -105,8 +106,8 @@ func (c *ceiling) fold(o *Observer, p *point) {
 		return
 	}
 	values := c.open.Fold(nil, p.values)
-	if c.butResource != nil {
-		if withResource := c.butResource.Fold(nil, p.values); c.admitFolded(o, withResource) {
+	if c.exceptResource != nil {
+		if withResource := c.exceptResource.Fold(nil, p.values); c.admitFolded(o, withResource) {
 			values = withResource
 		}
 	}
@@ -126,10 +127,10 @@ func (c *ceiling) fold(o *Observer, p *point) {
 	p.underOther = p.number
 }
 
-func (c *ceiling) taken(observers []*Observer) (n int) {
+func (c *ceiling) countUnfolded(observers []*Observer) (n int) {
 	for _, o := range observers {
 		for _, p := range o.order {
-			if p.seen && c.keepsItsPlace(p) {
+			if p.seen && c.staysUnfolded(p) {
 				n++
 			}
 		}

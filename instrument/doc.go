@@ -16,19 +16,19 @@
 //
 // A set that is closed, or a queue or the like that has ended, lingers: it is
 // exported for the retention time, with its levels at 0, no gauges, and its
-// counters as they were. Reopened in that time, its counters resume. The counters
-// of a scheduler's queues and accounts stay longer; see [WithRetention].
+// counters as they were. If it is reopened in that time, its counters resume. The
+// counters of a scheduler's queues and accounts stay longer; see [WithRetention].
 //
 // # What every set promises
 //
 // Recording returns nothing, never panics, never waits for an export or for the
-// host's code, is safe from any goroutine and under the host's locks, as Close is,
-// and does not allocate in steady state. A nil or closed set ignores it.
+// host's code, and does not allocate in steady state. Recording and Close are safe
+// from any goroutine and under the host's locks. A nil or closed set ignores recording.
 //
 // An id names one attempt, and the host reports its events in order. A repeated
 // start, an unknown id or an invalid value changes nothing and is counted in
 // cluster.instrumentation.ignored. A set copies what it is given, except ids and
-// node names: use strings.Clone on one that was cut from a large buffer.
+// node names: use strings.Clone on an id or name that was cut from a large buffer.
 //
 // A function that the host supplies runs on a goroutine of its own, outside
 // every lock of the library. If it panics, fails or takes over a second, its

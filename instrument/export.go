@@ -88,7 +88,7 @@ func (e *exporter[S]) register(provider metric.MeterProvider) (metric.Registrati
 			return nil, fmt.Errorf("metric %q: %w", m.Name, err)
 		}
 	}
-	e.kind.Rehearse = func(instances []*core.Instance) { e.gather(instances, func(*core.Instance, int, *point) {}) }
+	e.kind.DryRun = func(instances []*core.Instance) { e.gather(instances, func(*core.Instance, int, *point) {}) }
 	return meter.RegisterCallback(e.collect, slices.DeleteFunc(slices.Clone(e.observables), func(o metric.Observable) bool { return o == nil })...)
 }
 

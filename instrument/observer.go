@@ -15,8 +15,8 @@ import (
 type Observer struct {
 	byKey map[string]*point
 
-	// order stays the same between collections, whatever the order of a snapshot's
-	// maps: past its cardinality limit the SDK keeps the series that come first.
+	// order stays the same between collections, whatever the order of a snapshot's maps,
+	// because past its cardinality limit the SDK keeps the series that come first.
 	order []*point
 	next  int
 
@@ -30,7 +30,7 @@ type point struct {
 	number number
 	index  int                     // in order
 	seen   bool                    // in this collection
-	option [1]metric.ObserveOption // its attributes, once the SDK has been given it
+	option [1]metric.ObserveOption // its attributes; nil until it is first exported
 
 	exported   bool   // it has had a series of its own
 	folded     bool   // by the ceiling, in this collection
@@ -83,8 +83,8 @@ func (o *Observer) find(values []string) *point {
 	return p
 }
 
-// drain passes on each point that was reported and is not folded. It forgets
-// those that were not reported.
+// drain exports each point that was reported and is not folded, and forgets the points that
+// were not reported.
 func (o *Observer) drain(export func(*point)) {
 	kept := o.order[:0]
 	for _, p := range o.order {

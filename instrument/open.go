@@ -19,14 +19,14 @@ type Handle struct {
 	handle *core.Handle[ownSnapshot, ownState]
 }
 
-// Open exports the set on reg, with one call of snapshot for each collection.
-// Use [Registry.With] to open it more than once.
+// Open exports the set on reg, with one call of snapshot for each collection. Use
+// [Registry.With] to open the set more than once.
 //
-// A counter should count from 0 at Open. If it falls, the exported count holds
-// and goes on from there. A series that a snapshot no longer has reads 0 if it
-// is an up-down counter, holds if it is a counter, and is left out if it is a
-// gauge. After the retention it may give way to a new series. Past the series
-// limit, counters and up-down counters are added up and gauges are left out.
+// A counter should count from 0 at Open. If the reported value falls, the exported count keeps
+// its value and rises from there. A series that a snapshot no longer has reads 0 if it is an
+// up-down counter, keeps its value if it is a counter, and is left out if it is a gauge. After
+// the retention it may be dropped to make room for a new series. Past the series limit,
+// counters and up-down counters are added up and gauges are left out.
 func (s *Set[S]) Open(reg *Registry, snapshot func(context.Context) (S, error), _ ...OpenOption) (*Handle, error) {
 	if s == nil || snapshot == nil {
 		return nil, errors.New("instrument: Open needs a set and a snapshot function")

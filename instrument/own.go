@@ -9,9 +9,9 @@ import (
 	"github.com/clustermeter/clustermeter/internal/core"
 )
 
-// ownState is the state of a set that the host declared. It holds what the host
-// reports to the rules of the ready sets: values that fit their attributes,
-// bounded series, and counters that never fall.
+// ownState is the state of a set that the host declared. It makes the host's values follow the
+// rules of the library's own sets: attribute values are valid, series are bounded, and
+// counters never fall.
 type ownState struct {
 	*core.Instance
 	metrics []*ownMetric // constant
@@ -27,7 +27,7 @@ type ownMetric struct {
 	open       core.OpenEnded
 	table      *core.Table
 
-	// groups has the series that fold into the same one, by the key of that.
+	// groups holds the series in groups, by the key of the series that each group folds into.
 	groups map[string]*core.Names[ownCount]
 }
 
@@ -36,8 +36,8 @@ type ownCount struct {
 	count  number
 }
 
-// An opening holds what one call of Open has read. Each counts from 0, and only
-// the levels of the latest are exported.
+// An opening holds what has been read since one call of Open. Each opening counts from 0. Only
+// the levels of the latest opening are exported.
 type opening struct {
 	read   *core.Func[struct{}]
 	series []map[string]*ownSeries // by metric and key
@@ -71,7 +71,7 @@ func (s *ownState) open(observe func(context.Context) ([]Observer, error)) {
 	s.opening = o
 }
 
-// close starts a last reading, since one in flight may predate the last counts.
+// close starts a last reading, since a reading that is under way may lack the last counts.
 func (s *ownState) close() {
 	s.opening.read.CallAgain(s.Instance)
 	s.release(s.opening)
@@ -99,7 +99,7 @@ func (s *ownState) merge(m *ownMetric, all map[string]*ownSeries, reading *Obser
 		if reading.byKey[key] == nil {
 			series.release()
 		}
-		// Its last reading is kept for as long as it could be counted twice.
+		// The last reading is kept for as long as a returning series could be counted twice.
 		if series.name == nil && time.Since(series.absentSince) >= s.Kind.Retention() && series.group.Find(key) == nil {
 			delete(all, key)
 		}
@@ -110,7 +110,7 @@ func (s *ownState) merge(m *ownMetric, all map[string]*ownSeries, reading *Obser
 			continue
 		}
 		if series := all[p.key]; series != nil && series.group.Find(p.key) != nil {
-			if series.name == nil || series.name.Folded() { // it returns before a new name can take its room
+			if series.name == nil || series.name.Folded() { // reacquire it before a new name can take its room
 				series.release()
 				series.name = series.group.Acquire(p.key)
 			}
@@ -143,7 +143,7 @@ func (s *ownState) merge(m *ownMetric, all map[string]*ownSeries, reading *Obser
 
 func (s *ownState) group(m *ownMetric, folded, values []string) *core.Names[ownCount] {
 	key, table := string(core.AppendKey(nil, folded)), m.table
-	if slices.Equal(folded, values) { // without an open-ended value it needs no room
+	if slices.Equal(folded, values) { // a series without an open-ended value is not limited
 		key, table = "", s.Kind.Unlimited()
 	}
 	if m.groups[key] == nil {
@@ -171,7 +171,7 @@ func (s *ownState) settle() {
 	}
 }
 
-// An ownSnapshot holds the points of each metric. Equal ones add up.
+// An ownSnapshot holds the points of each metric. Points with equal attribute values add up.
 type ownSnapshot [][]ownCount
 
 func (s *ownState) snapshot() ownSnapshot {

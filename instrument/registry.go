@@ -19,9 +19,9 @@ import (
 // up under it, in exports and in snapshots alike.
 const Other = "_OTHER"
 
-// A Registry collects the sets that are opened on it. It starts no goroutine
-// in the background. Use one for each MeterProvider: the sets of two would
-// write to the same series.
+// A Registry collects the sets that are opened on it. It starts no goroutine in the
+// background. Use one Registry for each MeterProvider: the sets of two Registries would write
+// to the same series.
 type Registry struct {
 	link
 	root  *root
@@ -48,16 +48,18 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 	return func(c *config) { c.Provider = provider }
 }
 
-// WithSeriesLimit sets how many series of one metric may have open-ended
-// values, over all sets of the Registry. A value that makes several series, as
-// a queue does with one for each state, counts as that many. Values that have
-// ended and linger may take as many again, so keep the SDK's cardinality limit
-// well above twice this one.
+// WithSeriesLimit sets how many series of one metric may have open-ended values, over all sets
+// of the Registry. A value that makes several series, as a queue does with a series for each
+// state, counts as that many. Values that have ended and linger may take as many series again,
+// so keep the SDK's cardinality limit well above twice this limit.
 //
-// The default is 1,000, which suits the SDK's default limit. A provider that
-// tells its limit through a method CardinalityLimit() int, as that of package
-// exporters does, gets half of that, up to 10,000. With the default, the series
-// that come on top of the limit are folded too before the SDK runs out of room.
+// The default is 1,000, which suits the SDK's default limit. If the provider has a method
+// CardinalityLimit() int, as the provider of package exporters does, the default is half of
+// that limit, up to 10,000.
+//
+// Some series do not count against the limit, such as the reason "unspecified" of each queue.
+// Without this option, they too are folded before a metric reaches the SDK's limit. With this
+// option, they are not.
 func WithSeriesLimit(n int) Option {
 	return func(c *config) { c.SeriesLimit, c.hasLimit = n, true }
 }
@@ -88,7 +90,7 @@ func (c *config) limits() (core.Limits, error) {
 		l.Live = min(c.SeriesLimit, math.MaxInt/4)
 		l.Total, l.Ceiling = 2*l.Live, math.MaxInt
 	}
-	l.Room = min(l.Total, max(l.Live, l.Ceiling/2)) // so that the ceiling folds no new series for the sake of a kept one
+	l.Room = min(l.Total, max(l.Live, l.Ceiling/2)) // so that kept names never make the ceiling fold a new series
 	switch {
 	case c.Provider == nil:
 		return l, errors.New("the Registry's MeterProvider is nil")

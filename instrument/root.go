@@ -18,13 +18,13 @@ type root struct {
 	provider metric.MeterProvider
 	core     *core.Registry
 	err      error        // a fault in the options
-	openSelf func() error // opens the Registry's own set, the first time
+	openSelf func() error // opens the Registry's own set on the first call
 
-	// sdk is held while calling the SDK, which may wait for a running collection.
-	// No collection takes it, and neither does opening a set of a known kind.
+	// sdk is held while calling the SDK, which may wait for a running collection. No
+	// collection takes this lock, and neither does opening a set of a known kind.
 	sdk          sync.Mutex
 	kinds        sync.Map          // of *kind by declaration; written under sdk
-	declaredBy   map[string]string // the set of each metric, by label; guarded by sdk
+	declaredBy   map[string]string // the name of the set that declares each metric, by label; guarded by sdk
 	unregistered atomic.Bool
 }
 

@@ -30,7 +30,7 @@ var selfSet = Set[kinds]{Name: "instrument", Scope: "github.com/clustermeter/clu
 	},
 }}}
 
-// openSelf opens the Registry's own set, which is its first and is never closed.
+// openSelf opens the Registry's own set, which is opened first and never closed.
 func openSelf(r *root) error {
 	return new(core.Handle[kinds, core.Registry]).Open(r.view(nil), &core.Definition[kinds, core.Registry]{
 		Spec:     core.Spec{Set: &selfSet},

@@ -17,11 +17,11 @@ type Metric[S any] struct {
 	Help string
 
 	Attributes []Attribute
-	Float      bool      // a counter or up-down counter that holds fractions, as every gauge may
+	Float      bool      // a counter or up-down counter holds fractions; a gauge always may
 	Buckets    []float64 // the upper bounds of a histogram, in seconds
 
-	// Observe reports the metric's series. It should only read the snapshot.
-	// A histogram has none: see [Handle.Record].
+	// Observe reports the metric's series. It should only read the snapshot. A histogram has
+	// no Observe function: see [Handle.Record].
 	Observe func(snapshot *S, o *Observer)
 }
 

@@ -104,7 +104,7 @@ type state struct {
 func newState(in *core.Instance) *state {
 	return &state{
 		Instance: in, subClusters: map[string]*subCluster{},
-		names: core.NewNames(&in.Owner, in.Kind.Table("subcluster", ""), core.NameSpec[series]{Series: len(nodeStates), Brings: in.Kind.Table("resource", ""), Init: func(n *core.Name[series]) {
+		names: core.NewNames(&in.Owner, in.Kind.Table("subcluster", ""), core.NameSpec[series]{Series: len(nodeStates), SharedTable: in.Kind.Table("resource", ""), Init: func(n *core.Name[series]) {
 			n.Counts.resources = core.NewNames(&n.Owner, in.Kind.Table("resource", ""), core.NameSpec[listed]{Series: 1, Keep: core.Forever, Shared: true})
 		}}),
 		totals: core.NewNames(&in.Owner, in.Kind.Unlimited(), core.NameSpec[totals]{}),

@@ -17,7 +17,7 @@ const (
 	ResultPlaced        Result = iota + 1
 	ResultUnschedulable        // something waited, and nothing fitted
 	ResultError
-	ResultIdle // // nothing waited; such passes would dilute the times of the others
+	ResultIdle // nothing waited; such passes would dilute the times of the others
 
 	results = iota + 1
 )

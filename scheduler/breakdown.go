@@ -75,7 +75,7 @@ func (s *state) namesUnder(queue *core.Name[queueCounts], kind breakdownKind) *c
 		return names
 	}
 	table := breakdownTables[kind]
-	spec := core.NameSpec[subcounts]{Series: 1, Keys: true, Keep: s.Kind.KeepCounters(), Brings: s.Kind.Table("resource", table.purpose)}
+	spec := core.NameSpec[subcounts]{Series: 1, Keys: true, Keep: s.Kind.KeepCounters(), SharedTable: s.Kind.Table("resource", table.purpose)}
 	spec.Init = func(name *core.Name[subcounts]) {
 		name.Counts = subcounts{counts: s.newCounts(&name.Owner, table.purpose), values: table.other}
 		if !name.Folded() {

@@ -195,7 +195,7 @@ func newState(in *core.Instance) *state {
 		waits: timing.NewTimer(in, waitDuration, "", ""), starts: timing.NewTimer(in, startDuration, ""),
 	}
 	s.poolNames = core.NewNames(&in.Owner, in.Kind.Table("pool", ""), core.NameSpec[*ledger.ResourceNames]{
-		Series: tenths, Brings: in.Kind.Table("resource", "pool"),
+		Series: tenths, SharedTable: in.Kind.Table("resource", "pool"),
 		Init: func(name *core.Name[*ledger.ResourceNames]) {
 			name.Counts = ledger.NewResourceNames(&name.Owner, in.Kind.Table("resource", "pool"), tenths)
 		},
@@ -212,7 +212,7 @@ func (s *state) declare(l layout) {
 		s.runs = append(s.runs, timing.NewTimer(s.Instance, runDuration, "", name))
 	}
 	s.queueNames = core.NewNames(&s.Owner, s.Kind.Table("queue", ""), core.NameSpec[queueCounts]{
-		Series: l.seriesOfStates(), Brings: s.Kind.Table("resource", "queue"), Init: s.initQueueCounts,
+		Series: l.seriesOfStates(), SharedTable: s.Kind.Table("resource", "queue"), Init: s.initQueueCounts,
 	})
 }
 

@@ -34,7 +34,7 @@ type QueueSnapshot struct {
 	OldestWait  time.Duration    // of the waiting jobs; 0 if no job waits
 
 	Pending, Allocated instrument.Resources
-	Quota                   // a parent's // a parent's quota is in Snapshot.Parents instead
+	Quota                   // a parent's quota is in Snapshot.Parents instead
 	HasDisk            bool // disk is exported, since it has been above 0
 
 	Use map[string]Measured // by resource; nil until a job's use has been measured

@@ -11,28 +11,28 @@ import (
 // timeout is how long the host's functions may take in one collection, together.
 const timeout = time.Second
 
-// A call runs a function of the host's on a goroutine of its own, so that it can
-// neither crash nor stall its caller. At most one run is in flight, so a
-// function that hangs costs one goroutine in all.
+// A call runs a host's function on a goroutine of its own, so that the function can neither
+// crash nor stall its caller. At most one run is under way, so a function that hangs costs
+// only one goroutine.
 type call struct {
 	name string
 	fn   func(context.Context) error
-	once bool // it ran when it was made, and is only waited for
+	once bool // it was started when it was made, and is never started again
 
 	mu      sync.Mutex    // guards the fields below
-	flight  chan struct{} // closed when the run in flight returns; nil without one
+	done    chan struct{} // closed when the present run returns; nil between runs
 	err     error         // of the latest run
 	failing bool          // the latest wait ended in an error
 }
 
-// A Func is a function of the host's, with its latest result.
+// A Func is a host's function, with its latest result.
 type Func[T any] struct {
 	call
 	value T
 }
 
-// NewFunc has fn called before each snapshot of the set, until that is closed.
-// Errors begin with name. The caller holds the Instance's lock.
+// NewFunc arranges for fn to be called before each snapshot, until the set is closed. Errors
+// begin with name. The caller holds the Instance's lock.
 func NewFunc[T any](in *Instance, name string, fn func(context.Context) (T, error)) *Func[T] {
 	f := &Func[T]{call: call{name: name, err: errors.New("not called yet")}}
 	f.fn = func(ctx context.Context) error {
@@ -57,24 +57,24 @@ func NewLength(in *Instance, name string, fn func() int) *Func[int64] {
 	})
 }
 
-// Value returns the latest result, and whether there is a good one.
+// Value returns the latest result, and whether the latest run succeeded.
 func (f *Func[T]) Value() (T, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.value, f.err == nil
 }
 
-// CallAgain starts one more run, apart from any in flight, and has the next
-// collection wait for it. The caller holds the Instance's lock.
+// CallAgain starts one more run, even if a run is under way, and makes the next collection
+// wait for it. The caller holds the Instance's lock.
 func (f *Func[T]) CallAgain(in *Instance) {
 	last := &call{name: f.name, fn: f.fn}
 	last.start()
 	last.once, in.calls = true, append(in.calls, last)
 }
 
-// runAll runs the calls side by side, under one deadline. It returns their
-// errors, and apart those of the calls that did not fail the time before.
-func runAll(ctx context.Context, calls []*call) (all, fresh []error) {
+// runAll runs the calls concurrently, under one deadline. It returns all their errors, and
+// separately the errors of the calls that did not fail the previous time.
+func runAll(ctx context.Context, calls []*call) (all, newErrs []error) {
 	if len(calls) == 0 {
 		return nil, nil
 	}
@@ -86,34 +86,36 @@ func runAll(ctx context.Context, calls []*call) (all, fresh []error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 
-	flights := make([]<-chan struct{}, len(calls))
+	runs := make([]<-chan struct{}, len(calls))
 	for i, c := range calls {
-		flights[i] = c.start()
+		runs[i] = c.start()
 	}
 	for i, c := range calls {
-		if first, err := c.wait(ctx, flights[i]); err != nil {
+		if first, err := c.wait(ctx, runs[i]); err != nil {
 			all = append(all, err)
 			if first {
-				fresh = append(fresh, err)
+				newErrs = append(newErrs, err)
 			}
 		}
 	}
-	return all, fresh
+	return all, newErrs
 }
 
-// start returns the run to wait for, or nil if a call that runs once is done.
+// start starts a run unless one is under way, and returns the channel to wait on. It returns
+// nil for a finished call that runs only once.
 func (c *call) start() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.flight == nil && !c.once {
-		c.flight = make(chan struct{})
+	if c.done == nil && !c.once {
+		c.done = make(chan struct{})
 		go c.run()
 	}
-	return c.flight
+	return c.done
 }
 
 func (c *call) run() {
-	// Collections share the run, so it is bound to the context of none.
+	// Several collections may wait for this run, so it does not use the context of any of
+	// them.
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 
@@ -124,22 +126,22 @@ func (c *call) run() {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		close(c.flight)
-		c.flight, c.err = nil, err
+		close(c.done)
+		c.done, c.err = nil, err
 	}()
 	err = c.fn(ctx)
 }
 
-func (c *call) wait(ctx context.Context, flight <-chan struct{}) (first bool, _ error) {
-	if flight != nil {
+func (c *call) wait(ctx context.Context, done <-chan struct{}) (first bool, _ error) {
+	if done != nil {
 		select {
-		case <-flight:
+		case <-done:
 		case <-ctx.Done():
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if flight != nil && c.flight == flight {
+	if done != nil && c.done == done {
 		c.err = fmt.Errorf("no answer in time: %w", ctx.Err())
 	}
 	first, c.failing = !c.failing, c.err != nil
@@ -152,5 +154,5 @@ func (c *call) wait(ctx context.Context, flight <-chan struct{}) (first bool, _ 
 func (c *call) running() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.flight != nil
+	return c.done != nil
 }

@@ -13,12 +13,12 @@ type Spec struct {
 	Set      any    // a *instrument.Set, which this package cannot import
 	Identity string // the attribute for the name that the constructor takes, if any
 
-	// UnusedKeys are the attribute keys of the features that this opening goes
-	// without. The host may give those to Registry.With.
+	// UnusedKeys are the attribute keys of the features that this opening does not use. The
+	// host may give these keys to Registry.With.
 	UnusedKeys []string
 
-	// DeclaredKeys are the attribute keys whose few values a host declares when it
-	// opens the set. A series that the SDK has no room for keeps those.
+	// DeclaredKeys are the attribute keys whose few values a host declares when it opens the
+	// set. A series that is folded to fit the SDK's limit keeps these attributes.
 	DeclaredKeys []string
 }
 
@@ -27,16 +27,17 @@ type Spec struct {
 type Definition[S, T any] struct {
 	Spec
 	New      func(*Instance) *T
-	Settle   func(*T) // optional; before each snapshot: lets names expire and unfold
+	Settle   func(*T) // optional; before each snapshot, it expires and unfolds names
 	Snapshot func(*T) S
-	Empty    func(*T) // on closing: drops the levels and keeps the counters
+	Empty    func(*T) // at Close, it drops the levels and keeps the counters
 
-	// InTurns is optional, for a set so large that a snapshot would hold recording up for
-	// too long. It returns a reader that does the work of Settle and Snapshot.
+	// InTurns is optional, for a set so large that a snapshot would block recording for too
+	// long. It returns a Reader that does the work of Settle and Snapshot.
 	InTurns func() Reader[S, T]
 }
 
-// A Reader takes one snapshot in several turns under the lock. Other calls come between the turns.
+// A Reader takes one snapshot in several turns. Each method is called under the set's lock,
+// and recording goes on between the calls.
 type Reader[S, T any] interface {
 	Prepare(*T) (more bool)
 	Snapshot(*T) S // coherent, whatever has changed since Prepare
@@ -48,7 +49,8 @@ func (def *Definition[S, T]) settle(state *T) {
 	}
 }
 
-// prepare returns what takes a snapshot. do calls its function under the lock, unless the set is gone.
+// prepare runs all turns of a snapshot but the last, and returns the last turn for the caller
+// to run under the lock. do calls its argument under the lock, unless the set is gone.
 func (def *Definition[S, T]) prepare(do func(func(*T))) func(*T) S {
 	if def.InTurns == nil {
 		return def.read
@@ -66,8 +68,8 @@ func (def *Definition[S, T]) read(state *T) S {
 	return def.Snapshot(state)
 }
 
-// A Handle is one opening of a set. Once closed it stays dead, even if the
-// state lives on under another Handle. The zero Handle is closed.
+// A Handle is one opening of a set. Once closed it stays closed, even if the state lives on
+// under another Handle. The zero Handle is closed.
 type Handle[S, T any] struct {
 	state atomic.Pointer[T] // nil once closed; changes under the lock of in
 	def   *Definition[S, T]
@@ -75,9 +77,9 @@ type Handle[S, T any] struct {
 	last  S // the snapshot at Close
 }
 
-// Open opens the set on an instrument.Registry, with name as the value of the
-// identity attribute. start, which may be nil, is given the new or lingering
-// state under its lock. It must fail, if at all, before it changes anything.
+// Open opens the set on an instrument.Registry, with name as the value of the identity
+// attribute. start, which may be nil, is called with the new or lingering state under the
+// set's lock. If start fails, it must not have changed anything.
 func (h *Handle[S, T]) Open(reg Linked, def *Definition[S, T], name string, start func(*T) error) error {
 	link, err := linkOf(reg)
 	if err != nil {
@@ -123,8 +125,8 @@ func (h *Handle[S, T]) start(in *Instance, def *Definition[S, T], start func(*T)
 	return nil
 }
 
-// State returns the state without its lock, for what is atomic or constant. It
-// is nil if h is closed.
+// State returns the state without taking the lock, for fields that are atomic or constant. It
+// returns nil if h is closed.
 func (h *Handle[S, T]) State() *T { return h.state.Load() }
 
 // Do calls f under the set's lock, unless h is closed.
@@ -139,13 +141,13 @@ func (h *Handle[S, T]) Do(f func(*T)) {
 	}
 }
 
-// Snapshot calls the host's functions, if any, and returns a snapshot. Only the
-// first of a run of failures is reported, since the error handler may call it.
+// Snapshot calls the host's functions, if any, and returns a snapshot. Of consecutive failures
+// of a function only the first is reported, since the error handler may itself call Snapshot.
 func (h *Handle[S, T]) Snapshot() S {
 	var snapshot *S
 	if h.State() != nil {
-		_, fresh := runAll(context.Background(), h.in.takeCalls())
-		h.in.Kind.registry.Report(fresh...)
+		_, newErrs := runAll(context.Background(), h.in.takeCalls())
+		h.in.Kind.registry.Report(newErrs...)
 		read := h.def.prepare(h.Do)
 		h.Do(func(state *T) { snapshot = new(read(state)) })
 	}

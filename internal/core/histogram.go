@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/otel/metric"
 )
 
-// minBare is the least number of series without open-ended values that a
-// histogram may have.
-const minBare = 1000
+// However low the series limit is, a histogram may have minFixedSeries series without
+// open-ended values.
+const minFixedSeries = 1000
 
 // A Histogram bounds the series of one histogram metric, over all sets of a
 // kind. The SDK never forgets such a series, so neither does the Histogram.
@@ -21,46 +21,46 @@ type Histogram struct {
 	open       OpenEnded
 	attributes func(in *Instance, values []string) attribute.Set
 
-	// named bounds the series with open-ended values. bare bounds the others,
-	// whose number grows too when sets keep opening under new names.
-	named, bare *Table
+	// openTable bounds the series with open-ended values. fixedTable bounds the other series,
+	// whose number also grows when sets keep opening under new names.
+	openTable, fixedTable *Table
 
 	mu       sync.Mutex // guards series
 	series   map[string]*Series
 	overflow *Series // for what neither Table has room for
 }
 
-// AddHistogram adds a histogram before the first set of k opens. openKeys names
-// its open-ended attributes in cluster.instrumentation.folded.
+// AddHistogram adds a histogram before the first set of k opens. openKeys is the name of its
+// open-ended attributes in cluster.instrumentation.folded.
 func (k *Kind) AddHistogram(name string, sdk metric.Float64Histogram, open OpenEnded, openKeys string, attributes func(*Instance, []string) attribute.Set) {
 	limits := k.registry.Limits
 	room := limits.Ceiling - 1 // beside the overflow series
 	if openKeys != "" {
 		room -= limits.Live
 	}
-	bare := min(max(limits.Live, minBare), room)
+	fixed := min(max(limits.Live, minFixedSeries), room)
 	h := &Histogram{
 		sdk: sdk, open: open, attributes: attributes, series: map[string]*Series{},
-		bare: k.table(k.Spec.Identity, name, Limits{Live: bare, Total: bare}),
+		fixedTable: k.table(k.Spec.Identity, name, Limits{Live: fixed, Total: fixed}),
 	}
 	if openKeys != "" {
-		h.named = k.Table(openKeys, name)
+		h.openTable = k.Table(openKeys, name)
 	}
 	h.overflow = h.newSeries(attribute.NewSet(attribute.Bool("otel.metric.overflow", true))) // as the SDK names its own
 	k.histograms[name] = h
 }
 
-// Series returns the series of the set that counts for values, of which there is
-// one for each attribute. It allocates only for a new series.
+// Series returns the series in which a set records, given a value for each attribute. Past the
+// limit that series is a folded one. It allocates only for a new series.
 func (h *Histogram) Series(in *Instance, values ...string) *Series {
 	var buf [8]string
 	folded := h.open.Fold(buf[:0], values)
 	if !slices.Equal(values, folded) {
-		if s := h.find(in, values, h.named); s != nil {
+		if s := h.find(in, values, h.openTable); s != nil {
 			return s
 		}
 	}
-	if s := h.find(in, folded, h.bare); s != nil {
+	if s := h.find(in, folded, h.fixedTable); s != nil {
 		return s
 	}
 	return h.overflow
@@ -76,7 +76,7 @@ func (h *Histogram) find(in *Instance, values []string, table *Table) *Series {
 		return s
 	}
 	if !table.admit(1) {
-		table.folded.Store(1) // a histogram counts as one, for good
+		table.folded.Store(1) // all folded values of a histogram count as one, for ever
 		return nil
 	}
 	s := h.newSeries(h.attributes(in, slices.Clone(values)))

@@ -8,10 +8,10 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 )
 
-// An Address tells one set from all others.
+// An Address identifies one set.
 type Address struct {
 	Kind       *Kind
-	Key        string // the same for two sets whose series a backend would merge
+	Key        string // equal for two sets whose series a backend would merge
 	Attributes []attribute.KeyValue
 }
 
@@ -19,19 +19,19 @@ type Address struct {
 // It outlives the host's handles, which is how a reopened set's counters resume.
 type Instance struct {
 	Address
-	prepare func() func() any // constant; its result gives a *S of its Definition, under the lock
+	prepare func() func() any // constant; see Definition.prepare. The snapshot is a *S.
 
 	mu      sync.Mutex // guards the set's state and the fields down to calls
-	Owner              // it has ended while the set is closed
+	Owner              // its phase is lingering while the set is closed
 	expired bool
 	state   any    // the *T of its Definition
-	settle  func() // that of its Definition
+	settle  func() // calls the Settle of its Definition
 	calls   []*call
 
 	name *Name[*Instance] // guarded by the Kind's lock
 }
 
-// Name names the set in an error.
+// Name returns the name of the set for error messages.
 func (in *Instance) Name() string { return strings.TrimSuffix(in.Kind.Name+in.Key, "{}") }
 
 // Histogram returns the set's histogram of that name, or nil.
@@ -71,8 +71,8 @@ func (in *Instance) Read() (snapshot any, closed bool) {
 	return snapshot, closed
 }
 
-// takeCalls returns the calls to wait for before a snapshot. One that runs only
-// once is left out the next time, unless it is still running.
+// takeCalls returns the calls to wait for before a snapshot. A call that runs only once is
+// forgotten after it has finished.
 func (in *Instance) takeCalls() (calls []*call) {
 	in.Do(func() {
 		calls = slices.Clone(in.calls)

@@ -15,8 +15,9 @@ type Link struct {
 // Linked is a *instrument.Registry.
 type Linked interface{ link() *Link }
 
-// NewLink returns a Link to r. open declares the Spec's metrics if they are new,
-// works out the address of the set with that name, and calls its function with it.
+// NewLink returns a Link to r. The function open declares the Spec's metrics if they are new,
+// works out the Address of the set with the given name, and passes that Address to its
+// callback.
 func NewLink(r *Registry, open func(Spec, string, func(Address) error) error) Link {
 	return Link{r, open}
 }
@@ -30,7 +31,8 @@ func linkOf(reg Linked) (*Link, error) {
 	return reg.link(), nil
 }
 
-// KindsOf returns the kinds of set that were opened on reg, in that order.
+// KindsOf returns the kinds of set that were opened on reg, in the order of their first
+// opening.
 func KindsOf(reg Linked) []*Kind {
 	link, _ := linkOf(reg)
 	return link.registry.Kinds()

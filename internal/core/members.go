@@ -2,11 +2,11 @@ package core
 
 import "unique"
 
-// Members counts the references to each value of an attribute under its real
-// name, whether or not that is exported: the frameworks of each principal, say.
-// A value holds a Name while it has a reference.
+// Members counts the references to each real value of an attribute, such as the frameworks of
+// each principal. While a value has a reference, it holds a [Name]: its own, or Other if it is
+// folded.
 type Members[C any] struct {
-	Names   *Names[C] // under which they are exported; see Rename
+	Names   *Names[C] // the names under which they are exported; see Rename
 	byValue map[string]*Member[C]
 	slots   []*Member[C]
 	unused  []*Member[C]
@@ -14,10 +14,10 @@ type Members[C any] struct {
 
 // A Member is one value of [Members].
 type Member[C any] struct {
-	Value string // clean
+	Value string // the real value, made clean
 	Name  *Name[C]
 	Refs  int64
-	Slot  int // a small number that no other Member has meanwhile
+	Slot  int // a small number that is unique among the present Members
 }
 
 // Acquire adds a reference to value, which need not be clean.
@@ -30,7 +30,8 @@ func (ms *Members[C]) Acquire(value string) *Member[C] {
 	return m
 }
 
-// find compares value with the first few Members before it takes the time to hash it.
+// find compares value with the first few Members, which is faster than hashing it, and then
+// tries the map.
 func (ms *Members[C]) find(value string) *Member[C] {
 	for _, m := range ms.slots[:min(len(ms.slots), 4)] {
 		if m.Value == value && m.Refs > 0 {
@@ -44,7 +45,7 @@ func (ms *Members[C]) find(value string) *Member[C] {
 func (ms *Members[C]) AcquireKey(key []byte) *Member[C] {
 	m := ms.FindKey(key)
 	if m == nil {
-		m = ms.add(unique.Make(string(key)).Value()) // does not allocate for a recent one
+		m = ms.add(unique.Make(string(key)).Value()) // does not allocate for a recently used key
 	}
 	m.Refs++
 	return m
@@ -53,7 +54,7 @@ func (ms *Members[C]) AcquireKey(key []byte) *Member[C] {
 // FindKey returns the Member of a key from AppendKey, or nil.
 func (ms *Members[C]) FindKey(key []byte) *Member[C] { return ms.byValue[string(key)] }
 
-// Release drops a reference. After the last, m must not be used again.
+// Release drops a reference. After the last reference, m must not be used again.
 func (ms *Members[C]) Release(m *Member[C]) {
 	m.Refs--
 	if m.Refs == 0 {
@@ -78,9 +79,9 @@ func (ms *Members[C]) All(yield func(*Member[C]) bool) {
 	}
 }
 
-// Rename exports the Members under names, which may be the same as before. A
-// folded Member gets its own Name if there is room. Call it before each snapshot.
-// renamed, which may be nil, is called for each Member that has changed its Name.
+// Rename exports the Members under names, which may be the same Names as before. A folded
+// Member gets its own Name if there is room. Call Rename before each snapshot. renamed, which
+// may be nil, is called for each Member whose Name has changed.
 func (ms *Members[C]) Rename(names *Names[C], renamed func(*Member[C])) {
 	names.Expire()
 	for m := range ms.All {

@@ -191,10 +191,10 @@ func (m *model) checkLevels(rt *rapid.T, e testutil.Export) {
 			rt.Fatalf("%s has a series at %v, want all its %v", name, level, m.levels[name])
 		}
 	}
-	folded, named := 0.0, 0
+	folded, openTable := 0.0, 0
 	for name, level := range m.levels {
 		if _, ok := got[name]; ok {
-			named++
+			openTable++
 		} else {
 			folded += level
 		}
@@ -204,8 +204,8 @@ func (m *model) checkLevels(rt *rapid.T, e testutil.Export) {
 		rt.Fatalf("_OTHER is %v, want %v", other, folded)
 	case len(got) > 2*m.limit:
 		rt.Fatalf("%d names have series, with a limit of %d", len(got), m.limit)
-	case folded > 0 && named < m.limit && len(got) < 2*m.limit:
-		rt.Fatalf("a member is folded although only %d live and %d in all have series, with a limit of %d", named, len(got), m.limit)
+	case folded > 0 && openTable < m.limit && len(got) < 2*m.limit:
+		rt.Fatalf("a member is folded although only %d live and %d in all have series, with a limit of %d", openTable, len(got), m.limit)
 	}
 }
 

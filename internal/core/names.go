@@ -8,15 +8,16 @@ import (
 	"github.com/clustermeter/clustermeter/internal/list"
 )
 
-// A Name is an attribute value as it is exported, with the counts of type C
-// that are exported under it. Counts stay with the Name, and levels with those
-// who hold it. So a holder can change its Name and no counter falls.
+// A Name is an attribute value as it is exported, with the counters of type C that are
+// exported under it. A holder is a record, such as a queue, that is exported under the Name.
+// Counters stay with the Name, and levels stay with the holders. So a holder can move to
+// another Name, and no counter falls.
 type Name[C any] struct {
 	Value  string
 	Counts C
-	Owner  // of the Names that exist under this one, such as a queue's reasons
+	Owner  // owns the Names below this Name, such as a queue's reasons
 
-	list.Links[Name[C]] // among the names of its phase
+	list.Links[Name[C]] // in Names.byPhase
 	holders             int
 	endedAt             time.Time
 }
@@ -31,16 +32,17 @@ func (n *Name[C]) Ended() bool { return n.holders == 0 }
 type NameSpec[C any] struct {
 	Series int            // the most series that a name adds to any one metric
 	Init   func(*Name[C]) // optional; prepares the Counts of a new name
-	Drop   func(C)        // optional; is given those of a name that expires
+	Drop   func(C)        // optional; is given the Counts of a name that is dropped
 
-	// Keep is how long an ended name stays while there is room, if that is longer
-	// than the retention. Unless it is Forever, call MakeRoom before each snapshot.
+	// Keep is how long an ended name stays while there is room, if Keep is longer than the
+	// retention. Unless Keep is Forever, call MakeRoom before each snapshot.
 	Keep time.Duration
 
-	// Shared gives a value its own name under every Owner, or under none. The series
-	// are then bounded by folding the Owners, whose Brings is the Table of these Names.
-	Shared bool
-	Brings *Table
+	// Shared gives a value its own name under every Owner or under none, as for the resources
+	// of queues. The series are then bounded by folding the Owners. For that purpose the
+	// Owners' own NameSpec has the Table of the shared values as its SharedTable.
+	Shared      bool
+	SharedTable *Table
 
 	Keys bool // the values come from AppendKey, and are used as they are
 }
@@ -48,19 +50,19 @@ type NameSpec[C any] struct {
 // Forever is the longest [NameSpec.Keep].
 const Forever time.Duration = math.MaxInt64
 
-// Names holds the exported values of one attribute, within one [Owner]. A name
-// that has ended is never dropped before the retention is over, so every reader
-// sees its last counts. [Other] is never dropped. The Instance's lock guards it.
+// Names holds the exported values of one attribute, within one [Owner]. An ended name is never
+// dropped before the retention is over, so every SDK reader sees its last counts. [Other] is
+// never dropped. The Instance's lock guards the Names.
 type Names[C any] struct {
 	table   *Table
 	spec    NameSpec[C]
 	byValue map[string]*Name[C]
 
-	// byPhase holds the ended names in the order of their ending. Other, which is never
-	// dropped, stays among the names in use.
+	// byPhase lists the names in each phase, in the order in which they entered it. Other is
+	// never dropped, so it stays in the list of the names in use.
 	byPhase [phases]list.List[Name[C], *Name[C]]
 
-	series     [phases]int // taken from table
+	series     [phases]int // how many series the names in each phase have taken from table
 	ownerPhase phase
 }
 
@@ -74,9 +76,9 @@ func NewNames[C any](owner *Owner, table *Table, spec NameSpec[C]) *Names[C] {
 // SetKeep changes [NameSpec.Keep].
 func (ns *Names[C]) SetKeep(keep time.Duration) { ns.spec.Keep = keep }
 
-// Acquire returns the Name that counts for value, which need not be clean: its
-// own if it has one or there is room for one, and else Other. The Name is in use
-// until each Acquire is matched by a Release.
+// Acquire returns the Name under which value is exported. That is the value's own Name if it
+// exists or there is room for it, and otherwise Other. value need not be clean. The Name is in
+// use until each Acquire is matched by a Release.
 func (ns *Names[C]) Acquire(value string) *Name[C] {
 	n := ns.Find(value)
 	if n == nil {
@@ -90,7 +92,7 @@ func (ns *Names[C]) Acquire(value string) *Name[C] {
 	return n
 }
 
-// Release gives up n. With its last holder it ends.
+// Release undoes an Acquire. The Name ends when it has no holder left.
 func (ns *Names[C]) Release(n *Name[C]) { ns.ReleaseAt(n, time.Now()) }
 
 // ReleaseAt is Release for a holder whose counts have not changed since t.
@@ -115,12 +117,12 @@ func (ns *Names[C]) move(n *Name[C], to phase) {
 		ns.byPhase[n.phase].Remove(n)
 		ns.byPhase[to].PushBack(n)
 	}
-	ns.charge(n.phase, -ns.cost(n.Value))
-	ns.charge(to, +ns.cost(n.Value))
+	ns.addSeries(n.phase, -ns.seriesOf(n.Value))
+	ns.addSeries(to, +ns.seriesOf(n.Value))
 	n.setPhase(to)
 }
 
-// Unfold trades n for the own Name of value, if n is Other and there is room.
+// Unfold exchanges n for the value's own Name, if n is Other and there is room.
 func (ns *Names[C]) Unfold(n *Name[C], value string) *Name[C] {
 	if !n.Folded() {
 		return n
@@ -129,8 +131,8 @@ func (ns *Names[C]) Unfold(n *Name[C], value string) *Name[C] {
 	return ns.Acquire(value)
 }
 
-// Label is Acquire for a value that is only counted, such as a reason. It is
-// never released, and a folded one is not remembered.
+// Label is Acquire for a value that is only counted, such as a reason. The Name is never
+// released, and a folded value is not remembered.
 func (ns *Names[C]) Label(value string) *Name[C] {
 	if n := ns.Find(value); n != nil {
 		return n
@@ -142,7 +144,7 @@ func (ns *Names[C]) Label(value string) *Name[C] {
 	return n
 }
 
-// Find returns the own Name of value, or nil.
+// Find returns the value's own Name, or nil.
 func (ns *Names[C]) Find(value string) *Name[C] {
 	if ns.spec.Keys {
 		return ns.byValue[value]
@@ -150,35 +152,35 @@ func (ns *Names[C]) Find(value string) *Name[C] {
 	return lookUp(ns.byValue, value)
 }
 
-// Retired reports whether n has been without a holder for the retention. Only its
-// counts are then still exported.
+// Retired reports whether n has had no holder for the retention. From then on only its
+// counters are exported.
 func (ns *Names[C]) Retired(n *Name[C]) bool {
 	return n.phase == kept || n.Ended() && time.Since(n.endedAt) >= ns.table.limits.Retention
 }
 
-// Expire drops the ended names whose time is over, and the oldest kept names for as
-// long as those have to give way.
+// Expire drops the ended names whose time is over. It also drops kept names, the oldest first,
+// while their Table needs the room.
 func (ns *Names[C]) Expire() {
 	for n := ns.byPhase[lingering].First(); n != nil && ns.Retired(n); n = ns.byPhase[lingering].First() {
 		ns.move(n, kept)
 	}
-	for n := ns.byPhase[kept].First(); n != nil && (time.Since(n.endedAt) >= ns.spec.Keep || ns.mustGiveWay()); n = ns.byPhase[kept].First() {
+	for n := ns.byPhase[kept].First(); n != nil && (time.Since(n.endedAt) >= ns.spec.Keep || ns.mustDropKept()); n = ns.byPhase[kept].First() {
 		ns.drop(n)
 	}
 }
 
-func (ns *Names[C]) mustGiveWay() bool {
+func (ns *Names[C]) mustDropKept() bool {
 	switch {
 	case ns.spec.Keep != Forever:
-		return ns.table.total()/2 > ns.table.limits.Room // only where nobody calls MakeRoom
+		return ns.table.total()/2 > ns.table.limits.Room // a bound for a process that never collects, and so never calls MakeRoom
 	case ns.spec.Shared:
-		return ns.table.crowded() && ns.table.hasManyValues() // else it is the owners that give way
+		return ns.table.overfull() && ns.table.hasManyValues() // with few values, the owners are dropped instead
 	}
-	return ns.table.crowded()
+	return ns.table.overfull()
 }
 
-// MakeRoom drops the kept names of some Names, the oldest of all first, for as long as they
-// or the names below them crowd a Table. It takes time for each kept name.
+// MakeRoom drops kept names from some Names, the oldest of all first, while those names or the
+// names below them use an overfull Table. It visits each kept name.
 func MakeRoom[C any](all ...*Names[C]) {
 	type candidate struct {
 		*Name[C]
@@ -188,14 +190,14 @@ func MakeRoom[C any](all ...*Names[C]) {
 	for _, ns := range all {
 		ns.Expire()
 		for n := ns.byPhase[kept].First(); n != nil; n = n.Next() {
-			if ns.takesRoom(n) {
+			if ns.dropWouldHelp(n) {
 				candidates = append(candidates, candidate{n, ns})
 			}
 		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return a.endedAt.Compare(b.endedAt) })
 	for _, c := range candidates {
-		if c.in.takesRoom(c.Name) {
+		if c.in.dropWouldHelp(c.Name) {
 			c.in.drop(c.Name)
 		}
 	}
@@ -204,7 +206,7 @@ func MakeRoom[C any](all ...*Names[C]) {
 func (ns *Names[C]) drop(n *Name[C]) {
 	ns.byPhase[kept].Remove(n)
 	delete(ns.byValue, n.Value)
-	ns.giveBack(n)
+	ns.returnSeries(n)
 	if ns.spec.Drop != nil {
 		ns.spec.Drop(n.Counts)
 	}
@@ -230,15 +232,15 @@ func (ns *Names[C]) add(value string) *Name[C] {
 	if ns.spec.Shared {
 		value = Intern(value)
 	}
-	cost := ns.cost(value)
-	if cost > 0 && !ns.admit(value, cost) {
+	series := ns.seriesOf(value)
+	if series > 0 && !ns.admit(value, series) {
 		if n := ns.byValue[Other]; n != nil {
 			return n
 		}
-		value, cost = Other, 0
+		value, series = Other, 0
 	}
-	ns.charge(inUse, cost)
-	ns.table.add(inUse, -cost) // admit has taken them too
+	ns.addSeries(inUse, series)
+	ns.table.add(inUse, -series) // admit has already added them to the Table
 
 	if ns.byValue == nil {
 		ns.byValue = map[string]*Name[C]{}
@@ -255,18 +257,19 @@ func (ns *Names[C]) add(value string) *Name[C] {
 	return n
 }
 
-func (ns *Names[C]) admit(value string, cost int) bool {
+func (ns *Names[C]) admit(value string, series int) bool {
 	switch {
 	case ns.spec.Shared:
-		return ns.table.admitShared(value, cost)
-	case ns.spec.Brings != nil && !ns.spec.Brings.hasRoomForOwner():
-		return ns.table.take(cost, false)
+		return ns.table.admitShared(value, series)
+	case ns.spec.SharedTable != nil && !ns.spec.SharedTable.hasRoomForOwner():
+		return ns.table.take(series, false)
 	}
-	return ns.table.admit(cost)
+	return ns.table.admit(series)
 }
 
-// cost is 0 for Other and for the empty value, which leaves the attribute out.
-func (ns *Names[C]) cost(value string) int {
+// seriesOf returns how many series a value counts as. Other counts as 0, and so does the empty
+// value, which leaves the attribute out.
+func (ns *Names[C]) seriesOf(value string) int {
 	if value == Other || value == "" {
 		return 0
 	}

@@ -1,12 +1,13 @@
 package core
 
-// An Owner is a set or a Name, which has [Names] that end and expire with it.
-// Each of those gives back just what it took, so their order does not matter.
+// An Owner is a set or a Name. It owns [Names], which end and expire with it. Each of the
+// owned Names returns to its Table exactly the series that it took, so their order does not
+// matter.
 type Owner struct {
 	phase phase
 	owned []interface {
 		setOwnerPhase(phase)
-		crowds() bool
+		usesOverfullTable() bool
 		free()
 	}
 }
@@ -20,10 +21,10 @@ func (o *Owner) setPhase(p phase) {
 	}
 }
 
-// crowds reports whether a name below o takes series of a crowded Table.
-func (o *Owner) crowds() bool {
+// usesOverfullTable reports whether any name below o has series in an overfull Table.
+func (o *Owner) usesOverfullTable() bool {
 	for _, names := range o.owned {
-		if names.crowds() {
+		if names.usesOverfullTable() {
 			return true
 		}
 	}
@@ -37,9 +38,9 @@ func (o *Owner) free() {
 	o.owned = nil
 }
 
-// charge changes the series that the names of one phase take. In the Table, a name
-// is at least as far on its way out as its Owner.
-func (ns *Names[C]) charge(p phase, series int) {
+// addSeries changes the number of series that the names in one phase take. The Table counts
+// them in that phase or in the Owner's phase, whichever is later.
+func (ns *Names[C]) addSeries(p phase, series int) {
 	ns.series[p] += series
 	ns.table.add(max(p, ns.ownerPhase), series)
 }
@@ -54,32 +55,32 @@ func (ns *Names[C]) setOwnerPhase(to phase) {
 	ns.ownerPhase = to
 }
 
-func (ns *Names[C]) crowds() bool {
+func (ns *Names[C]) usesOverfullTable() bool {
 	for n := range ns.All {
-		if ns.takesRoom(n) {
+		if ns.dropWouldHelp(n) {
 			return true
 		}
 	}
 	return false
 }
 
-// takesRoom reports whether to drop n would relieve a crowded Table.
-func (ns *Names[C]) takesRoom(n *Name[C]) bool {
-	return ns.cost(n.Value) > 0 && ns.table.crowded() || n.crowds()
+// dropWouldHelp reports whether dropping n would free series in an overfull Table.
+func (ns *Names[C]) dropWouldHelp(n *Name[C]) bool {
+	return ns.seriesOf(n.Value) > 0 && ns.table.overfull() || n.usesOverfullTable()
 }
 
 func (ns *Names[C]) free() {
 	for n := range ns.All {
-		ns.giveBack(n)
+		ns.returnSeries(n)
 	}
 }
 
-// giveBack returns to the Tables all that n and the names below it have taken.
-func (ns *Names[C]) giveBack(n *Name[C]) {
-	cost := ns.cost(n.Value)
-	ns.charge(n.phase, -cost)
-	if ns.spec.Shared && cost > 0 {
-		ns.table.dropShared(n.Value, cost)
+// returnSeries returns to the Tables all series of n and of the names below n.
+func (ns *Names[C]) returnSeries(n *Name[C]) {
+	series := ns.seriesOf(n.Value)
+	ns.addSeries(n.phase, -series)
+	if ns.spec.Shared && series > 0 {
+		ns.table.dropShared(n.Value, series)
 	}
 	if n.Folded() {
 		ns.table.folded.Add(-int64(n.holders))

@@ -11,30 +11,30 @@ import (
 )
 
 const (
-	handlerWait = 50 * time.Millisecond // how long a report waits for the host's error handler
-	maxStuck    = 100                   // reports that a handler which hangs may hold up
+	handlerWait       = 50 * time.Millisecond // how long a report waits for the host's error handler
+	maxPendingReports = 100                   // bounds the goroutines that a hanging error handler can block
 )
 
 // A Registry holds every kind of set that is exported through one provider.
 type Registry struct {
 	Limits Limits // constant
 
-	kinds      atomic.Pointer[[]*Kind]
-	first      atomic.Pointer[Kind] // the one that the provider collects first
-	toldOfFold atomic.Bool
-	reporting  atomic.Int64
+	kinds        atomic.Pointer[[]*Kind]
+	first        atomic.Pointer[Kind] // the kind that the provider collects first
+	foldReported atomic.Bool
+	reporting    atomic.Int64
 }
 
-// Add makes k a part of each collection. Calls of it must not overlap.
+// Add makes k a part of each collection. Calls of Add must not overlap.
 func (r *Registry) Add(k *Kind) { r.kinds.Store(new(append(r.Kinds(), k))) }
 
-// Kinds returns the kinds in the order of their adding.
+// Kinds returns the kinds in the order in which they were added.
 func (r *Registry) Kinds() []*Kind { return *cmp.Or(r.kinds.Load(), new([]*Kind)) }
 
 // Report passes errs to otel.Handle on another goroutine, and waits only briefly.
 // The handler is the host's code: it may panic, take its locks or call a set.
 func (r *Registry) Report(errs ...error) {
-	if len(errs) == 0 || r.reporting.Load() >= maxStuck {
+	if len(errs) == 0 || r.reporting.Load() >= maxPendingReports {
 		return
 	}
 	r.reporting.Add(1)
@@ -55,8 +55,8 @@ func (r *Registry) Report(errs ...error) {
 
 // Collect returns the open and lingering sets of k, ready to be read.
 //
-// The SDK runs the callback of each kind in turn, always in the same order. The
-// first calls the host's functions for them all, so that those share one deadline.
+// The SDK runs the callback of each kind in turn, always in the same order. The first callback
+// calls the host's functions of all kinds, so that those functions share one deadline.
 func (r *Registry) Collect(ctx context.Context, k *Kind) []*Instance {
 	r.first.CompareAndSwap(nil, k)
 	if r.first.Load() == k {
@@ -75,9 +75,9 @@ func (r *Registry) prepare(ctx context.Context) {
 	errs, _ := runAll(ctx, calls)
 
 	for _, k := range r.Kinds() {
-		k.foldAhead()
+		k.foldEarly()
 		for t := range k.allTables {
-			if t.refused.Load() && !r.toldOfFold.Swap(true) {
+			if t.refused.Load() && !r.foldReported.Swap(true) {
 				errs = append(errs, fmt.Errorf("%s: the limit of %d series is reached, so further ones are added up under %s; raise instrument.WithSeriesLimit",
 					k.Name, t.limits.Live, Other))
 			}

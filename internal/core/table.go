@@ -6,18 +6,19 @@ import (
 	"time"
 )
 
-// Limits holds the settings of a Registry that bound its series.
+// Limits holds the settings of a Registry that bound its series. Each number is the most
+// series of one metric.
 type Limits struct {
-	Live    int // series of one metric with names that are in use
-	Total   int // the same, together with those whose names linger
-	Room    int // the same, together with those whose names are kept
-	Ceiling int // series of one metric in all, as the SDK allows
+	Live    int // with names that are in use
+	Total   int // with names that are in use or linger
+	Room    int // with names in any phase; beyond it, kept names are dropped
+	Ceiling int // of any sort, as the SDK allows
 
 	Retention    time.Duration
 	KeepCounters time.Duration // for the names whose counters outlast the retention
 }
 
-// A phase is how far a name is on its way out.
+// A phase says whether a name has ended, and how long ago.
 type phase uint8
 
 const (
@@ -28,8 +29,9 @@ const (
 	phases
 )
 
-// sharedValues is how many values of a shared attribute get series even in a full Table.
-const sharedValues = 100
+// Even in a full Table, up to minSharedValues values of a shared attribute get their own
+// series.
+const minSharedValues = 100
 
 // A Table counts the series that the values of one attribute take, over all sets
 // of a kind. It alone decides whether a value gets its own series or is folded
@@ -42,27 +44,27 @@ type Table struct {
 	folded  atomic.Int64 // holders of Other
 	refused atomic.Bool  // a value has been folded
 
-	admitting sync.Mutex     // guards owners and distinct
-	owners    map[string]int // of each shared value
-	distinct  int            // the series that the shared values would take with one owner each
+	mu       sync.Mutex     // guards owners and distinct
+	owners   map[string]int // how many owners have each shared value
+	distinct int            // the series that the shared values would take with one owner each
 }
 
-// admit takes series for a new name, or reports that there is no room. Lingering
-// names stand in its way only once they have used up their own allowance, and kept
-// names never do.
+// admit takes series for a new name, and reports false if there is no room. Lingering names
+// count against the new name only beyond their own allowance, which is Total minus Live. Kept
+// names never count against it.
 func (t *Table) admit(series int) bool {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.take(series, t.hasRoom(series))
 }
 
 // admitShared is admit for a value that many owners have, such as a resource's name.
 // The value gets series under every owner or under none, so that a sum by it is true.
 func (t *Table) admitShared(value string, series int) bool {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	isKnown := t.owners[value] > 0
-	if !t.take(series, isKnown || t.hasRoom(series) || len(t.owners) < min(sharedValues, t.limits.Live/series)) {
+	if !t.take(series, isKnown || t.hasRoom(series) || len(t.owners) < min(minSharedValues, t.limits.Live/series)) {
 		return false
 	}
 	if t.owners == nil {
@@ -77,8 +79,8 @@ func (t *Table) admitShared(value string, series int) bool {
 
 // dropShared says that one owner no longer has a value from admitShared.
 func (t *Table) dropShared(value string, series int) {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.owners[value]--
 	if t.owners[value] == 0 {
 		delete(t.owners, value)
@@ -86,20 +88,21 @@ func (t *Table) dropShared(value string, series int) {
 	}
 }
 
-// hasRoomForOwner reports whether another owner may bring its shared values. A Table
-// that is full of distinct values has room, since it is those that fold.
+// hasRoomForOwner reports whether another owner may add series for the shared values. If the
+// Table is full mostly of distinct values, the answer is yes: further values are then folded,
+// and not further owners.
 func (t *Table) hasRoomForOwner() bool {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	repeated := t.count(inUse) + t.count(lingering) - t.distinct
 	return t.hasRoom(1) || repeated < t.limits.Live/2
 }
 
-// hasManyValues reports whether there are more shared values than are sure to get series.
+// hasManyValues reports whether there are more shared values than a full Table still admits.
 func (t *Table) hasManyValues() bool {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
-	return len(t.owners) > sharedValues || t.distinct > t.limits.Live
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.owners) > minSharedValues || t.distinct > t.limits.Live
 }
 
 func (t *Table) hasRoom(series int) bool {
@@ -122,8 +125,8 @@ func (t *Table) SetFolded(n int) {
 	t.refused.Store(true)
 }
 
-// crowded reports whether kept names have to give way.
-func (t *Table) crowded() bool { return t.total() > t.limits.Room }
+// overfull reports whether kept names have to be dropped.
+func (t *Table) overfull() bool { return t.total() > t.limits.Room }
 
 func (t *Table) total() int              { return t.count(inUse) + t.count(lingering) + t.count(kept) }
 func (t *Table) count(p phase) int       { return int(t.series[p].Load()) }

@@ -9,10 +9,10 @@ import (
 // Other is the attribute value that stands for all those past the series limit.
 const Other = "_OTHER"
 
-// OpenEnded marks the open-ended attributes of a metric, by their position.
+// OpenEnded says, for each attribute of a metric, whether the attribute is open-ended.
 type OpenEnded []bool
 
-// Fold appends values to dst, with Other for each open-ended one.
+// Fold appends values to dst, with Other in place of each open-ended value that is not empty.
 func (open OpenEnded) Fold(dst, values []string) []string {
 	for i, v := range values {
 		if v != "" && open[i] {
@@ -33,7 +33,7 @@ func Clean(s string) string {
 	return string(appendClean(buf[:0], s))
 }
 
-// Intern is Clean for a value that recurs. It does not allocate for a recent one.
+// Intern is Clean for a value that recurs. It does not allocate for a recently used value.
 func Intern(s string) string {
 	if s == "" {
 		return ""

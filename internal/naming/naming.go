@@ -16,9 +16,9 @@ type Namer[T comparable] struct {
 	Stringer bool
 }
 
-// For returns the Namer of T, which is a string type, or an integer type or one
-// of also with a String method. Other types can hold what a map cannot hash or
-// never finds again, such as a slice in an interface, or NaN.
+// For returns the Namer of T. T must be a string type, one of the types in also, or an integer
+// type with a String method. Other types can hold values that a map cannot hash or never finds
+// again, such as a slice in an interface, or NaN.
 func For[T comparable](also ...reflect.Type) (Namer[T], error) {
 	var zero T
 	t, v := reflect.TypeFor[T](), reflect.ValueOf(&zero).Elem()
@@ -34,8 +34,8 @@ func For[T comparable](also ...reflect.Type) (Namer[T], error) {
 	return Namer[T]{stringer}, nil
 }
 
-// Name returns the name of v. If its String method panics, as one that indexes
-// a table does for a new value, the name is the bare value.
+// Name returns the name of v. A String method that indexes a table may panic for a new value.
+// The name is then the underlying number or string.
 func (n Namer[T]) Name(v T) string {
 	if n.Stringer {
 		if name, ok := callString(v); ok {
@@ -52,8 +52,8 @@ func (n Namer[T]) Name(v T) string {
 	}
 }
 
-// Distinct returns the names of values, as spell writes them. It fails if one
-// is empty, or if two values would share a series.
+// Distinct returns the names of values, as spell writes them. It fails if a name is empty, or
+// if two values would share a series.
 func (n Namer[T]) Distinct(values []T, spell func(string) string) ([]string, error) {
 	names, seen := make([]string, len(values)), map[string]T{}
 	for i, v := range values {

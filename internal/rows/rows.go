@@ -36,7 +36,7 @@ const (
 	Custom
 )
 
-// Resources names each resource in a metric's name, unit and help.
+// Resources has the words for each resource in a metric's name, unit and help.
 var Resources = [...]struct{ word, unit, noun string }{
 	CPU: {"cpu", "{cpu}", "CPU cores"}, Memory: {"memory", "By", "Memory"},
 	Disk: {"disk", "By", "Disk space"}, Custom: {"resource", "{unit}", "Custom resources"},
@@ -58,11 +58,11 @@ type Amounts struct {
 	instrument.Resources
 	Values                  [5]string            // of the row's attributes
 	NoCPU, NoMemory, NoDisk bool                 // left out, rather than 0
-	Of                      instrument.Resources // the denominators of a gauge
+	Of                      instrument.Resources // the denominators of a Ratio
 }
 
-// A Resource stands for four metrics: Prefix.cpu.Suffix and its like for
-// memory, disk and the custom resources.
+// A Resource declares four metrics: Prefix.cpu.Suffix, and the same for memory, disk and the
+// custom resources.
 type Resource[S any] struct {
 	Prefix, Suffix string
 	Help           string                 // with %s for the resource

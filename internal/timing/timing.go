@@ -33,7 +33,7 @@ type Timer struct {
 	in        *core.Instance
 	histogram *core.Histogram
 	values    []string
-	series    *core.Series // from the first sample, since a series lasts for ever
+	series    *core.Series // nil until the first sample, since the SDK never forgets a series
 }
 
 // NewTimer returns a Timer for the set's histogram of that name, with a value
@@ -54,7 +54,7 @@ func (t *Timer) Add(d time.Duration) Sample {
 	return Sample{t.series, d}
 }
 
-// AddUnder is Add for a d that is not negative, in the series of other values.
+// AddUnder is Add, but for the series with the given attribute values. d must not be negative.
 func (t *Timer) AddUnder(d time.Duration, values ...string) Sample {
 	Add(&t.Timing, d)
 	return Sample{t.histogram.Series(t.in, values...), d}
