@@ -28,21 +28,18 @@ type Job[S comparable] struct {
 	// Submitted is where the wait starts, for a job that was never held or placed.
 	Submitted time.Time
 
-	// Reasons. These three become attribute values, so use a few fixed words, such as
+	// The three reasons become attribute values, so use a few fixed words, such as
 	// "insufficient_quota", and never a message.
-
 	Reason        string // why the job waits, is held, went back to waiting or ended
 	RequeueReason string // why its last run ended in a requeue; takes precedence over Reason
 	Stall         string // why a job that holds resources makes no progress
 
-	// Texts for people, which [Scheduler.Jobs] returns. They are never attributes. They are
-	// kept without a copy, and cut at 256 and 1,024 bytes.
-
+	// Name and Message are for people, who see them through [Scheduler.Jobs]. They are never
+	// attributes. They are kept without a copy, and cut at 256 and 1,024 bytes.
 	Name    string
 	Message string // the scheduler's own words on why the job waits or was stopped
 
-	// Further times, for a host that sees its jobs late or misses states.
-
+	// These times are for a host that sees its jobs late or misses states.
 	WaitingSince time.Time // when the present wait began; if zero, Submitted or Requeued is used
 	Placed       time.Time // when it last became active; a forecast for a waiting job is ignored
 	Started      time.Time // when it began its work, after its latest placement
@@ -50,38 +47,32 @@ type Job[S comparable] struct {
 	Resized      time.Time // when it changed what it holds, in the report that first shows the change
 	Ended        time.Time // when it reached its terminal state
 
-	// The owner. With Queue, these fields are the job's [Account]. They are used only with
-	// [WithAccounts].
-
+	// With Queue, these fields are the job's [Account]. They are used only with [WithAccounts].
 	User, Priority string
 	Project        string // who pays: a team, a cost centre, a Slurm account
 	Pool           string // the pool in which Resources and Pending count
-
-	// The location. For parts that come and go one by one, see [Scheduler.PlacementObserved].
 
 	// Node is where the job uses its Resources while they are allocated.
 	Node string
 
 	// Placements are for a job that is in several places. While its resources are allocated,
 	// the job holds the sum of its placements, and Resources and Node are not used. For a
-	// waiting job without Resources, each placement is pending in its pool.
+	// waiting job without Resources, each placement is pending in its pool. For parts that
+	// come and go one by one, see [Scheduler.PlacementObserved].
 	Placements []Placement
 
-	// Demand beyond what the job holds, as of an application that has one of its three
-	// containers.
-
-	Pending instrument.Resources // beyond Resources
+	// Pending is what the job asks for beyond Resources, such as the other containers of an
+	// application that has one of three.
+	Pending instrument.Resources
 
 	// PendingSince is when an active job began to ask for Pending. From then on the job counts
 	// in the oldest wait, and among the waiting jobs under its Reason. If only WaitingSince is
 	// given, the job counts in the oldest wait alone.
 	PendingSince time.Time
 
-	// The host's own sums, for a poller whose scheduler keeps them.
-
-	// Consumed is what the job has consumed, in core-seconds, byte-seconds and seconds of each
-	// custom unit. Its rise since the last report is counted, in Pool, in place of the job's
-	// resources times the time.
+	// Consumed is for a poller whose scheduler keeps its own sums. It is what the job has
+	// consumed, in core-seconds, byte-seconds and seconds of each custom unit. Its rise since
+	// the last report is counted, in Pool, in place of the job's resources times the time.
 	//
 	// The host may carry the sum on over the job's runs, or restart it with each new Placed.
 	// At a new Placed, the set assumes a restart if the sum has fallen, or if the job's

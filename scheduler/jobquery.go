@@ -38,8 +38,9 @@ type Query struct {
 	Waits    bool   // only the jobs that count in the oldest wait
 	Stalled  bool   // only the jobs with a Stall
 
-	Measured, NotMeasured bool // only the jobs with a measurement of their use; only those without
-	NotIdle               bool // without the jobs that their measurements have given [StallIdle]
+	Measured    bool // only the jobs with a measurement of their use
+	NotMeasured bool // only the jobs without a measurement
+	NotIdle     bool // leaves out the jobs that have the stall [StallIdle] from their measurements
 
 	OrderBy Order
 	Offset  int // how many jobs to skip

@@ -182,7 +182,7 @@ func (s *state) addPartsToLevels(e *job, sign int64, now moment) {
 		case sign > 0:
 			s.addPartToLevels(e, p, sign, now)
 			s.journalPart(e, p, now, journal.Open, absent)
-		case e.extras.hasSum: // from now on only the host's sum counts
+		case e.extras.hasSum: // from now on only the host sum counts
 			s.journalPart(e, p, now, journal.Left, absent)
 			s.addPartToLevels(e, p, sign, now)
 		default:
