@@ -47,6 +47,7 @@ func TestLayers(t *testing.T) {
 	}
 	allowed["yarn"] = `^(instrument|scheduler|why)$|^internal/`
 	allowed["slurm"] = `^(instrument|scheduler|why|usage)$|^internal/`
+	allowed["internal/gpuuse"] = `^scheduler$`
 	allowed["nodemanager/events"] += `|^dispatcher$`
 	for pkg, pattern := range allowed {
 		for _, path := range list(t, pkg, "Imports") {

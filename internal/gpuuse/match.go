@@ -33,13 +33,14 @@ type jobRef struct {
 type job struct {
 	jobRef
 	name      string
-	since     time.Time // when it, or the last of its members, was placed
+	since     time.Time // when the job, or the last of its members, was placed
 	resources []string
-	held      int64     // of all those together
-	holdings  []*device // a shared one may come more than once
+	held      int64     // of all its resources together
+	holdings  []*device // a shared device may come more than once
+	whole     *job      // the job that this job is a member of, if any
 	use       scheduler.Use
 
-	wasMeasured bool // the set has a measurement of it
+	wasMeasured bool // the set has a measurement from an earlier round
 }
 
 // An assignment gives a job a device, or one replica of a shared device.
@@ -67,8 +68,8 @@ func holders(sets []Set, set int) map[string]*job {
 	return byID
 }
 
-// match returns the jobs that hold GPUs and were placed by a time, each with the devices that series give it.
-func match(sets []Set, means []series, devices map[string]*device, placedBy time.Time) []*job {
+// match returns the jobs that hold GPUs, each with the devices that the series give it.
+func match(sets []Set, means []series, devices map[string]*device) []*job {
 	first := holders(sets, 0)
 	assign(first, sets[0].ExporterID, means, devices)
 	all := slices.Collect(maps.Values(first))
@@ -76,14 +77,14 @@ func match(sets []Set, means []series, devices map[string]*device, placedBy time
 		for _, j := range holders(sets, set) {
 			for _, id := range sets[set].Members(j.id) {
 				if member := first[id]; member != nil {
-					j.holdings = append(j.holdings, member.holdings...)
+					j.holdings, member.whole = append(j.holdings, member.holdings...), j
 					j.since = slices.MaxFunc([]time.Time{j.since, member.since}, time.Time.Compare)
 				}
 			}
 			all = append(all, j)
 		}
 	}
-	return slices.DeleteFunc(all, func(j *job) bool { return j.since.After(placedBy) })
+	return all
 }
 
 // assign gives the jobs of the first set their holdings, and the devices their means.

@@ -21,7 +21,7 @@ const idlePeak = 0.01 // as in package scheduler
 type Reader struct {
 	prometheus api.Client
 	idleAfter  time.Duration
-	window     time.Duration // that a round looks back over
+	window     time.Duration // how far a round looks back
 
 	lastRound time.Time
 	unknown   map[jobRef]bool // the jobs that the last round could not measure
@@ -70,11 +70,12 @@ func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err 
 	}
 
 	now := time.Now()
-	jobs := match(sets, means, devices, now.Add(-r.settling()))
-	isUnmatched = len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j *job) bool { return len(j.holdings) > 0 })
+	jobs := match(sets, means, devices)
+	hasSettled := func(j *job) bool { return now.Sub(j.since) >= r.settling() }
+	isUnmatched = slices.ContainsFunc(jobs, hasSettled) && !slices.ContainsFunc(jobs, func(j *job) bool { return len(j.holdings) > 0 })
 	unknown := map[jobRef]bool{}
 	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
-		if !j.measure() {
+		if !hasSettled(j) || !j.measure() {
 			unknown[j.jobRef] = true
 		}
 		return unknown[j.jobRef]
@@ -84,6 +85,12 @@ func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err 
 	}
 	r.lastRound, r.unknown = now, unknown
 	for _, j := range jobs {
+		// To end a member ends the whole job's work, so a member is idle for no longer than the whole job.
+		if w := j.whole; w != nil && (unknown[w.jobRef] || w.use.Peak >= idlePeak) {
+			j.use.IdleSince = now
+		} else if w != nil && !w.use.IdleSince.IsZero() {
+			j.use.IdleSince = w.use.IdleSince
+		}
 		for _, resource := range j.resources {
 			sets[j.set].Scheduler.JobMeasured(j.id, resource, j.use)
 		}
@@ -91,7 +98,7 @@ func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err 
 	return isUnmatched, nil
 }
 
-// dateIdleJobs gives an IdleSince to the jobs that do no work, and of which some samples were in no round's window.
+// dateIdleJobs reads from the history since when a job has done no work, unless earlier rounds have seen all of that time.
 func (r *Reader) dateIdleJobs(ctx context.Context, jobs []*job, now time.Time, serverNow number, devices int) error {
 	isInTime := now.Sub(r.lastRound) <= r.window
 	undated := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool {

@@ -104,11 +104,13 @@ func TestAWorkloadIsMeasuredByAllItsPods(t *testing.T) {
 	for id, n := range map[string]int64{"train": 2, "partly": 2, "restarted": 1} {
 		workloads.place(id, day, gpus(n))
 	}
-	p := gputest.Serve(t, gputest.Device{Name: "1", Pod: "a", Mean: 1, Peak: 1}, gputest.Device{Name: "2", Pod: "b"}, gputest.Device{Name: "3", Pod: "c"}, gputest.Device{Name: "4", Pod: "new"})
+	p := gputest.Serve(t, gputest.Device{Name: "1", Pod: "a", Mean: 1, Peak: 1}, gputest.Device{Name: "2", Pod: "b", IdleFor: day},
+		gputest.Device{Name: "3", Pod: "c", IdleFor: day}, gputest.Device{Name: "4", Pod: "new"})
 	ofWorkloads := workloads.asSet()
 	ofWorkloads.Members = func(id string) []string { return members[id] }
 	testutil.Must(newReader(p.URL).Round(t.Context(), pods.asSet(), ofWorkloads))
 	testutil.WantEqual(t, workloads.describe(), "train 0.5 1")
+	testutil.WantEqual(t, pods.describe(), "a 1 1; b 0m; c 0m")
 }
 
 func TestSeriesThatMatchNoJobAreReported(t *testing.T) {
