@@ -95,7 +95,7 @@ func (c *gpuCluster) place(name string, gpus int64, at time.Time) {
 	if !strings.Contains(name, "/") {
 		full = "ml/" + name
 	}
-	c.JobSubmitted(id, scheduler.Job[string]{Name: full, State: "running", Placed: at, Resources: instrument.Resources{Custom: map[string]int64{"gpu": gpus}}})
+	c.JobSubmitted(id, scheduler.Job[string]{Name: full, State: "running", Placed: at, Node: "n", Resources: instrument.Resources{Custom: map[string]int64{"gpu": gpus}}})
 }
 
 // round returns "MEAN PEAK", with any stall, for each job that is measured.
@@ -193,11 +193,12 @@ func TestSlurmsJobsAreMeasured(t *testing.T) {
 	e := startGPUExporter(t, map[string]string{
 		"plain": dcgm("a", `hpc_job="41"`, util, 100) + dcgm("b", `hpc_job="41"`, util, 50) + dcgm("c", `hpc_job="42"`, util, 0) + dcgm("free", "", util, 0) +
 			dcgm("d", `hpc_job="44"`, util, 60) + dcgm("d", `hpc_job="45"`, util, 60) +
-			`gpu_gfx_activity{gpu_id="0",serial_number="s",namespace="",pod="",job_id="43"} 10` + "\n",
+			`gpu_gfx_activity{gpu_id="0",serial_number="s",hostname="n",namespace="",pod="",job_id="43"} 10` + "\n" +
+			`DCGM_FI_DEV_GPU_UTIL{UUID="e",Hostname="of-another-cluster",hpc_job="46"} 0` + "\n",
 	})
-	ids := map[string]string{"40_1": "41", "40_2": "42", "43": "43", "44": "44", "45": "45"}
+	ids := map[string]string{"40_1": "41", "40_2": "42", "43": "43", "44": "44", "45": "45", "46": "46"}
 	awaitFirstRound(t, func() *gpuCluster {
-		c := newGPUCluster(t, e.URL, map[string]int64{"40_1": 2, "40_2": 1, "43": 1, "44": 1, "45": 1, "unknown": 1})
+		c := newGPUCluster(t, e.URL, map[string]int64{"40_1": 2, "40_2": 1, "43": 1, "44": 1, "45": 1, "46": 1, "unknown": 1})
 		c.set.ExporterID = func(id string) string { return ids[id] }
 		return c
 	}, map[string]string{"40_1": "75 100", "40_2": "0 0 idle", "43": "10 10", "44": "30 60", "45": "30 60"})

@@ -3,6 +3,7 @@ package gpuuse
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clustermeter/clustermeter/scheduler"
@@ -34,6 +35,7 @@ type job struct {
 	jobRef
 	name      string
 	since     time.Time // when the job, or the last of its members, was placed
+	nodes     []string
 	resources []string
 	held      int64     // of all its resources together
 	holdings  []*device // a shared device may come more than once
@@ -46,6 +48,7 @@ type job struct {
 // An assignment gives a job a device, or one replica of a shared device.
 type assignment struct {
 	job     *job
+	device  *device
 	replica string
 }
 
@@ -59,7 +62,7 @@ func holders(sets []Set, set int) map[string]*job {
 			if n == 0 {
 				continue
 			} else if j == nil {
-				j = &job{jobRef: jobRef{set, info.ID}, name: info.Name, since: info.Since, wasMeasured: len(info.Use) > 0}
+				j = &job{jobRef: jobRef{set, info.ID}, name: info.Name, since: info.Since, nodes: info.Nodes, wasMeasured: len(info.Use) > 0}
 				byID[info.ID] = j
 			}
 			j.resources, j.held = append(j.resources, resource), j.held+n
@@ -97,15 +100,42 @@ func assign(jobs map[string]*job, exporterID func(string) string, means []series
 		byName[j.name] = j
 	}
 	delete(byName, "")
+	var onItsNodes, elsewhere []assignment
 	for _, mean := range means {
 		d, h := devices[mean.Labels.Device], parseHolder(mean.Labels.Holder)
-		name := h.pod
+		j := byName[h.pod]
 		if exporterID != nil {
-			name = h.job
+			j = byName[h.job]
 		}
-		// Two scrapes of one exporter give the same assignment twice.
-		if a := (assignment{byName[name], h.replica}); a.job != nil && d != nil && !slices.Contains(d.holders, a) {
-			d.mean, d.holders, a.job.holdings = float64(mean.Point[1]), append(d.holders, a), append(a.job.holdings, d)
+		if j == nil || d == nil {
+			continue
+		}
+		d.mean = float64(mean.Point[1])
+		if a := (assignment{j, d, h.replica}); h.host == "" || j.isOn(h.host) {
+			onItsNodes = append(onItsNodes, a)
+		} else {
+			elsewhere = append(elsewhere, a)
 		}
 	}
+	// A Prometheus may also have another cluster's series, with the same job ids and pod names.
+	// The hosts tell the clusters apart, unless the exporters do not know their nodes' names.
+	assignments := onItsNodes
+	if len(assignments) == 0 {
+		assignments = elsewhere
+	}
+	for _, a := range assignments {
+		// Two scrapes of one exporter give the same assignment twice.
+		if !slices.Contains(a.device.holders, a) {
+			a.device.holders, a.job.holdings = append(a.device.holders, a), append(a.job.holdings, a.device)
+		}
+	}
+}
+
+// isOn compares host names without their domains.
+func (j *job) isOn(host string) bool {
+	host, _, _ = strings.Cut(host, ".")
+	return slices.ContainsFunc(j.nodes, func(node string) bool {
+		node, _, _ = strings.Cut(node, ".")
+		return strings.EqualFold(node, host)
+	})
 }

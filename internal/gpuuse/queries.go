@@ -42,7 +42,7 @@ var (
 	holderLabels = [...]string{
 		"pod_namespace", "exported_exported_namespace", "exported_namespace", "namespace",
 		"pod_name", "exported_exported_pod", "exported_pod", "pod",
-		"hpc_job", "job_id", "vgpu",
+		"hpc_job", "job_id", "Hostname", "hostname", "vgpu",
 	}
 )
 
@@ -55,6 +55,7 @@ const (
 type holder struct {
 	pod     string // NAMESPACE/NAME; for a free device, that may be the exporter's own
 	job     string // Slurm's id
+	host    string // the node, or in some set-ups the exporter's pod or container
 	replica string // of a device that is shared
 }
 
@@ -63,7 +64,7 @@ func parseHolder(joined string) holder {
 	for i := range v {
 		v[i], joined, _ = strings.Cut(joined, separator)
 	}
-	return holder{cmp.Or(v[:4]...) + "/" + cmp.Or(v[4:8]...), cmp.Or(v[8:10]...), v[10]}
+	return holder{cmp.Or(v[:4]...) + "/" + cmp.Or(v[4:8]...), cmp.Or(v[8:10]...), cmp.Or(v[10:12]...), v[12]}
 }
 
 func join(expression, into string, labels []string) string {

@@ -30,7 +30,7 @@ func newSet(t testing.TB) set {
 }
 
 func (s set) place(id string, ago time.Duration, gpus map[string]int64) {
-	s.JobObserved(id, scheduler.Job[string]{Name: "ml/" + id, State: "running", Placed: time.Now().Add(-ago), Resources: instrument.Resources{Custom: gpus}})
+	s.JobObserved(id, scheduler.Job[string]{Name: "ml/" + id, State: "running", Node: "n-1", Placed: time.Now().Add(-ago), Resources: instrument.Resources{Custom: gpus}})
 }
 
 func (s set) asSet() gpuuse.Set { return gpuuse.Set{Scheduler: s, GPUs: []string{"gpu", "mig"}} }
@@ -113,6 +113,21 @@ func TestAWorkloadIsMeasuredByAllItsPods(t *testing.T) {
 	testutil.WantEqual(t, pods.describe(), "a 1 1; b 0m; c 0m")
 }
 
+func TestAnotherClustersSeriesAreLeftOut(t *testing.T) {
+	s := newSet(t)
+	s.place("in-both", day, gpus(1))
+	s.place("unscraped", day, gpus(1))
+	p := gputest.Serve(t,
+		gputest.Device{Name: "a", Pod: "in-both", Host: "N-1.example.com", Mean: 1, Peak: 1},
+		gputest.Device{Name: "b", Pod: "in-both", Host: "other", IdleFor: day}, gputest.Device{Name: "c", Pod: "unscraped", Host: "other", IdleFor: day})
+	testutil.Must(newReader(p.URL).Round(t.Context(), s.asSet()))
+	testutil.WantEqual(t, s.describe(), "in-both 1 1")
+
+	p = gputest.Serve(t, gputest.Device{Name: "a", Pod: "in-both", Host: "dcgm-exporter-x7k2p", Mean: 0.5, Peak: 1})
+	testutil.Must(newReader(p.URL).Round(t.Context(), s.asSet()))
+	testutil.WantEqual(t, s.describe(), "in-both 0.5 1")
+}
+
 func TestSeriesThatMatchNoJobAreReported(t *testing.T) {
 	s, p := newSet(t), gputest.Serve(t, gputest.Device{Name: "a", Pod: "exporter"})
 	s.place("new", time.Minute, gpus(1))
@@ -186,7 +201,7 @@ func BenchmarkRound(b *testing.B) {
 	for i := range 20_000 {
 		pod, use := "training-job-worker-"+strconv.Itoa(i), float64(i%5)/7
 		s.place(pod, day, gpus(1))
-		devices = append(devices, gputest.Device{Name: fmt.Sprintf("GPU-bc5610b9-79c8-fedd-8899-%012d", i), Pod: pod, Mean: use, Peak: use, IdleFor: day})
+		devices = append(devices, gputest.Device{Name: fmt.Sprintf("GPU-bc5610b9-79c8-fedd-8899-%012d", i), Pod: pod, Mean: use, Peak: use, IdleFor: day, Host: "n-1"})
 	}
 	url := gputest.Serve(b, devices...).URL
 	running := newReader(url)

@@ -16,6 +16,7 @@ import (
 // A Device is held by a pod in the namespace ml, or by a job of Slurm's.
 type Device struct {
 	Name, Pod, Job string
+	Host           string
 	Mean, Peak     float64
 	IdleFor, GapAt time.Duration // of its history, if its Peak is 0
 }
@@ -58,7 +59,7 @@ func answer(r *http.Request, devices []Device) []byte {
 				results = append(results, fmt.Sprintf(`{"metric":{"device":%q},"values":[%s]}`, d.Name, d.history(int(start), int(step))))
 			}
 		case strings.Contains(r.Form.Get("query"), "avg_over_time"):
-			results = append(results, fmt.Sprintf(`{"metric":{"device":%q,"holder":"  ml gpu-operator   %s exporter %s  "},"value":[%d,"%v"]}`, d.Name, d.Pod, d.Job, now, d.Mean))
+			results = append(results, fmt.Sprintf(`{"metric":{"device":%q,"holder":"  ml gpu-operator   %s exporter %s  %s  "},"value":[%d,"%v"]}`, d.Name, d.Pod, d.Job, d.Host, now, d.Mean))
 		default:
 			results = append(results, fmt.Sprintf(`{"metric":{"device":%q},"value":[%d,"%v"]}`, d.Name, now, d.Peak))
 		}
