@@ -16,7 +16,7 @@ import (
 	"github.com/clustermeter/clustermeter/web"
 )
 
-// page is the page of a Run.
+// page holds what -web needs.
 type page struct {
 	address, configFile string // of -web and -web-config
 	listener            *web.Listener
@@ -46,7 +46,7 @@ func (r *Run) checkPageFlags(given func(...string) bool) error {
 // ServesPage reports whether -web was given.
 func (r *Run) ServesPage() bool { return r.address != "" }
 
-// A feed gives the page the clusters of a Run, with how current each is.
+// A feed gives the page the clusters of a Run, and says how current each cluster is.
 type feed struct {
 	source   Source
 	interval time.Duration
@@ -70,10 +70,10 @@ func (f *feed) Clusters() (all []report.Cluster) {
 		} else if c.Health != nil {
 			cluster.ReadAt, cluster.Err = c.Health()
 		}
-		if gpus := c.poller.gpus; gpus != nil { // their outage makes no other figure stale
+		if gpus := c.poller.gpus; gpus != nil { // an outage of Prometheus makes no other figure stale
 			latest := gpus.latest.Load()
 			if cluster.Notes = slices.Concat(cluster.Notes, latest.Notes); latest.Err != nil {
-				cluster.Notes = append(cluster.Notes, "the GPUs' use is not being measured, for an error in "+latest.Err.Error())
+				cluster.Notes = append(cluster.Notes, "the GPUs' use is not being measured, because of an error in "+latest.Err.Error())
 			}
 		}
 		all = append(all, cluster)
@@ -86,7 +86,7 @@ func (f *feed) JSON(reports map[string]*Report) any {
 	return json
 }
 
-// pollTimes are the ends of the latest polls that read all of a cluster, and some of it.
+// pollTimes holds when a poll last read the whole cluster, and when a poll last read any part of it.
 type pollTimes struct{ whole, partly time.Time }
 
 func (p *poller) noteTimes(polled *Polled) {

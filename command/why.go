@@ -17,7 +17,7 @@ func (r *Run) explain(clusters []*Cluster) int {
 	if failure, ok := errors.AsType[*report.LookupError](err); ok {
 		r.Log("%v", failure)
 		for _, line := range failure.Candidates {
-			_, _ = r.Stderr.Write([]byte("  " + printable.Escape(line.String()) + "\n")) // nowhere is left to report to
+			_, _ = r.Stderr.Write([]byte("  " + printable.Escape(line.String()) + "\n")) // an error of stderr cannot be reported
 		}
 		return ExitFailed
 	}

@@ -62,7 +62,7 @@ type listedJob struct {
 	WastedHours float64  `json:"wasted_hours,omitempty"`
 }
 
-// jobsAPI lists the jobs of one set after those of another.
+// jobsAPI lists the jobs of all sets, one set after another.
 func jobsAPI(v *view) (response, error) {
 	_, setErr := v.set()
 	limit, limitErr := v.integer("limit", 100, 1, maxListed)

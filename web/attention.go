@@ -23,13 +23,13 @@ type finding struct {
 // maxNamed is how many jobs or nodes one finding names.
 const maxNamed = 3
 
-// A kind of finding has its place in the list.
+// Findings are listed in the order of their kinds.
 type kind int
 
 const (
 	stalled kind = iota
 	idle
-	stuck
+	cannotStart
 	fragmented
 	outOfService
 	waiting
@@ -39,7 +39,7 @@ func (k kind) String() string {
 	return [...]string{"Stalled", "Idle", "Cannot start", "Fragmented", "Out of service", "Waiting"}[k]
 }
 
-// Class returns the class that draws the kind.
+// Class returns the CSS class of the kind.
 func (k kind) Class() string { return [...]string{"bad", "warn", "bad", "warn", "warn", "calm"}[k] }
 
 func sortFindings(all []finding) {
@@ -48,7 +48,7 @@ func sortFindings(all []finding) {
 	})
 }
 
-// firstJobs returns the first job of each total, as far as those still live.
+// firstJobs returns the first job of each total by its id, unless the job has ended meanwhile.
 func firstJobs(set *report.Set, totals []scheduler.Total) map[string]*scheduler.JobInfo {
 	byID, ids := map[string]*scheduler.JobInfo{}, []string{}
 	for _, t := range totals {
@@ -62,8 +62,8 @@ func firstJobs(set *report.Set, totals []scheduler.Total) map[string]*scheduler.
 	return byID
 }
 
-// jobFindings takes totals by state, of a queue or of all, and has a finding for each stall and each reason
-// to wait. It leaves out a reason that will pass, if no job has waited for it for the least wait.
+// jobFindings takes totals by state, and returns a finding for each stall and each reason to wait. It leaves
+// out a reason for which no job has waited as long as leastWait, unless the reason means that jobs can never start.
 func (v *view) jobFindings(set *report.Set, queue string, totals []scheduler.Total, leastWait time.Duration) (all []finding) {
 	firsts, now := firstJobs(set, totals), set.Scheduler.Now()
 	for _, t := range totals {
@@ -82,7 +82,7 @@ func (v *view) jobFindings(set *report.Set, queue string, totals []scheduler.Tot
 			f.Kind, status, amounts = waiting, "waiting", set.Amounts(t.Pending)
 			verb = strings.TrimSuffix(agree(t.Jobs, " waits for ", " wait for ")+v.amounts(amounts), " for ")
 			if set.CauseOf(j).Never {
-				f.Kind = stuck
+				f.Kind = cannotStart
 			}
 		}
 		reason := cmp.Or(t.Stall, t.Reason)
@@ -105,7 +105,7 @@ func inQueue(name string) scheduler.Query {
 	return scheduler.Query{Queue: name}
 }
 
-// fragmentation has a finding for each pool that has enough free for a job that waits for room, but on no one node.
+// fragmentation returns a finding for each pool that has enough free for a job that waits for room, but not on any single node.
 // It looks at the job that has waited the longest for each reason.
 func (v *view) fragmentation(pools []*pool) (all []finding) {
 	set := &v.cluster.Sets[0]
@@ -130,12 +130,12 @@ func (v *view) fragmentation(pools []*pool) (all []finding) {
 	return all
 }
 
-// isFor reports whether what waits in a pool of a set waits for a pool of nodes.
+// isFor reports whether the jobs that name a pool in a set wait for the nodes of p.
 func isFor(set *report.Set, name string, p *pool, all []*pool) bool {
 	return name == p.name || name == "" && set.NoPool == "" && len(all) == 1
 }
 
-// nodeFindings has a finding for each reason for which nodes take no jobs, and one for broken devices.
+// nodeFindings returns a finding for each reason for which nodes take no jobs, and one for broken devices.
 func (v *view) nodeFindings(pools []*pool) (all []finding) {
 	type group struct {
 		nodes   []string

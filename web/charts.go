@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -37,22 +38,37 @@ func stacked(shares []share) (b bar) {
 
 // quotaBar shows what is held, the busy part of it, the room up to the limit, and the guarantee as a mark.
 func quotaBar(l load, guaranteed, limit, scale float64) (b bar) {
-	held := l.held
-	if limit > held {
+	if limit > l.held {
 		b.Pieces = append(b.Pieces, piece{"free", "0", percent(min(limit, scale), scale)})
 	}
-	if limit == 0 && guaranteed > held {
+	if limit == 0 && guaranteed > l.held {
 		b.Pieces = append(b.Pieces, piece{"track", "0", percent(guaranteed, scale)})
 	}
-	for _, s := range []share{{"held", held}, {"underused", l.measured}, {"busy", l.busy}} { // each covers a part of the last
-		if s.n > 0 {
-			b.Pieces = append(b.Pieces, piece{s.class, "0", percent(s.n, scale)})
-		}
+	if l.held > l.measured {
+		b.Pieces = append(b.Pieces, piece{"held", "0", percent(l.held, scale)})
+	}
+	if l.measured > l.busy {
+		b.Pieces = append(b.Pieces, piece{"underused", "0", percent(l.measured, scale)})
+	}
+	if l.busy > 0 {
+		b.Pieces = append(b.Pieces, piece{"busy", "0", percent(l.busy, scale)})
 	}
 	if guaranteed > 0 {
 		b.Marks = append(b.Marks, piece{Class: "mark", X: percent(guaranteed, scale)})
 	}
 	return b
+}
+
+// quotaKeys returns a key for each class that some quota bars have.
+func quotaKeys(bars []bar) []keyedFigure {
+	all := []keyedFigure{
+		{"busy", plain("busy")}, {"underused", plain("underused or idle")}, {"held", plain("held")}, {"free", plain("room up to the limit")}, {"mark", plain("guarantee")},
+	}
+	return where(all, func(key keyedFigure) bool {
+		return slices.ContainsFunc(bars, func(b bar) bool {
+			return slices.ContainsFunc(slices.Concat(b.Pieces, b.Marks), func(p piece) bool { return p.Class == key.Class })
+		})
+	})
 }
 
 // A graph is paths in a box of graphSize on each side, which is stretched to fit. Its labels are text beside the box.
@@ -67,7 +83,7 @@ type graphPath struct{ Class, D, Tip string }
 
 const graphSize = 1000
 
-// axis returns a round amount that is at least the largest, and whose half is round too.
+// axis returns a round amount for the top of a y axis: at least largest, and with a round half.
 func axis(largest float64, isBinary bool) float64 {
 	unit := 1.0
 	for isBinary && largest >= 1024*unit {
@@ -85,7 +101,7 @@ func axis(largest float64, isBinary bool) float64 {
 // A point is in shares of the graph's width and height. A y that is NaN interrupts a path.
 type point struct{ x, y float64 }
 
-// steps returns a path that keeps each value until the next point, closed to the ground if it is an area.
+// steps returns a path that keeps each value until the next point, closed along the x axis if it is an area.
 func steps(points []point, isArea bool) string {
 	var d strings.Builder
 	var last float64

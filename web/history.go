@@ -22,14 +22,14 @@ type history struct {
 	byCluster map[string][]sample
 }
 
-// A sample is constant. One of a stale cluster has only its time.
+// A sample is never changed. The sample of a stale cluster has only its time.
 type sample struct {
 	at             time.Time
 	held, capacity report.Amounts
 	waiting        []report.Amounts // in each set
 }
 
-// sample adds the present, unless that has just been done.
+// sample adds the present, unless the last sample is recent.
 func (h *history) sample(c *report.Cluster) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -38,7 +38,7 @@ func (v *view) choice(key string, options []option) (string, error) {
 	return v.oneOf(key, values...)
 }
 
-// chosen marks the options that the parameters have.
+// chosen returns the options, and marks those that the request has chosen.
 func (v *view) chosen(key string, options []option) []option {
 	options = slices.Clone(options)
 	for i := range options {
@@ -90,7 +90,7 @@ type jobList struct {
 	Word, QueueWord   string
 	Sets              []link
 	Statuses, Orders  []option
-	Filters           []filter // that the form has no field for
+	Filters           []filter // the parameters that the form has no field for
 	IsFiltered        bool
 	Summary           string
 	Rows              []jobRow
@@ -166,7 +166,7 @@ func jobsPage(v *view) (response, error) {
 	return v.render("jobs", page)
 }
 
-// read makes the tabs of the sets, and returns the jobs of one. Unless a set was asked for, that is the last in which a job matches.
+// read makes a tab for each set, and returns the jobs of the set that was asked for, or else of the last set in which a job matches.
 func (l *jobList) read(set *report.Set, query scheduler.Query) (_ *report.Set, jobs []scheduler.JobInfo, total scheduler.Total) {
 	sets := l.cluster.Sets
 	for i := range sets {
@@ -206,7 +206,7 @@ func (l *jobList) addRow(set *report.Set, j *scheduler.JobInfo) {
 	if row.Busy = report.Percent(report.BusyShare(j)); row.Busy == "" && slices.ContainsFunc(set.Amounts(j.Holds).Names(), report.IsGPU) {
 		row.Busy = "unknown"
 	}
-	if j.Class != scheduler.ClassHeld && j.Class != scheduler.ClassEnding { // such a state has no sure start
+	if j.Class != scheduler.ClassHeld && j.Class != scheduler.ClassEnding { // the start of those states may be unknown
 		row.Age = report.Age(set.Scheduler.Now().Sub(j.Since))
 	}
 	l.Rows, l.HasUsers, l.HasNode = append(l.Rows, row), l.HasUsers || j.User != "", l.HasNode || len(j.Nodes) > 0

@@ -93,7 +93,7 @@ func nodesPage(v *view) (response, error) {
 		page.Statuses = where(page.Statuses, func(o option) bool { return o.Value != "idle" })
 	}
 	page.Pools = first(page.Pools, maxOptions)
-	// Each pool on a page has its heading, which weighs as much as several nodes.
+	// Each pool on a page has its heading, which takes as many bytes as several nodes.
 	if page.Pager, err = v.paged(len(all), max(nodesPerPage-4*len(pools), nodesPerPage/4)); err != nil {
 		return response{}, err
 	}
@@ -108,8 +108,8 @@ func nodesPage(v *view) (response, error) {
 	return v.render("nodes", page)
 }
 
-// chooseResourcesOfNodes goes by the resources of the node that is searched for, if that has
-// none of the usual ones. So a link to a node without GPUs leads to the node.
+// chooseResourcesOfNodes shows the resources of the node that is searched for, if the node has
+// none of the resources that the page would show. So a link to a node without GPUs leads to the node.
 func (v *view) chooseResourcesOfNodes() {
 	set := &v.cluster.Sets[0]
 	var all, own instrument.Resources
@@ -161,7 +161,7 @@ func (l *nodeList) section(p *pool) poolSection {
 	return section
 }
 
-// hasCells reports whether a node's supply with an index is of a few devices.
+// hasCells reports whether a node has so few devices of the resource l.shown[index] that each gets a cell.
 func (l *nodeList) hasCells(index int, n *node) bool {
 	return l.shown[index] != "cpu" && !report.IsBytes(l.shown[index]) && n.supplies[index].total() <= maxCells
 }

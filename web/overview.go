@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	longWait    = 5 * time.Minute // from which on a wait needs attention
+	longWait    = 5 * time.Minute // a wait this long needs attention
 	maxFindings = 8
 	maxCards    = 12
 	maxFlavors  = 50
@@ -27,7 +27,7 @@ type overview struct {
 	PoolWord    string
 	Cards       []poolCard
 	MorePools   int
-	AlsoWaiting []link // for none of the cards
+	AlsoWaiting []link // the demands that belong to no card
 
 	Queues  []queueTable
 	Pager   pager
@@ -96,9 +96,9 @@ func (o *overview) addHeadline(pools []*pool, reports []*report.Report) {
 	if all.total() > 0 {
 		inUse.held = all.allHeld()
 		text = figure(resource, inUse.held) + " of " + o.amount(resource, all.total())
-		rest = line{plain(", "), to(o.URL("nodes", "status", "free", "resource", resource), figure(resource, all.free)+" free", all.free), plain(". ")}
+		rest = line{plain(", "), linkIfAny(o.URL("nodes", "status", "free", "resource", resource), figure(resource, all.free)+" free", all.free), plain(". ")}
 	}
-	o.Headline = slices.Concat(line{to(jobs("holding"), text, inUse.held), plain(" held")}, inUse.aside(jobs("measured")), rest)
+	o.Headline = slices.Concat(line{linkIfAny(jobs("holding"), text, inUse.held), plain(" held")}, inUse.inBrackets(jobs("measured")), rest)
 
 	var waits line
 	var total int
@@ -141,7 +141,7 @@ func (v *view) demands() (all []*demand) {
 	return all
 }
 
-// addCards puts what waits beside the pool with the same name, which for a further set may be its flavor.
+// addCards shows each demand beside the pool of the same name. For Kueue's set, the name is a flavor's.
 func (o *overview) addCards(pools []*pool) {
 	demands := where(o.demands(), func(d *demand) bool {
 		return slices.ContainsFunc(o.shown, func(resource string) bool { return d.amounts[resource] > 0 })
@@ -190,7 +190,7 @@ func (o *overview) addFlavors(set *report.Set, r *report.Report) {
 	table := flavorTable{Word: set.Pool}
 	for _, f := range first(where(r.Flavors, func(f report.Flavor) bool { return slices.Contains(o.shown, f.Resource) }), maxFlavors) {
 		jobs := func(status string, n float64) link {
-			return to(o.setURL("jobs", set, "pool", f.Name, "status", status), figure(f.Resource, n), n)
+			return linkIfAny(o.setURL("jobs", set, "pool", f.Name, "status", status), figure(f.Resource, n), n)
 		}
 		row := flavorRow{Name: f.Name, Unit: o.unit(f.Resource), Quota: figure(f.Resource, f.Quota), Reserved: jobs("holding", f.Reserved), Unplaced: jobs("stalled", f.Unplaced)}
 		if f.HasNodes {

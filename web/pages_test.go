@@ -52,7 +52,7 @@ func TestAQueueSaysWhatPreemptionCost(t *testing.T) {
 	s.JobObserved("b", job{State: "done"})
 	s.JobObserved("c", job{Queue: "etl", State: "queued", Resources: gpus(2)})
 	wantText(t, get(t, web.Handler(s), "/queue?name=research", http.StatusOK), "2 jobs wait for 11 GPUs. 1 job is held back.",
-		"10.0 of the 16.0 GPU-hours in runs that are over were lost, which is 62%. 1 run was put back to wait (preempted).", "Below it")
+		"10.0 of the 16.0 GPU-hours of finished runs were lost, which is 62%. 1 run was put back to wait (preempted).", "Below it")
 	wantText(t, get(t, web.Handler(small()), "/queue?name=ml", http.StatusOK), "Queue in research ml", "8 GPUs · 4 guaranteed, limit 20", "Users u-1 5 GPUs u-2 3 GPUs")
 }
 

@@ -28,7 +28,6 @@ type queueDetail struct {
 	Headline      line
 	Quotas        []quotaRow
 	HidesQuotas   bool
-	HasBusy       bool
 	Findings      []finding
 	Waits         []string
 	Users, Jobs   []holder
@@ -59,7 +58,7 @@ func queuePage(v *view) (response, error) {
 	v.chooseResources(v.sizes())
 	name := v.params.Get("name")
 	if name == "" {
-		return response{}, refuse(http.StatusBadRequest, "the parameter name must be that of a %s", set.Queue)
+		return response{}, refuse(http.StatusBadRequest, "the parameter name must be the name of a %s", set.Queue)
 	}
 	snapshot, query := set.Scheduler.Snapshot(), inQueue(name)
 	totals := set.Scheduler.Totals(query, scheduler.PerState)
@@ -86,6 +85,15 @@ func queuePage(v *view) (response, error) {
 	return v.render("queue", page)
 }
 
+// Keys returns the keys of the quotas' bars.
+func (q *queueDetail) Keys() []keyedFigure {
+	var bars []bar
+	for _, row := range q.Quotas {
+		bars = append(bars, row.Bar)
+	}
+	return quotaKeys(bars)
+}
+
 func (q *queueDetail) jobsURL(pairs ...string) string {
 	return q.setURL("jobs", q.set, append([]string{"queue", q.name}, pairs...)...)
 }
@@ -110,7 +118,7 @@ func (q *queueDetail) addHeadline(totals []scheduler.Total) {
 			q.Headline = append(append(q.Headline, aside...), plain(". "))
 		}
 	}
-	say("holding", agree(jobs["holding"], "holds ", "hold "), cmp.Or(q.amounts(amounts["holding"]), "a place"), inUse.aside(q.jobsURL("status", "measured", "order", "held"))...)
+	say("holding", agree(jobs["holding"], "holds ", "hold "), cmp.Or(q.amounts(amounts["holding"]), "a place"), inUse.inBrackets(q.jobsURL("status", "measured", "order", "held"))...)
 	say("waiting", agree(jobs["waiting"], "waits for ", "wait for "), q.amounts(amounts["waiting"]))
 	say("held", agree(jobs["held"], "is ", "are "), "held back")
 	if q.Headline == nil {
@@ -118,7 +126,7 @@ func (q *queueDetail) addHeadline(totals []scheduler.Total) {
 	}
 }
 
-// covers reports whether a queue is the page's, or below it.
+// covers reports whether a queue is the page's queue, or below it.
 func (q *queueDetail) covers(snapshot *scheduler.Snapshot, queue string) bool {
 	for own := cmp.Or(queue, none); own != q.name; own = snapshot.Queues[own].Under {
 		if own == "" {
@@ -162,14 +170,13 @@ func (q *queueDetail) addHolders(snapshot *scheduler.Snapshot, totals []schedule
 }
 
 func (q *queueDetail) holder(name link, l load, total float64) holder {
-	q.HasBusy = q.HasBusy || l.measured > 0
 	return holder{Name: name, Held: link{Text: q.amount(q.shown[0], l.held)}, Busy: l.busyText(), Bar: quotaBar(l, 0, 0, max(total, l.held))}
 }
 
 func (q *queueDetail) addWaits() {
 	waits := q.set.Scheduler.Waits(inQueue(q.name))
 	if n := len(waits.Ongoing); n > 1 {
-		q.Waits = append(q.Waits, fmt.Sprintf("Of the %s that wait now, half have done so for %s or more, and the longest for %s.",
+		q.Waits = append(q.Waits, fmt.Sprintf("Of the %s that wait now, half have waited for %s or more. The longest wait is %s.",
 			count(n, q.set.Job), report.Age(waits.Ongoing[n/2]), report.Age(waits.Ongoing[n-1])))
 	}
 	if recent := q.set.RecentWaits(waits); recent != "" {
@@ -177,7 +184,7 @@ func (q *queueDetail) addWaits() {
 	}
 }
 
-// addTree takes the report of the queue and those below it.
+// addTree adds the quotas, the losses and the queues below, from a report of the page's queue.
 func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (err error) {
 	q.addLosses(snapshot)
 	if len(r.Queues) == 0 {
@@ -231,7 +238,7 @@ func (q *queueDetail) addLosses(snapshot *scheduler.Snapshot) {
 		stops["evicted"] += int(own.Ended["evicted"])
 	}
 	if lost > 0 {
-		q.Losses = append(q.Losses, fmt.Sprintf("%s of the %s %s in runs that are over were lost, which is %.0f%%.", hours(lost), hours(finished), q.hoursUnit(q.shown[0]), 100*lost/finished))
+		q.Losses = append(q.Losses, fmt.Sprintf("%s of the %s %s of finished runs were lost, which is %.0f%%.", hours(lost), hours(finished), q.hoursUnit(q.shown[0]), 100*lost/finished))
 	}
 	for _, how := range slices.Sorted(maps.Keys(stops)) {
 		if n := stops[how]; n > 0 {

@@ -20,7 +20,7 @@ const (
 type queueTable struct {
 	Word, JobWord string
 	Rows          []queueRow
-	HasBusy       bool
+	Keys          []keyedFigure
 }
 
 type queueRow struct {
@@ -42,7 +42,7 @@ type use struct {
 	IsAtLimit bool
 }
 
-// queueTables returns a page of the queues of each set, the last set first, since its quotas come first for a job.
+// queueTables returns a page of the queues of each set, the last set first, since a job meets that set's quotas first.
 func (v *view) queueTables(reports []*report.Report) (tables []queueTable, p pager, err error) {
 	lists, longest := make([][]report.Queue, len(reports)), 0
 	for i, r := range reports {
@@ -60,7 +60,7 @@ func (v *view) queueTables(reports []*report.Report) (tables []queueTable, p pag
 	return tables, p, nil
 }
 
-// worthShowing returns the queues in which something waits, or that have to do with a shown
+// worthShowing returns the queues in which something waits, or that hold or are granted a shown
 // resource. Unless they form a tree, those that hold the most come first.
 func (v *view) worthShowing(all []report.Queue) []report.Queue {
 	all = where(all, func(q report.Queue) bool { return len(q.Waiting) > 0 || len(v.all) == 0 || len(v.resourcesOf(&q)) > 0 })
@@ -84,6 +84,7 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 			scales[name] = max(scales[name], q.Allocated[name], q.Guaranteed[name], q.Limit[name])
 		}
 	}
+	var bars []bar
 	for _, q := range queues {
 		jobs := func(pairs ...string) string {
 			return v.setURL("jobs", set, append(pairs, "queue", cmp.Or(q.Name, none))...)
@@ -98,11 +99,11 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 		}
 		for _, name := range names {
 			u := v.use(name, queueLoad(&q, name), q.Guaranteed, q.Limit, scales[name], jobs)
-			u.Asked = to(jobs("status", "waiting", "resource", name), v.amount(name, q.Pending[name]), q.Pending[name])
+			u.Asked = linkIfAny(jobs("status", "waiting", "resource", name), v.amount(name, q.Pending[name]), q.Pending[name])
 			if q.Pending[name] == 0 {
 				u.Asked = link{}
 			}
-			row.Uses, table.HasBusy = append(row.Uses, u), table.HasBusy || u.Busy != nil
+			row.Uses, bars = append(row.Uses, u), append(bars, u.Bar)
 		}
 		running, waits := q.Count(scheduler.ClassActive), 0
 		for _, reason := range slices.Sorted(maps.Keys(q.Waiting)) {
@@ -110,12 +111,13 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 				row.Why = link{Text: report.Spell(reason), URL: jobs("status", "waiting", "reason", reason)}
 			}
 		}
-		row.Running, row.Waiting = to(jobs("status", "running"), number(running), float64(running)), to(jobs("status", "waiting"), number(waits), float64(waits))
+		row.Running, row.Waiting = linkIfAny(jobs("status", "running"), number(running), float64(running)), linkIfAny(jobs("status", "waiting"), number(waits), float64(waits))
 		if waits > 0 && q.OldestWaitSeconds != nil {
 			row.Oldest = report.Age(time.Duration(*q.OldestWaitSeconds) * time.Second)
 		}
 		table.Rows = append(table.Rows, row)
 	}
+	table.Keys = quotaKeys(bars)
 	return table
 }
 
@@ -124,8 +126,8 @@ func (v *view) use(resource string, l load, guaranteed, limits report.Amounts, s
 	limit, hasLimit := limits[resource]
 	u := use{
 		Bar:  quotaBar(l, guaranteed[resource], limit, max(scale, l.held, guaranteed[resource])),
-		Held: to(jobs("status", "holding", "resource", resource, "order", "held"), v.amount(resource, l.held), l.held),
-		Busy: l.aside(jobs("status", "measured", "resource", resource, "order", "held")),
+		Held: linkIfAny(jobs("status", "holding", "resource", resource, "order", "held"), v.amount(resource, l.held), l.held),
+		Busy: l.inBrackets(jobs("status", "measured", "resource", resource, "order", "held")),
 
 		IsAtLimit: hasLimit && l.held >= limit && limit > 0,
 	}

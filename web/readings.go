@@ -10,11 +10,11 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// readings keeps viewers from multiplying the work under the sets' locks. One reading is made at a
-// time, and it serves all who had asked before it began. A reading that was costly also serves
-// those who ask soon after, so that to repeat it takes a small share of the time.
+// readings keeps viewers from multiplying the work under the sets' locks. A reading is the result
+// of one call on a set. One call runs at a time, and its reading serves every request that arrived before
+// the call began. A costly reading also serves later requests for a while, so that the lock is mostly free.
 type readings struct {
-	turn  chan struct{} // is full while a reading is made, and guards byKey
+	lock  chan struct{} // guards byKey; unlike a mutex, a channel lets synctest's clock advance while requests wait
 	byKey map[readingKey]reading
 }
 
@@ -23,7 +23,7 @@ type readingKey struct {
 	question string
 }
 
-// A place is that of a set: the index of its cluster, and its own index there.
+// A place identifies a set by the index of its cluster, and its index in the cluster.
 type place struct{ cluster, set int }
 
 type reading struct {
@@ -33,23 +33,23 @@ type reading struct {
 
 const (
 	costly      = 2 * time.Millisecond
-	reuseFactor = 100 // a costly reading is reused for that many times its duration
+	reuseFactor = 100 // a costly reading is reused for this multiple of its duration
 	maxReuse    = 5 * time.Second
-	maxReadings = 64 // one may be as large as all nodes
+	maxReadings = 64 // one reading may hold all nodes
 )
 
-// A shared is a set as one request reads it. What it returns may be reordered, but not changed.
-type shared struct {
+// A sharedSet is one request's access to a set. A caller may reorder the slices that it returns, but must not change their elements.
+type sharedSet struct {
 	report.Scheduler
 	readings *readings
 	place    place
 	asked    time.Time
 }
 
-func reuse[T any](s shared, question string, read func() T) T {
+func reuse[T any](s sharedSet, question string, read func() T) T {
 	r, key := s.readings, readingKey{s.place, question}
-	r.turn <- struct{}{}
-	defer func() { <-r.turn }()
+	r.lock <- struct{}{}
+	defer func() { <-r.lock }()
 	if known, ok := r.byKey[key]; ok && (known.began.After(s.asked) || time.Now().Before(known.expiry)) {
 		return known.value.(T)
 	}
@@ -66,13 +66,13 @@ func reuse[T any](s shared, question string, read func() T) T {
 	return value
 }
 
-func (s shared) Snapshot() scheduler.Snapshot { return reuse(s, "snapshot", s.Scheduler.Snapshot) }
+func (s sharedSet) Snapshot() scheduler.Snapshot { return reuse(s, "snapshot", s.Scheduler.Snapshot) }
 
-func (s shared) Jobs(q scheduler.Query) []scheduler.JobInfo {
+func (s sharedSet) Jobs(q scheduler.Query) []scheduler.JobInfo {
 	return slices.Clone(reuse(s, fmt.Sprintf("jobs %#v", q), func() []scheduler.JobInfo { return s.Scheduler.Jobs(q) }))
 }
 
-func (s shared) Page(q scheduler.Query) ([]scheduler.JobInfo, scheduler.Total) {
+func (s sharedSet) Page(q scheduler.Query) ([]scheduler.JobInfo, scheduler.Total) {
 	type page struct {
 		jobs  []scheduler.JobInfo
 		total scheduler.Total
@@ -84,14 +84,14 @@ func (s shared) Page(q scheduler.Query) ([]scheduler.JobInfo, scheduler.Total) {
 	return slices.Clone(p.jobs), p.total
 }
 
-func (s shared) Totals(q scheduler.Query, per scheduler.Grouping) []scheduler.Total {
+func (s sharedSet) Totals(q scheduler.Query, per scheduler.Grouping) []scheduler.Total {
 	return slices.Clone(reuse(s, fmt.Sprintf("totals %d %#v", per, q), func() []scheduler.Total { return s.Scheduler.Totals(q, per) }))
 }
 
-func (s shared) Waits(q scheduler.Query) scheduler.Waits {
+func (s sharedSet) Waits(q scheduler.Query) scheduler.Waits {
 	return reuse(s, fmt.Sprintf("waits %#v", q), func() scheduler.Waits { return s.Scheduler.Waits(q) })
 }
 
-func (s shared) Nodes(q scheduler.NodeQuery) []scheduler.NodeInfo {
+func (s sharedSet) Nodes(q scheduler.NodeQuery) []scheduler.NodeInfo {
 	return slices.Clone(reuse(s, fmt.Sprintf("nodes %#v", q), func() []scheduler.NodeInfo { return s.Scheduler.Nodes(q) }))
 }

@@ -29,7 +29,7 @@ var templates = sync.OnceValue(func() *template.Template {
 
 // A route is a page or a part of the API.
 type route struct {
-	params  string // those that it takes beside cluster
+	params  string // the names of its parameters, besides "cluster"
 	respond func(*view) (response, error)
 }
 
@@ -54,7 +54,7 @@ var routes = map[string]route{
 type response struct {
 	status      int
 	contentType string
-	fileName    string // to save it under, if it is a download
+	fileName    string // of a download
 	body        []byte
 }
 
@@ -62,7 +62,7 @@ type response struct {
 type refusal struct {
 	status     int
 	message    string
-	candidates []report.Line // what they may have meant
+	candidates []report.Line // the jobs that a name may have meant
 }
 
 func (r *refusal) Error() string { return r.message }
@@ -73,13 +73,13 @@ func refuse(status int, format string, args ...any) error {
 
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// timeLimit is for the wait for a turn, and for a usage report.
+// timeLimit bounds a request's wait for a semaphore, and the making of a usage report.
 const timeLimit = 50 * time.Second
 
 // ServeHTTP implements [http.Handler].
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for key, value := range map[string]string{"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-store"} {
-		w.Header().Set(key, cmp.Or(w.Header().Get(key), value)) // the host's own wins
+		w.Header().Set(key, cmp.Or(w.Header().Get(key), value)) // a header that the host has set stays
 	}
 	name := routeName(r)
 	asked, _, _ := strings.Cut(r.RequestURI, "?")
@@ -101,7 +101,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Disposition", "attachment; filename="+answer.fileName)
 		}
 		w.WriteHeader(cmp.Or(answer.status, http.StatusOK))
-		_, _ = w.Write(answer.body) // the viewer has gone
+		_, _ = w.Write(answer.body) // an error means that the viewer has gone
 	}
 }
 
@@ -119,7 +119,7 @@ func routeName(r *http.Request) string {
 	return name
 }
 
-// respond returns the whole response, so that a slow viewer does not keep a turn.
+// respond returns the whole response, so that a slow viewer does not hold a semaphore.
 func (s *Site) respond(ctx context.Context, name, query string) response {
 	v := &view{ctx: ctx, site: s, Route: name, Root: strings.Repeat("../", strings.Count(name, "/")), clusters: s.clusters(name == "api/v1/report")}
 	answer, err := v.answer(query)
@@ -143,7 +143,7 @@ func (s *Site) respond(ctx context.Context, name, query string) response {
 }
 
 func (v *view) answer(query string) (_ response, err error) {
-	_ = v.chooseCluster(false) // for the frame of a refusal
+	_ = v.chooseCluster(false) // the page of a refusal has the cluster's header too
 	route, isKnown := routes[v.Route]
 	if !isKnown {
 		return response{}, refuse(http.StatusNotFound, "there is no such page")
@@ -151,16 +151,16 @@ func (v *view) answer(query string) (_ response, err error) {
 	if v.params, err = parseParams(query, strings.Fields(route.params+" cluster")); err != nil {
 		return response{}, err
 	}
-	turns := v.site.pages
+	semaphore := v.site.pages
 	if strings.HasSuffix(v.Route, "usage") {
-		turns = v.site.usageReports
+		semaphore = v.site.usageReports
 	}
-	if err := v.chooseCluster(turns == v.site.pages); err != nil {
+	if err := v.chooseCluster(semaphore == v.site.pages); err != nil {
 		return response{}, err
 	}
 	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
+	case semaphore <- struct{}{}:
+		defer func() { <-semaphore }()
 		return route.respond(v)
 	case <-v.ctx.Done():
 		return response{}, refuse(http.StatusServiceUnavailable, "the server is too busy; try again in a moment")
@@ -172,8 +172,8 @@ const maxQuery = 4096
 // repeatable holds the parameters that may be given more than once.
 var repeatable = []string{"by", "price", "fit"}
 
-// parseParams refuses an unknown parameter, since a misspelt filter would else seem to have worked.
-// It drops those that are empty, as a form sends them.
+// parseParams refuses an unknown parameter, since a misspelt filter would otherwise seem to have worked.
+// It drops empty parameters, which forms send.
 func parseParams(query string, known []string) (url.Values, error) {
 	if len(query) > maxQuery {
 		return nil, refuse(http.StatusBadRequest, "the parameters are longer than %d bytes", maxQuery)
@@ -186,7 +186,7 @@ func parseParams(query string, known []string) (url.Values, error) {
 		kind, _, hasDot := strings.Cut(key, ".")
 		switch {
 		case !slices.Contains(known, key) && (!hasDot || !slices.Contains(known, kind+".*")):
-			return nil, refuse(http.StatusBadRequest, "%.64q is not a parameter here; those are %s", key, strings.Join(known, ", "))
+			return nil, refuse(http.StatusBadRequest, "%.64q is not a parameter here; the parameters are %s", key, strings.Join(known, ", "))
 		case len(params[key]) > 1 && !slices.Contains(repeatable, key):
 			return nil, refuse(http.StatusBadRequest, "the parameter %s is given twice", key)
 		case key == "resource" && len(params.Get(key)) > 256:
@@ -213,7 +213,7 @@ func (v *view) refusalPage(r *refusal) (response, error) {
 		IsWaiting  bool
 	}{v, title(r.message) + ".", v.lines(r.candidates), r.message == firstReading}
 	v.Title = map[int]string{
-		http.StatusBadRequest: "This request cannot be answered", http.StatusNotFound: "Not found", http.StatusMultipleChoices: "Which one?",
+		http.StatusBadRequest: "This request cannot be answered", http.StatusNotFound: "Not found", http.StatusMultipleChoices: "Which job?",
 		http.StatusServiceUnavailable: "No figures to show", http.StatusInternalServerError: "Something has gone wrong",
 	}[r.status]
 	if v.Refreshes = r.status >= http.StatusInternalServerError; page.IsWaiting {

@@ -35,7 +35,7 @@ func TestABadParameterIsNamed(t *testing.T) {
 	for target, cause := range map[string]string{
 		"/?page=0": "age must be a whole number from 1", "/?cluster=x": `no cluster named "x"`, "/jobs?usr=a": `"usr" is not a parameter`,
 		"/jobs?status=x": "tatus must be one of waiting, running", "/jobs?q=a&q=b": "is given twice", "/jobs?set=x": `no set named "x"`, "/jobs?q=%zz": "invalid URL escape",
-		"/job": "must be the name or the id", "/queue": "must be that of a queue", "/nodes?need.gpu=x": `"x" is not a quantity of gpu`, "/nodes?need.memory=64": "needs a unit, as in 64Gi",
+		"/job": "must be the name or the id", "/queue": "must be the name of a queue", "/nodes?need.gpu=x": `"x" is not a quantity of gpu`, "/nodes?need.memory=64": "needs a unit, as in 64Gi",
 		"/usage?month=x": "onth", "/usage?by=colour": `"colour" is not one of`, "/api/v1/usage?format=xml": "format must be one of",
 		"/api/v1/jobs?limit=1001": "limit must be a whole number from 1 to 1000", "/api/v1/jobs?order=x": "order must be one of", "/api/v1/report?fit=gpu": "fit: ",
 		"/jobs?q=" + strings.Repeat("x", 5000): "longer than 4096 bytes",

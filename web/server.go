@@ -16,19 +16,19 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 )
 
-// A Listener is a port of its own for the page.
+// A Listener is a port that serves only the page.
 type Listener struct {
 	net.Listener
 	configFile string
 }
 
-// ErrNotLoopback is the error of [Listen] for an address that others could reach, without a file.
+// ErrNotLoopback is the error of [Listen] for an address that others could reach, if no configuration file is given.
 var ErrNotLoopback = errors.New("the page names users' jobs, and this address is not on loopback")
 
-// Listen listens at an address such as "localhost:8080". One without a host is on loopback.
+// Listen listens at an address such as "localhost:8080". An address without a host is on loopback.
 //
 // configFile is a web configuration file of Prometheus' exporter-toolkit, with TLS and passwords.
-// Without one the address must be on loopback, and only requests for a loopback host are answered,
+// Without the file the address must be on loopback, and only requests for a loopback host are answered,
 // so that no other site can read the page through a browser. A file that sets nothing says that a
 // proxy guards the page.
 func Listen(address, configFile string) (*Listener, error) {
@@ -52,7 +52,7 @@ func Listen(address, configFile string) (*Listener, error) {
 	return &Listener{listener, configFile}, nil
 }
 
-// URL returns that of the page. With a file, it leaves the scheme open.
+// URL returns the page's URL. With a configuration file it has no scheme, since the file may turn on TLS.
 func (l *Listener) URL() string {
 	if l.configFile != "" {
 		return l.Addr().String()

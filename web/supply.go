@@ -55,20 +55,20 @@ func (s *supply) shares() []share {
 	}
 }
 
-// A node is one of the cluster's, with its supply of each shown resource.
+// A node is a node with its supply of each shown resource.
 type node struct {
 	*scheduler.NodeInfo
 	supplies []supply
 }
 
-// A pool is those of its nodes that have a shown resource.
+// A pool holds only the nodes that have a shown resource.
 type pool struct {
 	name     string
 	nodes    []node
 	supplies []supply
 }
 
-// readPools returns the pools that have a shown resource, those with the most of the first at the start.
+// readPools returns the pools that have a shown resource. The pool with the most of the leading resource comes first.
 func (v *view) readPools() (all []*pool) {
 	set := &v.cluster.Sets[0]
 	stallsOnNode, stallsInPool := map[string][]*scheduler.Total{}, map[string][]*scheduler.Total{}
@@ -129,7 +129,7 @@ type poolCard struct {
 	Total       string
 	Bar         bar
 	Figures     []keyedFigure
-	Largest     string // the most that is free on one node, if that says more than what is free
+	Largest     string // the most that is free on one node, unless it equals the pool's free amount
 	Waiting     []link
 }
 
@@ -139,7 +139,7 @@ type keyedFigure struct {
 	Link  link
 }
 
-// card is for the shown resource with an index.
+// card returns the card of a pool for the resource v.shown[index].
 func (v *view) card(p *pool, index int) poolCard {
 	set, resource, s, name := &v.cluster.Sets[0], v.shown[index], &p.supplies[index], cmp.Or(p.name, none)
 	nodes := func(pairs ...string) string {
@@ -157,12 +157,12 @@ func (v *view) card(p *pool, index int) poolCard {
 	}
 	add := func(class string, n float64, words, address string) {
 		if text := figure(resource, n); text != "0" || class == "free" || words == "held" || words == "busy" && s.measured > 0 {
-			c.Figures = append(c.Figures, keyedFigure{class, to(address, text+" "+words, n)})
+			c.Figures = append(c.Figures, keyedFigure{class, linkIfAny(address, text+" "+words, n)})
 		}
 	}
 	if s.isDivided {
 		busy := math.Round(s.busy*10) / 10
-		c.Held = to(jobs("holding"), figure(resource, s.allHeld())+" held", s.allHeld())
+		c.Held = linkIfAny(jobs("holding"), figure(resource, s.allHeld())+" held", s.allHeld())
 		add("busy", busy, "busy", jobs("measured"))
 		add("underused", s.measured-busy, "underused", jobs("measured"))
 		add("held", s.held-s.measured, "not measured", jobs("unmeasured"))

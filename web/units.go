@@ -12,15 +12,15 @@ import (
 	"github.com/clustermeter/clustermeter/internal/report"
 )
 
-// units says which resources a page goes by, and what they are called.
+// units says which resources a page shows, and what they are called.
 type units struct {
 	all   []string // that the cluster has or is asked for
-	shown []string // the first leads
-	gpus  string   // the resource that is called GPUs, if there is just one such
+	shown []string // the first is the leading resource
+	gpus  string   // the resource that is called GPUs, if only one resource means whole GPUs
 }
 
-// chooseResources goes by the resource that was asked for, or else by the GPUs among some amounts,
-// or else by CPU and memory.
+// chooseResources shows the resource that was asked for, or else the GPUs among sizes,
+// or else CPU and memory.
 func (v *view) chooseResources(sizes report.Amounts) {
 	delete(sizes, instrument.Other)
 	if v.units = unitsFor(sizes); v.params.Has("resource") {
@@ -43,11 +43,13 @@ func (v *view) sizes() report.Amounts {
 	return sizes
 }
 
-// maxResources is how many resources a page shows at once, and a third of how many it offers.
-const maxResources = 4
+const (
+	maxResources    = 4 // that a page shows at once
+	maxResourceTabs = 12
+)
 
 func unitsFor(sizes report.Amounts) (u units) {
-	u.all = first(sizes.Names(), 3*maxResources)
+	u.all = first(sizes.Names(), maxResourceTabs)
 	u.shown = where(sizes.Names(), report.IsGPU)
 	slices.SortStableFunc(u.shown, func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
 	if whole := where(u.shown, func(name string) bool { return name == "gpu" || strings.HasSuffix(name, "/gpu") }); len(whole) == 1 {
@@ -103,7 +105,7 @@ func (u *units) amount(resource string, n float64) string {
 	return figure(resource, n) + " " + unit
 }
 
-// amounts writes those of the shown resources, or the others if there are none of those.
+// amounts writes the amounts of the shown resources. If those are all 0, it writes two other resources.
 func (u *units) amounts(a report.Amounts) string {
 	names := where(u.shown, func(name string) bool { return a[name] > 0 })
 	if len(names) == 0 {

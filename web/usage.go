@@ -97,7 +97,7 @@ func usagePage(v *view) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	query.Cluster = "" // the page's cluster may have another name in the record, whose clusters are a column
+	query.Cluster = "" // all clusters, since the page's cluster may have another name in the record
 	r, err := v.readUsage(query)
 	if err != nil {
 		return response{}, err

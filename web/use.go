@@ -41,8 +41,8 @@ func (l load) busyText() string {
 	return tenths(l.busy) + " busy"
 }
 
-// aside returns busyText in brackets, to follow what is held.
-func (l load) aside(address string) line {
+// inBrackets returns busyText in brackets, to follow what is held.
+func (l load) inBrackets(address string) line {
 	if l.measured == 0 {
 		return nil
 	}

@@ -28,7 +28,7 @@ type view struct {
 
 	Route, Title string
 	Root         string // leads from the page's folder to that of the pages
-	Refreshes    bool   // without JavaScript too, since it has no form to lose
+	Refreshes    bool   // the page has no form, so it may reload itself where JavaScript is off
 
 	units
 }
@@ -95,12 +95,12 @@ func (v *view) oneOf(key string, words ...string) (string, error) {
 // Param returns a parameter, for a form.
 func (v *view) Param(key string) string { return v.params.Get(key) }
 
-// URL returns that of a page of the same cluster. It takes keys and values, and leaves out what is empty.
+// URL returns the URL of a page of the same cluster. It takes keys and values in turn, and leaves out empty values.
 func (v *view) URL(route string, pairs ...string) string {
 	return v.address(route, url.Values{"cluster": {v.ClusterParam()}}, pairs)
 }
 
-// with returns the URL of the present page with some parameters replaced, from its first page on.
+// with returns the URL of the present page with some parameters replaced, and without its page number.
 func (v *view) with(pairs ...string) string {
 	params := maps.Clone(v.params)
 	delete(params, "page")
@@ -142,8 +142,8 @@ type link struct {
 
 func plain(format string, args ...any) link { return link{Text: fmt.Sprintf(format, args...)} }
 
-// to links a text, unless it is about nothing.
-func to(address, text string, n float64) link {
+// linkIfAny links a text about an amount, unless the amount is 0.
+func linkIfAny(address, text string, n float64) link {
 	if n == 0 {
 		address = ""
 	}
@@ -203,7 +203,7 @@ func (v *view) paged(total, size int) (pager, error) {
 
 func onPage[T any](all []T, p pager) []T { return all[min(p.From-1, len(all)):min(p.To, len(all))] }
 
-// Name returns that of the cluster.
+// Name returns the cluster's name.
 func (v *view) Name() string {
 	if v.cluster == nil {
 		return v.site.config.Title
@@ -219,7 +219,7 @@ func (v *view) Nav() []link {
 	}
 }
 
-// Clusters returns a link to each, if there are several.
+// Clusters returns a link to each cluster, if there are several.
 func (v *view) Clusters() (tabs []link) {
 	for i := 0; len(v.clusters) > 1 && i < len(v.clusters); i++ {
 		c, route := &v.clusters[i], map[string]string{"job": "jobs", "jobs": "jobs", "nodes": "nodes", "usage": "usage"}[v.Route]

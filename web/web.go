@@ -4,7 +4,7 @@
 //	http.Handle("/cluster/", web.Handler(jobs))
 //
 // The page is read-only, asks no other host for anything, and works without JavaScript. It names
-// users' jobs and has no authentication of its own: put it behind the host's, or use [Listen].
+// users' jobs and has no authentication of its own: put it behind the host's authentication, or use [Listen].
 package web
 
 import (
@@ -24,7 +24,7 @@ import (
 // A Set is a [scheduler.Scheduler] with any type of states, or a [Described].
 type Set interface{ report.Scheduler }
 
-// Described is a Set with the host's words for it.
+// Described is a Set with the host's own wording.
 type Described struct {
 	Set
 	Job string     // what one of its jobs is called, such as "pod"
@@ -36,7 +36,7 @@ type Record interface {
 	Report(context.Context, usage.Query) (*usage.Report, error)
 }
 
-// A Config has what a [Site] can do without.
+// A Config holds the optional settings of a [Site].
 type Config struct {
 	Title string // the name of the cluster
 	Usage Record
@@ -50,11 +50,11 @@ type Site struct {
 	readings readings
 	history  history
 
-	// These bound how many pages are made at once, and how many usage reports.
+	// Semaphores, which limit how many pages and how many usage reports are made at once.
 	pages, usageReports chan struct{}
 }
 
-// Handler returns the Site for some sets of one cluster, of which the first has the nodes.
+// Handler returns the Site for some sets of one cluster. The first set has the nodes.
 func Handler(sets ...Set) *Site { return Config{}.Handler(sets...) }
 
 // Handler is the function [Handler] with a Config.
@@ -76,15 +76,15 @@ func (c Config) Handler(sets ...Set) *Site {
 	return c.Follow(feed)
 }
 
-// Follow is Handler for package command, whose clusters can be unread or stale.
+// Follow returns the Site for a feed, whose clusters can be unread or stale. It is for package command.
 func (c Config) Follow(feed report.Feed) *Site {
 	s := &Site{config: c, feed: feed, pages: make(chan struct{}, 4), usageReports: make(chan struct{}, 2)}
-	s.readings.turn = make(chan struct{}, 1)
+	s.readings.lock = make(chan struct{}, 1)
 	sampleEachMinute(weak.Make(s))
 	return s
 }
 
-// sampleEachMinute goes on until the Site is garbage, so that a host need not close it.
+// sampleEachMinute stops once the Site has been garbage-collected, so a host need not close the Site.
 func sampleEachMinute(site weak.Pointer[Site]) {
 	time.AfterFunc(sampleInterval, func() {
 		if s := site.Value(); s != nil {
@@ -94,16 +94,16 @@ func sampleEachMinute(site weak.Pointer[Site]) {
 	})
 }
 
-// Sample adds the present to the graph of the last day. The Site does that each minute by
-// itself, so this is only for a host whose sets run ahead of the clock with SetTime.
+// Sample adds the present to the graph of the last day. The Site samples each minute by
+// itself, so Sample is only for a host whose sets run ahead of the clock with SetTime.
 func (s *Site) Sample() {
-	for _, cluster := range s.feed.Clusters() { // a shared reading may be of an earlier time
+	for _, cluster := range s.feed.Clusters() { // not s.clusters, whose shared readings may be old
 		s.history.sample(&cluster)
 	}
 }
 
 // clusters returns the feed's clusters, with sets that share their readings among viewers.
-// To list their accounts is costly, and only the report does.
+// Listing accounts is costly, and only the API's report needs them.
 func (s *Site) clusters(withAccounts bool) []report.Cluster {
 	all, asked := s.feed.Clusters(), time.Now()
 	for i := range all {
@@ -112,7 +112,7 @@ func (s *Site) clusters(withAccounts bool) []report.Cluster {
 			if set.Scheduler.Now().IsZero() {
 				all[i].Err, all[i].Unread = errors.New("the scheduler has stopped recording"), true
 			}
-			set.Scheduler, set.Words = shared{set.Scheduler, &s.readings, place{i, j}, asked}, set.OrDefaults()
+			set.Scheduler, set.Words = sharedSet{set.Scheduler, &s.readings, place{i, j}, asked}, set.OrDefaults()
 			set.Accounts = set.Accounts && withAccounts
 			sets[j] = set
 		}

@@ -29,7 +29,7 @@ type node struct {
 
 // A batch scheduler gives each job the GPUs of one node, within its queue's limit.
 // A job of high priority preempts those of low priority, which start over. No node
-// is ever held back for a large job, so small ones can starve that.
+// is ever held back for a large job, so small ones can starve it.
 type batch struct {
 	now     time.Time
 	nodes   []*node

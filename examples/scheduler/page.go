@@ -32,7 +32,7 @@ func servePage(ctx context.Context, address string, past time.Duration) error {
 	if err != nil {
 		return err
 	}
-	db.SetMaxOpenConns(1) // each connection would have a memory of its own
+	db.SetMaxOpenConns(1) // each connection would have a database of its own
 	store, err := usage.Open(ctx, db)
 	if err != nil {
 		return err

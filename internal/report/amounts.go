@@ -75,7 +75,7 @@ func (m *maker) amounts(r instrument.Resources) Amounts {
 	return m.limits(scheduler.Quota{Limit: r}, false)
 }
 
-// limits returns the limits of a quota. With keepZero it has those of 0, which are not the same as none.
+// limits returns the limits of a quota. With keepZero it keeps a limit of 0, which differs from having no limit.
 func (m *maker) limits(q scheduler.Quota, keepZero bool) Amounts {
 	a := Amounts{}
 	add := func(name string, n int64, isMeant bool) {
@@ -133,7 +133,7 @@ func Format(name string, n float64) string {
 	return strconv.FormatFloat(math.Round(n*1000)/1000, 'f', -1, 64) + suffix
 }
 
-// sparseCell is cell for Amounts in which a missing amount is none, or is not known.
+// sparseCell is cell for Amounts in which a missing amount does not mean 0. It returns "" for one.
 func (a Amounts) sparseCell(name string) string {
 	if _, has := a[name]; !has {
 		return ""

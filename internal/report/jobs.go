@@ -59,7 +59,7 @@ func (m *maker) stalled() []Job {
 	return m.largest(m.Top, m.Scheduler.Jobs(scheduler.Query{Queue: m.Queue, Stalled: true, NotIdle: true}))
 }
 
-// holders returns the jobs that hold the most. Those are among the first by some resource.
+// holders returns the jobs that hold the most. Each of them is among the largest holders of some resource.
 func (m *maker) holders() []Job {
 	if m.Jobs == 0 {
 		return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A Cluster is the sets that speak of the same nodes, which the first set has.
+// A Cluster is the sets whose jobs run on the same nodes. The first set has the nodes.
 type Cluster struct {
 	Name string
 	Sets []Set
@@ -33,7 +33,7 @@ type Feed interface {
 
 // A Ref names a job, a queue or a node, for a link to it.
 type Ref struct {
-	Cluster, Set     string // the Name of the first, and the Key of the second
+	Cluster, Set     string // Cluster.Name and Set.Key
 	Job, Queue, Node string // one of them is given; Job is a [Words.JobKey]
 }
 
@@ -71,7 +71,7 @@ func (c *Cluster) byID(ids ...string) (all []entry) {
 	return all
 }
 
-// byName returns the jobs of a set that have an id, or else those that go by a name.
+// byName returns the jobs of a set that have an id, or else the jobs that match a name.
 func (c *Cluster) byName(set *Set, name string) []entry {
 	found := c.jobs(set, scheduler.Query{IDs: []string{name}})
 	if len(found) > 0 {
@@ -105,7 +105,7 @@ func (c *Cluster) byName(set *Set, name string) []entry {
 // maxMatches is how many jobs with one name are read.
 const maxMatches = 1000
 
-// A LookupError says that a name is that of no job, or of several.
+// A LookupError says that a name matches no job, or several.
 type LookupError struct {
 	Message    string
 	Candidates []Line // the jobs that have the name, or some with similar names
@@ -118,7 +118,7 @@ func (e *LookupError) Error() string { return e.Message }
 const maxCandidates = 10
 
 // lookUp returns the job that a name stands for, and after it the other jobs of the owner that
-// has the name. If only is not nil, it looks only in the sets with that key.
+// has the name. If only is not nil, lookUp searches just the sets with that key.
 func lookUp(name string, only *string, clusters []Cluster) ([]entry, error) {
 	var found []entry
 	for i := range clusters {
@@ -151,7 +151,7 @@ func lookUp(name string, only *string, clusters []Cluster) ([]entry, error) {
 	return nil, &LookupError{message, sentences(distinct, maxCandidates), true}
 }
 
-// setIndex is higher for a set whose jobs have those of another set as their parts.
+// setIndex returns the index of the job's set. The set of workloads comes after the set of their pods.
 func (e *entry) setIndex() int {
 	return slices.IndexFunc(e.cluster.Sets, func(s Set) bool { return s.Key == e.set.Key })
 }

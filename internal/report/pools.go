@@ -12,7 +12,7 @@ import (
 // A Pool is a group of nodes.
 type Pool struct {
 	Name                  string  `json:"name"`
-	Nodes                 int64   `json:"nodes"` // schedulable, as in the next three
+	Nodes                 int64   `json:"nodes"` // this and the next three fields count only schedulable nodes
 	Capacity              Amounts `json:"capacity"`
 	Free                  Amounts `json:"free"`
 	LargestFree           Amounts `json:"largestFree"`
@@ -117,13 +117,13 @@ type Flavor struct {
 	Reserved float64 `json:"reserved"`
 	Unplaced float64 `json:"unplaced"` // the part of Reserved that has found no node
 
-	HasNodes bool    `json:"hasNodes"` // without any that have the resource, the rest is not known
+	HasNodes bool    `json:"hasNodes"` // some node has the resource; the fields below are not known otherwise
 	Usable   float64 `json:"usable"`
 	Unusable float64 `json:"unusable"`
 	Outside  float64 `json:"outside"` // the part of Usable that jobs outside the set have taken
 }
 
-// flavors returns, where one queue was asked for, only the pools in which that has a quota.
+// flavors returns, where one queue was asked for, only the pools in which the queue has a quota.
 func (m *maker) flavors(quotas []Account) (all []Flavor) {
 	if m.Flavors == nil || m.HideQuotas {
 		return nil

@@ -68,7 +68,7 @@ func (m *maker) queues() []Queue {
 	return all
 }
 
-// appendTree appends a queue and those below it, as far as they have a job or a quota.
+// appendTree appends a queue and those below it, if they have a job or a quota.
 func (m *maker) appendTree(all []Queue, name string, below map[string][]string, depth int) []Queue {
 	q, at := m.queue(name, depth), len(all)
 	all = append(all, Queue{})
@@ -87,7 +87,7 @@ func (m *maker) appendTree(all []Queue, name string, below map[string][]string, 
 	return all
 }
 
-// queue has the resources of the whole subtree, but only the queue's own jobs yet.
+// queue returns a Queue with the resources of its whole subtree. The caller adds the jobs and measurements of its children.
 func (m *maker) queue(name string, depth int) Queue {
 	own := m.snapshot.Queues[name]
 	whole, isParent := m.snapshot.Parents[name]
@@ -164,7 +164,7 @@ type Account struct {
 	Limit      Amounts `json:"limit,omitzero"`
 }
 
-// accounts puts first the holders that hold the most.
+// accounts returns the accounts, the largest holder first, and the quotas.
 func (m *maker) accounts() (holders, quotas []Account) {
 	values := func(a scheduler.Account) []string { return []string{a.Queue, a.User, a.Project, a.Priority, a.Pool} }
 	var keys []scheduler.Account

@@ -27,38 +27,38 @@ type Scheduler interface {
 	JobMeasured(id, resource string, use scheduler.Use)
 }
 
-// A Set is a scheduler set, with how to speak of it.
+// A Set is a scheduler set, with the wording of its source.
 type Set struct {
 	Scheduler Scheduler
 	Words
 	Why why.Source
 
-	Key        string // under which the JSON has it, for each set but a cluster's first
+	Key        string // its key in the JSON; empty for a cluster's first set
 	Accounts   bool   // its accounts are worth listing
 	Partial    bool   // it has only some of the cluster's jobs
-	HideQuotas bool   // what jobs outside it use of a quota would look free
+	HideQuotas bool   // leave quotas out, since the part that unseen jobs use would look free
 
 	// These are optional.
 	Routine    []string // the reasons for a node to take no jobs that need no attention
 	Flavors    func() []Flavor
 	ExporterID func(id string) string        // the id that GPU exporters give a job that is no pod
 	MayUse     func(queue, node string) bool // for a system whose queues are bound to nodes
-	Leaders    func() []string               // the ids of the waiting jobs that stand for all, so that one array does not fill the longest waits
+	Leaders    func() []string               // the ids of the waiting jobs to list, one for each array, so that an array does not fill the longest waits
 }
 
 func (s *Set) mayUse(queue, node string) bool {
 	return s.MayUse == nil || queue == "" || s.MayUse(queue, node)
 }
 
-// Words are a system's own for the parts of a report. The zero Words are the set's.
+// Words are a system's own terms for the parts of a report. The defaults are job, queue and pool.
 type Words struct {
 	Job, Queue, Pool string
 	NoPool           string // the name of the pool of nodes that have none
-	Disk             string // the name of that resource
-	Outside          string // of a job of the first set that is no part of a job of this set: "outside Kueue"
+	Disk             string // the system's name for the resource "disk"
+	Outside          string // describes a job of the first set that belongs to no job of this set: "outside Kueue"
 
 	Namespaced bool // a job's name is NAMESPACE/NAME
-	ByID       bool // a job goes by its id, since names repeat
+	ByID       bool // a job is shown by its id, since names repeat
 }
 
 // OrDefaults fills in the words that are left empty.
@@ -81,7 +81,7 @@ type Options struct {
 
 // A Report is one reading of a cluster. Its tables are in [Report.Tables].
 type Report struct {
-	Queues        []Queue   `json:"queues"` // each before those below it
+	Queues        []Queue   `json:"queues"` // each parent before its children
 	Pools         []Pool    `json:"pools"`
 	Oldest        []Job     `json:"oldest,omitempty"`
 	Stalled       []Job     `json:"stalled,omitempty"`
@@ -94,7 +94,7 @@ type Report struct {
 	Nodes         []Node    `json:"nodes,omitempty"`
 	Fits          []Fit     `json:"fits,omitempty"`
 	Notes         []string  `json:"notes,omitempty"` // what a reader of the figures must know
-	Error         string    `json:"error,omitempty"` // of the parts that are missing
+	Error         string    `json:"error,omitempty"` // why parts are missing
 
 	set     Set
 	options Options
@@ -109,7 +109,7 @@ type maker struct {
 	now      time.Time
 }
 
-// Make reads the sets of a cluster, of which the first has its nodes.
+// Make reads the sets of a cluster. The first set has the nodes.
 func Make(options Options, sets ...Set) *Report {
 	var all []*Report
 	var onNodes []Pool // with every resource
@@ -133,7 +133,7 @@ func Make(options Options, sets ...Set) *Report {
 // Sets returns the reports of the cluster's sets, of which r is the first.
 func (r *Report) Sets() []*Report { return append([]*Report{r}, r.further...) }
 
-// noteWhatIsMissing tells of a name in the options that matches nothing, since it may be misspelt.
+// noteWhatIsMissing adds a note for each name in the options that matches nothing, since the name may be misspelt.
 func (r *Report) noteWhatIsMissing(onNodes []Pool) {
 	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
 	if name := r.options.Queue; name != "" && !slices.ContainsFunc(r.Sets(), func(r *Report) bool { return len(r.Queues) > 0 }) {

@@ -10,8 +10,8 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// phrases stand in for a state that its source has no phrase for. A job that is first
-// seen held or ending has no known time for that.
+// phrases stand in for a state that its source has no phrase for. The phrases for held and
+// ending have no age, since a job that is first seen in such a state has no known start.
 var phrases = map[scheduler.Class]string{
 	scheduler.ClassWaiting:  "has been waiting{in}{for}",
 	scheduler.ClassHeld:     "is held back{in}",
@@ -56,7 +56,7 @@ func (s *Set) CauseOf(j *scheduler.JobInfo) why.Cause {
 	return s.cause(j.State, cmp.Or(j.Stall, j.Reason))
 }
 
-// Predicate returns the first sentence about a job, from after its name.
+// Predicate returns the first sentence about a job, without the job's name.
 func (s *Set) Predicate(j *scheduler.JobInfo, now time.Time) string {
 	return s.predicate(j, s.CauseOf(j), now)
 }
@@ -86,7 +86,7 @@ func fill(phrase, queue string, since, now time.Time) string {
 	).Replace(phrase)
 }
 
-// Age writes a duration to two units, or to one from ten of the larger on.
+// Age writes a duration in two units, as in "3h20m". From ten of the larger unit on it drops the smaller, as in "12h".
 func Age(d time.Duration) string { return age(new(int64(max(d, 0).Seconds()))) }
 
 // Count writes a number with a noun, such as "1 pod" or "2 pods".

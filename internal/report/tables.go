@@ -47,7 +47,7 @@ func (v *view) shown(all ...Amounts) []string {
 	return slices.DeleteFunc(resourceNames(all...), func(name string) bool { return len(v.only) > 0 && !slices.Contains(v.only, name) })
 }
 
-// relevant is shown, but without a resource that has nothing but a limit of 0.
+// relevant is like shown, but leaves out a resource that has only a limit of 0.
 func (v *view) relevant(limit Amounts, others ...Amounts) []string {
 	granted := maps.Clone(limit)
 	maps.DeleteFunc(granted, func(_ string, n float64) bool { return n == 0 })
@@ -89,7 +89,7 @@ func (w Words) jobName(j *Job) string {
 	return j.Name
 }
 
-// subject is jobName for a table that also has other things.
+// subject is jobName for a table that also has rows for nodes.
 func (w Words) subject(j *Job) string {
 	if strings.HasPrefix(w.jobName(j), w.Job) {
 		return w.jobName(j)
@@ -97,7 +97,7 @@ func (w Words) subject(j *Job) string {
 	return w.Job + " " + w.jobName(j)
 }
 
-// age writes a duration to two units, or to one from ten of the larger on.
+// age is [Age] for seconds that may be unknown.
 func age(seconds *int64) string {
 	if seconds == nil {
 		return "unknown"
@@ -189,7 +189,7 @@ func (q *Queue) why() string {
 	return fmt.Sprintf("%d %s, %d other", q.Waiting[reasons[0]], reasons[0], sum(q.Waiting)-q.Waiting[reasons[0]])
 }
 
-// quotas leaves out a queue's only quota for a pool, which the queue's own row has.
+// quotas leaves out a queue's only quota for a pool, since the queue's own row shows it.
 func (v *view) quotas(r *Report) *table {
 	t, inQueue := newTable("quota of", "user", "project", "priority", r.set.Pool, "resource", "holds", "guaranteed", "limit"), map[string]int{}
 	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Account) bool { return len(v.relevant(q.Limit, q.Allocated, q.Guaranteed)) == 0 })

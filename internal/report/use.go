@@ -19,7 +19,7 @@ type IdleJob struct {
 	WastedHours float64 `json:"wastedHours"` // of all its measured resources together
 }
 
-// idleCause is that of every source, since the set finds the stall.
+// idleCause serves every source, since the set itself finds idle jobs.
 var idleCause = why.Cause{Because: "its GPUs do no work", Help: "If it no longer needs them, end it, so that other jobs can have them."}
 
 // Idleness returns how long a job has done no work on anything that is measured, and the
@@ -39,7 +39,7 @@ func Idleness(j *scheduler.JobInfo, now time.Time) (idleFor time.Duration, waste
 	return now.Sub(since), float64(units) * now.Sub(since).Hours()
 }
 
-// An Idle is an idle job with its [Idleness].
+// An Idle is an idle job, with the results of [Idleness].
 type Idle struct {
 	scheduler.JobInfo
 	IdleFor     time.Duration
@@ -114,7 +114,7 @@ func (x *explainer) addUse() {
 	var lines []Line
 	for _, resource := range slices.Sorted(maps.Keys(x.Use)) {
 		use := x.Use[resource]
-		lines = append(lines, plain("%s of its %d %s lately, and at most %s of any one", Percent(&use.Mean), x.Holds.Custom[resource], resource, Percent(&use.Peak)))
+		lines = append(lines, plain("%s of its %d %s lately; the busiest peaked at %s", Percent(&use.Mean), x.Holds.Custom[resource], resource, Percent(&use.Peak)))
 	}
 	if idleFor, hours := Idleness(&x.JobInfo, x.now); x.Stall == scheduler.StallIdle && hours > 0 {
 		lines = append(lines, plain("No work for at least %s, which is %.1f GPU-hours", Age(idleFor), hours))
@@ -137,7 +137,7 @@ func (x *explainer) addIdleHolders(query scheduler.Query, resource string) {
 	x.add("Idle", lines...)
 }
 
-// stallNote is what follows a job that is named as a holder.
+// stallNote returns the note on a stall that follows a holder's name.
 func stallNote(e *entry) string {
 	if idleFor, _ := Idleness(&e.JobInfo, e.set.Scheduler.Now()); e.Stall == scheduler.StallIdle && idleFor > 0 {
 		return " (idle for " + Age(idleFor) + ")"

@@ -19,10 +19,10 @@ type Explanation struct {
 	Never  bool              `json:"never"` // it cannot start as things are
 	Facts  []Fact            `json:"facts"`
 	Job    scheduler.JobInfo `json:"job"`
-	Set    *Set              `json:"-"` // that has the job
+	Set    *Set              `json:"-"` // the job's set
 }
 
-// A Fact bears out an answer.
+// A Fact is evidence for an answer.
 type Fact struct {
 	Label string `json:"label"`
 	Lines []Line `json:"lines"`
@@ -92,7 +92,7 @@ func newExplainer(e entry) *explainer {
 	x := &explainer{entry: e, words: e.set.OrDefaults(), now: e.set.Scheduler.Now(), cause: e.set.CauseOf(&e.JobInfo), details: e.readDetails(), facts: []Fact{}}
 	x.pending, x.perNode = x.words.Amounts(e.Pending), e.perNodeBy(&x.details)
 	if x.details.Untimed {
-		x.now = time.Time{} // which is before any job began
+		x.now = time.Time{} // before any job began, so that no age is stated
 	}
 	return x
 }
@@ -229,7 +229,7 @@ func (x *explainer) addLine() {
 	}
 }
 
-// RecentWaits says how long the jobs had waited that now run. It is "" where they are too few to tell.
+// RecentWaits says how long the running jobs had to wait. It returns "" if they are too few to tell.
 func (w Words) RecentWaits(waits scheduler.Waits) string {
 	n := len(waits.Over)
 	if n < 4 || waits.Over[n-1] < time.Second {

@@ -25,7 +25,7 @@ func (b *bound) exceedsGuarantee(more float64) bool {
 }
 
 // bounds returns all quotas of a set for some resources. Where a queue has quotas for single pools,
-// those stand in for the queue's own, which is their sum.
+// they replace the queue's own quota, which is their sum.
 func (w Words) bounds(snapshot *scheduler.Snapshot, resources Amounts) (all []bound) {
 	m, byPool := &maker{Set: Set{Words: w}}, map[[2]string]bool{}
 	add := func(account scheduler.Account, quota scheduler.Quota, used Amounts, isOfQueue bool) {
@@ -178,8 +178,8 @@ func (x *explainer) borrowers(snapshot *scheduler.Snapshot, all []bound, chain [
 	return lines
 }
 
-// addHolders names the jobs that hold the most of a resource, unless some have been named.
-// They are those of a query, and of the same query for each of some further projects.
+// addHolders names the jobs that hold the most of a resource, unless holders have been named already.
+// It takes them from a query, and from the same query for each further project.
 func (x *explainer) addHolders(query scheduler.Query, resource string, projects ...string) {
 	const label = "Held by"
 	query.OrderBy, query.Limit = scheduler.ByHeld(x.words.InSet(resource)), maxNamed+1

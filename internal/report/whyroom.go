@@ -10,14 +10,14 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A candidate is a node, as it bears on one job.
+// A candidate is a node that one job may use.
 type candidate struct {
 	name       string
 	size, free Amounts // size includes what is broken
 	closure    string  // why the job cannot go there now, if it cannot
 }
 
-// lacks returns the resources of which some Amounts have less than is needed, and by what shares in sum.
+// lacks returns the resources of which a has less than need, and the sum of the missing shares.
 func (a Amounts) lacks(need Amounts) (names []string, shortfall float64) {
 	for name, n := range need {
 		if a[name] < n {
@@ -27,7 +27,7 @@ func (a Amounts) lacks(need Amounts) (names []string, shortfall float64) {
 	return names, shortfall
 }
 
-// only returns the amounts of some resources, with those that are 0.
+// only returns the amounts of some resources, including amounts of 0.
 func (a Amounts) only(names []string) Amounts {
 	some := Amounts{}
 	for _, name := range names {
@@ -73,7 +73,7 @@ func (x *explainer) equipped() (all []candidate, asked Amounts) {
 		x.add("Nodes", plain("No node that it may use has any %s.", strings.Join(missing, " or ")))
 		return nil, nil
 	}
-	asked = x.pending.only(where(x.pending.Names(), anyHas)) // without a licence, say
+	asked = x.pending.only(where(x.pending.Names(), anyHas)) // leaves out what no node has, such as a licence
 	needed := x.perNode.Names()
 	if len(needed) == 0 {
 		needed = asked.Names()
@@ -83,7 +83,7 @@ func (x *explainer) equipped() (all []candidate, asked Amounts) {
 	}), asked
 }
 
-// addRoom says what is free for the job, which nodes come closest, and who is on those.
+// addRoom says what is free for the job, which nodes come closest, and which jobs are on the closest.
 func (x *explainer) addRoom() {
 	all, asked := x.equipped()
 	if len(all) == 0 {

@@ -116,7 +116,7 @@ func theExample(t *testing.T, b *browser) {
 		b.screenshot(*picture, desktop, evaluate[int](b, `document.querySelector("footer").offsetTop`))
 	}
 	b.follow("training")
-	b.wantText("GPU-hours in runs that are over were lost", "were put back to wait (preempted)")
+	b.wantText("GPU-hours of finished runs were lost", "were put back to wait (preempted)")
 	b.inspect("example-queue")
 	b.follow("Usage")
 	b.fill(map[string]string{"by": "queue,user", "price": "gpu=2.5"})
