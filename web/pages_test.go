@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/usage"
@@ -137,6 +139,25 @@ func TestTheGraphFollowsTheLastDay(t *testing.T) {
 			t.Errorf("the graph does not fall from 8 to 4 six hours ago: %s", page)
 		}
 	})
+}
+
+// A feed is one cluster, which a test can make stale.
+type feed struct{ report.Cluster }
+
+func (f *feed) Clusters() []report.Cluster       { return []report.Cluster{f.Cluster} }
+func (*feed) JSON(map[string]*report.Report) any { return nil }
+
+func TestTheGraphHasAGapWhileTheClusterIsStale(t *testing.T) {
+	s := small()
+	f := &feed{report.Cluster{Sets: []report.Set{{Scheduler: s}}}}
+	site := web.Config{}.Follow(f)
+	for _, f.Err = range []error{nil, errors.New("away"), nil} {
+		site.Sample()
+		s.SetTime(s.Now().Add(15 * time.Minute))
+	}
+	if page := get(t, site, "/", http.StatusOK); !regexp.MustCompile(`class="held" d="M250 1000V\d+H500V1000ZM750 `).MatchString(page) {
+		t.Errorf("the graph has no gap from 30 to 15 minutes ago: %s", page)
+	}
 }
 
 // A record has 10 GPU-hours of the queue ml on the second day of any period, of which 4 are lost.

@@ -95,3 +95,16 @@ func TestOnlyTheWorstIdleJobsAreNamedAndEachGPUCountsOnce(t *testing.T) {
 	wantText(t, page, "15 GPUs held (0 busy).", "at least 15.0 GPU-hours j-4: 5 GPUs", "j-2: 3 GPUs for 1h, 3.0 GPU-hours and 2 more Pools")
 	testutil.WantEqual(t, strings.Count(page, "wasting"), 1)
 }
+
+func TestThePartsOfAPoolNeverExceedIt(t *testing.T) {
+	s := newSet()
+	s.NodeObserved("shrunk", scheduler.Node{Pool: "a", Capacity: gpus(2)})
+	s.JobObserved("stuck", job{State: "running", Node: "shrunk", Resources: gpus(8), Stall: "crash_loop"})
+	s.NodeObserved("n-1", scheduler.Node{Pool: "b", Capacity: gpus(8), Allocated: gpus(6)})
+	for id, n := range map[string]int64{"notebook": 2, "train": 8} { // their source knows their pool, and not their nodes
+		s.JobObserved(id, job{State: "running", Pool: "b", Placed: start.Add(-time.Hour), Resources: gpus(n)})
+	}
+	s.JobMeasured("notebook", "gpu", scheduler.Use{IdleSince: start.Add(-time.Hour)})
+	s.JobMeasured("train", "gpu", scheduler.Use{Mean: 0.75, Peak: 1})
+	wantText(t, get(t, web.Handler(s), "/", http.StatusOK), "a 2 held of 2 GPUs on 1 node 2 stalled 0 free", "b 6 held of 8 GPUs on 1 node 3 busy 1 underused 2 idle 2 free")
+}

@@ -86,3 +86,15 @@ func TestQuantitiesAreThoseOfKubernetes(t *testing.T) {
 		testutil.WantError(t, err, "is not a quantity")
 	}
 }
+
+func TestAParentSumsTheMeasurementsOfItsChildren(t *testing.T) {
+	s, set := newSet()
+	for queue, mean := range map[string]float64{"a": 0.25, "b": 0.5} {
+		s.SetQueueParent(queue, "top")
+		s.JobObserved(queue, job{Queue: queue, State: "running", Resources: gpus(4)})
+		s.JobMeasured(queue, "gpu", scheduler.Use{Mean: mean, Peak: 1})
+	}
+	s.JobObserved("unknown", job{Queue: "a", State: "running", Resources: gpus(1)})
+	top := report.Make(report.Options{}, set).Queues[0]
+	testutil.WantEqual(t, []float64{top.Allocated["gpu"], top.Measured["gpu"], top.Busy["gpu"]}, []float64{9, 8, 3})
+}
