@@ -44,7 +44,7 @@ func Version() string {
 	return "(unknown)"
 }
 
-// PrintVersion is Print for the name and the version of the program.
+// PrintVersion prints the name and the version of the program, and returns the exit status.
 func (c Console) PrintVersion() int { return c.Print(c.Name + " " + Version() + "\n") }
 
 // Print writes text to Stdout as it is, and returns the exit status.
@@ -55,7 +55,7 @@ func (c Console) Print(text string) int {
 	return ExitOK
 }
 
-// PrintJSON is Print for a value, which it writes so that it cannot steer a terminal.
+// PrintJSON prints a value as JSON, with control characters escaped, and returns the exit status.
 func (c Console) PrintJSON(value any) int {
 	text, err := printable.JSON(value)
 	if err != nil {
@@ -64,9 +64,9 @@ func (c Console) PrintJSON(value any) int {
 	return c.Print(text)
 }
 
-// Log writes one line to Stderr, in which a server's text stays text.
+// Log writes one line to Stderr. It escapes control characters, which may come from a server.
 func (c Console) Log(format string, args ...any) {
-	_, _ = fmt.Fprintln(c.Stderr, c.Name+":", printable.Escape(fmt.Sprintf(format, args...))) // nowhere is left to report to
+	_, _ = fmt.Fprintln(c.Stderr, c.Name+":", printable.Escape(fmt.Sprintf(format, args...))) // a failure could not be reported anywhere
 }
 
 // Fail logs a line, and returns status.
@@ -75,7 +75,7 @@ func (c Console) Fail(status int, format string, args ...any) int {
 	return status
 }
 
-// UntilSignal returns a context that the first SIGINT or SIGTERM ends. A second one kills.
+// UntilSignal returns a context that ends at the first SIGINT or SIGTERM. A second signal kills the process.
 func UntilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

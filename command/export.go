@@ -13,9 +13,9 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
-// export exports as the OTEL_ variables say until ctx ends, and then a last time.
+// export exports metrics, as the OTEL_ variables configure it, until ctx ends. It then exports a last time.
 func (r *Run) export(ctx context.Context, source Source) int {
-	var ready atomic.Bool // no set has only a part of its cluster for want of time
+	var ready atomic.Bool // every cluster has been listed or polled once
 	options := []exporters.Option{
 		exporters.WithReadiness(ready.Load), exporters.WithResourceAttributes(attribute.String("service.name", r.Name)),
 		exporters.WithCardinalityLimit(0), // the Registry's limit bounds all series
@@ -66,7 +66,8 @@ func (r *Run) export(ctx context.Context, source Source) int {
 	return status
 }
 
-// follow opens the source's clusters and keeps polling them. It returns after the first polls.
+// follow opens the source's clusters and starts to poll them in the background. It returns after each
+// cluster's first poll.
 func (r *Run) follow(ctx context.Context, source Source) error {
 	if err := r.openUsage(ctx); err != nil {
 		return err

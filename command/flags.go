@@ -14,7 +14,7 @@ import (
 	"github.com/clustermeter/clustermeter/internal/report"
 )
 
-// flags holds those that all commands share, but for the exported fields of a Run.
+// flags holds the shared flags that a Source does not need to see.
 type flags struct {
 	version bool
 
@@ -35,7 +35,7 @@ const (
 	defaultJobs     = 20
 )
 
-// forOneReading are the flags that do not go with -watch.
+// forOneReading lists the flags that cannot be combined with -watch.
 var forOneReading = []string{"queue", "top", "resource", "jobs", "nodes"}
 
 func (r *Run) flagSet(source Source) *flag.FlagSet {
@@ -43,10 +43,10 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	set.SetOutput(io.Discard)
 	set.BoolVar(&r.version, "version", false, "print the version")
 	set.BoolVar(&r.json, "json", false, "print JSON, for scripts")
-	set.Func("output", "the `format`, which can only be json; also -o", r.setOutput)
+	set.Func("output", "the output `format`, which can only be json; also -o", r.setOutput)
 	set.Func("o", "", r.setOutput)
 	set.StringVar(&r.report.Queue, "queue", "", "show only the queue with this `name`, and those below it")
-	set.Func("resource", "show only the resources with these `names`, such as cpu,memory; without it, GPUs where there are any", r.addResources)
+	set.Func("resource", "show only the resources with these `names`, such as cpu,memory (default: GPUs, where there are any)", r.addResources)
 	set.IntVar(&r.report.Top, "top", 5, "the `number` of waiting jobs, stalled jobs, unschedulable nodes and users to name")
 	set.BoolVar(&r.jobs, "jobs", false, fmt.Sprintf("name the jobs that hold the most: %d, or as many as -top says", defaultJobs))
 	set.BoolVar(&r.report.Nodes, "nodes", false, "name the nodes, with what is free and what is wrong")
@@ -56,7 +56,7 @@ func (r *Run) flagSet(source Source) *flag.FlagSet {
 	set.DurationVar(&r.Interval, "watch", 0, "export at this `interval`, such as 30s, as the OTEL_ variables say, until interrupted")
 	set.StringVar(&r.listen, "listen", "", "serve /metrics, /healthz and /readyz at this `address`, such as :9464; implies -watch 30s")
 	set.IntVar(&r.seriesLimit, "series-limit", 0, "with -watch, the most `series` of one metric; further queues are summed as _OTHER (default 10000 for each cluster)")
-	set.DurationVar(&r.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported; without it, levels for 5m and counters for a day")
+	set.DurationVar(&r.retention, "retention", 0, "with -watch, how long a queue or an account that has ended is still exported (default: 5m for levels, a day for counters)")
 	set.BoolVar(&r.waitByQueue, "wait-by-queue", false, "with -watch, export the histograms of waits, starts and runs for each queue")
 	r.addPageFlags(set)
 	source.Flags(set)
@@ -94,7 +94,7 @@ func (r *Run) addShape(text string) error {
 	return nil
 }
 
-// parse reads the arguments, among which flags may stand anywhere.
+// parse reads the command line. Flags may come before or after the other arguments.
 func (r *Run) parse(source Source, args []string) (err error) {
 	set := r.flagSet(source)
 	if respeller, ok := source.(Respeller); ok {
@@ -104,13 +104,13 @@ func (r *Run) parse(source Source, args []string) (err error) {
 		r.Args, err = parseAnywhere(set, args)
 	}
 	var given []string
-	set.Visit(func(one *flag.Flag) { given = append(given, one.Name) })
+	set.Visit(func(f *flag.Flag) { given = append(given, f.Name) })
 	return cmp.Or(err, r.check(func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(given, name) })
 	}))
 }
 
-// parseAnywhere sets the flags among some arguments, and returns the others.
+// parseAnywhere parses the flags in args, and returns the other arguments.
 func parseAnywhere(set *flag.FlagSet, args []string) (others []string, err error) {
 	for err == nil && len(args) > 0 {
 		err = set.Parse(args)
@@ -122,7 +122,7 @@ func parseAnywhere(set *flag.FlagSet, args []string) (others []string, err error
 	return others, err
 }
 
-// check completes the flags from each other, and returns the first that is wrong.
+// check sets the flags that other flags imply, and returns an error for the first invalid flag.
 func (r *Run) check(given func(...string) bool) error {
 	if r.listen != "" && !given("watch") {
 		r.Interval = defaultInterval
@@ -172,9 +172,9 @@ func describeFlags(source Source) string {
 	var text strings.Builder
 	described := flag.NewFlagSet("", flag.ContinueOnError)
 	described.SetOutput(&text)
-	new(Run).flagSet(source).VisitAll(func(one *flag.Flag) {
-		if one.Usage != "" {
-			described.Var(one.Value, one.Name, one.Usage)
+	new(Run).flagSet(source).VisitAll(func(f *flag.Flag) {
+		if f.Usage != "" {
+			described.Var(f.Value, f.Name, f.Usage)
 		}
 	})
 	described.PrintDefaults()

@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// An Outage logs the failures of one thing that is tried again and again: each cause
-// once, and then that it is over. It is not safe for concurrent use.
+// An Outage logs the failures of an operation that is retried: each cause once, and then the recovery. It is
+// not safe for concurrent use.
 type Outage struct {
 	console Console
 	subject string
-	causes  []string // since it was last up
+	causes  []string // the causes logged since the last success
 }
 
-// Outage returns an Outage of something that is up.
+// Outage returns an Outage whose log lines begin with subject. The subject counts as up at first.
 func (c Console) Outage(subject string) *Outage { return &Outage{console: c, subject: subject} }
 
 // varying matches what differs between two tries with the same cause, such as a port or a time.
@@ -22,7 +22,7 @@ var varying = regexp.MustCompile(`\d{4,}|\d+[.:]\d+`)
 // maxCauses bounds the lines and the memory of one outage.
 const maxCauses = 20
 
-// Set notes a failure, or a success if err is nil.
+// Set records a failure, or a success if err is nil.
 func (o *Outage) Set(err error) {
 	if err == nil {
 		if len(o.causes) > 0 {

@@ -14,14 +14,16 @@ var sourceSet = instrument.Set[*poller]{
 		Name: "cluster.source.up", Kind: instrument.KindGauge, Unit: "{part}",
 		Help:       "1 if the last poll could read this part of a cluster. At 0 the metrics that come from it are stale, or missing if it was never read. For the part usage, 1 if the last write to the store worked.",
 		Attributes: []instrument.Attribute{{Key: "source"}, {Key: "part"}},
-		Observe: func(of **poller, o *instrument.Observer) {
-			for p := *of; p != nil; p = p.gpus {
+		Observe: func(snapshot **poller, o *instrument.Observer) {
+			cluster := *snapshot
+			observe := func(part string, isUp bool) { o.Int(map[bool]int64{true: 1}[isUp], cluster.Source, part) }
+			for p := cluster; p != nil; p = p.gpus {
 				for part, isUp := range p.latest.Load().Parts {
-					o.Int(map[bool]int64{true: 1}[isUp], p.Source, part)
+					observe(part, isUp)
 				}
 			}
-			if isUp := (*of).isRecording; isUp != nil {
-				o.Int(map[bool]int64{true: 1}[isUp.Load()], (*of).Source, "usage")
+			if cluster.isRecording != nil {
+				observe("usage", cluster.isRecording.Load())
 			}
 		},
 	}},

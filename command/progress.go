@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A progress shows on one line of a terminal how far a long first reading has come.
-// It is the Stderr of a Run, so that a line of the log replaces that line.
+// A progress shows on one line of a terminal how far a long first reading has come. It is also the Run's
+// Stderr, so that it can erase its line before a log line is written.
 type progress struct {
 	console Console
 	objects atomic.Pointer[func() int64]
@@ -38,7 +38,7 @@ func (p *progress) show(elapsed time.Duration) {
 	if objects := p.objects.Load(); objects != nil {
 		soFar = fmt.Sprint((*objects)(), " objects")
 	}
-	_, _ = fmt.Fprintf(p.console.Stderr, "%s%s: reading the cluster, %s so far", eraseLine, p.console.Name, soFar) // nowhere is left to report to
+	_, _ = fmt.Fprintf(p.console.Stderr, "%s%s: reading the cluster, %s so far", eraseLine, p.console.Name, soFar) // a failure could not be reported anywhere
 	p.isShown = true
 	p.timer.Reset(250 * time.Millisecond)
 }

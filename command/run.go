@@ -15,9 +15,9 @@ import (
 	"github.com/clustermeter/clustermeter/internal/report"
 )
 
-// Run is a whole command: it reads the flags, and then prints one reading of the source's
-// clusters, or exports them until ctx ends. It returns the exit status. calledAs is how a user
-// calls the command, and usage is its help up to the flags.
+// Run runs a whole command and returns the exit status. It parses the flags, and then prints one reading of
+// the source's clusters, or exports them until ctx ends. calledAs is the command as a user types it, and usage
+// is the part of its help that comes before the flags.
 func (c Console) Run(ctx context.Context, calledAs, usage string, source Source, args []string) int {
 	r := &Run{Console: c, SeriesLimit: 10_000, progress: &progress{console: c}}
 	r.Stderr = r.progress
@@ -41,7 +41,7 @@ func (c Console) Run(ctx context.Context, calledAs, usage string, source Source,
 	return r.show(ctx, source)
 }
 
-// show prints one reading of each cluster, and then what has failed.
+// show prints one reading of each cluster, and then logs the notes and errors.
 func (r *Run) show(ctx context.Context, source Source) (status int) {
 	// Nothing is exported, so every queue can keep its name.
 	r.Registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
@@ -111,7 +111,7 @@ func overviewerOf(source Source) Overviewer {
 	return onlyCluster{}
 }
 
-// onlyCluster is the Overviewer of a Source that is none.
+// onlyCluster is the default Overviewer, for a Source with a single cluster.
 type onlyCluster struct{}
 
 func (onlyCluster) Overview(reports map[string]*Report) (text string, json any, _ []error) {

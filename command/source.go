@@ -18,14 +18,15 @@ import (
 // A Source says how to reach clusters of one kind, and records them in scheduler sets.
 // [Console.Run] calls its methods in this order.
 type Source interface {
-	// Flags declares its own flags, after the shared ones. The help leaves out a flag without a usage.
+	// Flags declares the Source's own flags, after the shared flags. The help leaves out a flag without a usage.
 	Flags(*flag.FlagSet)
 
-	// Configure checks the flags and the arguments, and sends no request. An error is wrong usage.
+	// Configure checks the flags and the arguments, and sends no request. An error ends the command with
+	// ExitUsage.
 	Configure(*Run) error
 
-	// Open opens the sets on the Run's Registry. It returns once a cluster without a
-	// Poll has been recorded whole. An error ends the command.
+	// Open opens the sets on the Run's Registry. For a cluster without a Poll, it returns only once the sets hold
+	// the whole cluster. An error ends the command.
 	Open(context.Context, *Run) ([]*Cluster, error)
 }
 
@@ -34,19 +35,19 @@ type Respeller interface {
 	Respell(flags *flag.FlagSet, args []string) ([]string, error)
 }
 
-// An Overviewer is a Source that shows more than its clusters' reports, which it is given by
-// their names. Any other Source has one cluster, without a name. failures are logged, and fail the command.
+// An Overviewer is a Source that builds its own output from its clusters' reports, which it gets by cluster
+// name. Any other Source has one cluster, without a name. The failures are logged, and fail the command.
 type Overviewer interface {
 	Overview(reports map[string]*Report) (text string, json any, failures []error)
 }
 
-// These describe a cluster's sets to its report.
+// These aliases let a Source in another module use the types of package report.
 type (
-	// A Set is a scheduler set, with how to speak of it.
+	// A Set is a scheduler set, with the terms and options for its report.
 	Set = report.Set
-	// Words are a system's own for jobs, queues and pools.
+	// Words are a system's terms for jobs, queues and pools.
 	Words = report.Words
-	// A Flavor is what quotas promise in one pool, beside what its nodes have.
+	// A Flavor compares the quotas of one pool with what its nodes have.
 	Flavor = report.Flavor
 	// A Report is one reading of a cluster.
 	Report = report.Report
@@ -56,53 +57,54 @@ type (
 
 // A Cluster is what a Source opens: scheduler sets, and how to keep them current.
 type Cluster struct {
-	Name string // begins the lines about it
+	Name string // the prefix of its log lines
 	Sets []Set  // the first has the nodes
 
 	// Poll, unless it is nil, reads the cluster and records what it could read. Calls do not overlap.
 	Poll func(context.Context) Polled
 
-	// Usage is from [Run.Recorder], and is given to one of the Sets. The cluster counts as watched
-	// up to each Poll without an error or, without a Poll, as far as Current says.
+	// Usage comes from [Run.Recorder], and the Source also gives it to one of the Sets. The record counts the
+	// cluster as watched up to each successful Poll or, without a Poll, up to the time that Current returns.
 	Usage *usage.Recorder
 
 	// Current returns the time up to which the sets are known to be current, or zero in an outage.
 	Current func() time.Time
 
-	// Health tells the page, for a cluster without a Poll, why its figures are stale and since when. It may be nil.
+	// Health is for a cluster without a Poll, and may be nil. If the figures are stale, it returns when they were
+	// last current and why they no longer are.
 	Health func() (readAt time.Time, err error)
 
 	Source     string               // the attribute source of cluster.source.up
-	Attributes []attribute.KeyValue // that tell the cluster's cluster.source.up from another's
+	Attributes []attribute.KeyValue // distinguish the cluster's series of cluster.source.up from other clusters'
 }
 
-// Polled is how one poll went.
+// Polled is the result of one poll.
 type Polled struct {
-	Parts map[string]bool // whether each was read, for cluster.source.up
-	Notes []string        // what a reader of the figures must know
+	Parts map[string]bool // whether each part was read, for cluster.source.up
+	Notes []string        // caveats about the figures
 	Err   error
 }
 
 // A Run is one run of a command, as its Source sees it.
 type Run struct {
 	Console
-	Args     []string      // that are not flags
-	Interval time.Duration // of exporting; 0 for one reading
+	Args     []string      // the arguments that are not flags
+	Interval time.Duration // the time between exports; 0 for one reading
 	Shapes   []Shape
 
-	// Why is the name of the job to explain, if any. Open may complete it.
+	// Why is the name of the job to explain, if any. Open may change it, as by adding a namespace.
 	Why string
 
-	// WantsAccounts says that what will be shown needs the jobs' users and pools.
+	// WantsAccounts is set if the output needs the jobs' users and pools.
 	WantsAccounts bool
 
-	// WantsReport says that a flag was given that is only about scheduler sets.
+	// WantsReport is set if a flag needs scheduler sets, which a Source may not open by default.
 	WantsReport bool
 
 	// SeriesLimit is the default of -series-limit, which Configure may change.
 	SeriesLimit int
 
-	Registry *instrument.Registry // from Open on
+	Registry *instrument.Registry // set before Open is called
 
 	flags
 	recording
@@ -129,7 +131,7 @@ func (r *Run) SchedulerOptions(w Words) (options []scheduler.Option) {
 	return options
 }
 
-// Note logs what a reader of the figures must know, and puts it into the report. It is for Open.
+// Note logs a caveat about the figures, and adds it to the report. Only Open may call it.
 func (r *Run) Note(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 	r.Log(format, args...)
@@ -139,5 +141,5 @@ func (r *Run) Note(format string, args ...any) {
 // context of Open has ended.
 func (r *Run) Go(f func()) { r.background.Go(f) }
 
-// CountProgress gives a count of the objects that have been read, for a first reading that takes long.
+// CountProgress makes the progress line of a long first reading show the number of objects read so far.
 func (r *Run) CountProgress(objects func() int64) { r.progress.objects.Store(&objects) }

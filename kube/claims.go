@@ -12,7 +12,8 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// This file passes a change of a slice, a claim or a taint rule on to the pods and nodes that it bears on.
+// This file handles changes of slices, claims and taint rules, and reports the pods and nodes that they
+// affect.
 
 func (c *cluster) sliceChanged(old, now *api.Slice) {
 	if before := c.devices.slices.Delete(cmp.Or(now, old).Name); before != nil && (now == nil || before.Pool != now.Pool) {
@@ -27,7 +28,7 @@ func (c *cluster) sliceChanged(old, now *api.Slice) {
 		if device.Form == api.Divided {
 			c.reportUncounted(device.Driver)
 		} else if device.Node == "" {
-			c.feeds.ReportOnce("nodeless "+device.Driver, fmt.Sprintf("some devices of %q belong to no one node, so they are in no pool's capacity", device.Driver))
+			c.feeds.ReportOnce("nodeless "+device.Driver, fmt.Sprintf("some devices of %q are not tied to one node, so they are in no pool's capacity", device.Driver))
 		}
 	}
 }
@@ -81,8 +82,8 @@ func (c *cluster) claimChanged(old, now *api.Claim) {
 	c.reportNodesOf(before, now)
 }
 
-// assignClaim lets a claim count for the first of the pods that have it: the first
-// that was placed, or until it is allocated the first that waits.
+// assignClaim chooses the one pod that a claim counts for, since several pods may share it. For an allocated
+// claim that is the pod that was placed first, and otherwise the oldest pending pod.
 func (c *cluster) assignClaim(key string) {
 	claim := c.devices.claims.Get(key)
 	var first *pod
@@ -102,8 +103,8 @@ func (c *cluster) assignClaim(key string) {
 	}
 }
 
-// canHold is false for a claim behind extended resources until that is allocated,
-// since the pod's own requests are its demand.
+// canHold reports whether a claim may count for a pod. An unallocated claim that backs extended resources
+// counts for no pod, since the pod's requests already show that demand.
 func canHold(p *pod, claim *api.Claim) bool {
 	if claim.Allocated {
 		return p.job.Node != ""
@@ -115,9 +116,9 @@ func comparePods(a, b *pod) int {
 	return cmp.Or(a.job.Placed.Compare(b.job.Placed), a.job.Submitted.Compare(b.job.Submitted), strings.Compare(a.id, b.id))
 }
 
-// isEarly reports whether a live pod may hold devices that are yet to be listed or named. A
-// run from before the opening counts with what its pod is first reported to hold.
-func (c *cluster) isEarly(p *pod) bool {
+// awaitsDevices reports whether a live pod may use devices that are not yet listed or named. Its first report
+// must wait, since a run that began before the set was opened is booked with the resources of that report.
+func (c *cluster) awaitsDevices(p *pod) bool {
 	if len(p.claims) == 0 || slices.Contains(states.Terminal, p.job.State) {
 		return false
 	}
@@ -125,30 +126,31 @@ func (c *cluster) isEarly(p *pod) bool {
 	return !c.devices.named || p.job.Node != "" && (!c.feeds.HasListed("slices") || slices.ContainsFunc(p.claims, unknown) && !c.feeds.HasListed("claims"))
 }
 
-// soon runs a handler a little later. No event says that a listing is over.
-func (c *cluster) soon(handle func()) {
+// retryLater runs a handler after a short delay. An informer sends no event at the end of its listing, so
+// callers poll.
+func (c *cluster) retryLater(handle func()) {
 	time.AfterFunc(100*time.Millisecond, func() { c.feeds.Do(handle) })
 }
 
 func (c *cluster) postpone(p *pod) {
-	if len(c.early) == 0 {
-		c.soon(c.reportEarlyPods)
+	if len(c.postponed) == 0 {
+		c.retryLater(c.reportPostponed)
 	}
-	c.early[p.id] = true
+	c.postponed[p.id] = true
 }
 
-func (c *cluster) reportEarlyPods() {
-	ids := slices.Collect(maps.Keys(c.early))
-	clear(c.early)
+func (c *cluster) reportPostponed() {
+	ids := slices.Collect(maps.Keys(c.postponed))
+	clear(c.postponed)
 	c.reportPods(ids)
 }
 
 func (c *cluster) awaitsListings() (awaits bool) {
-	c.feeds.Do(func() { awaits = len(c.early) > 0 || !c.devices.named })
+	c.feeds.Do(func() { awaits = len(c.postponed) > 0 || !c.devices.named })
 	return awaits
 }
 
-// reportNodesOf reports the nodes of the claims' devices. A claim may be nil.
+// reportNodesOf reports the nodes of the claims' devices. It skips nil claims.
 func (c *cluster) reportNodesOf(claims ...*api.Claim) {
 	nodes := map[string]bool{}
 	for _, claim := range claims {

@@ -19,10 +19,10 @@ import (
 // can be compared whether pods ask by a claim or by an extended resource.
 type classes struct {
 	byName   map[string]*api.Class
-	extended []*api.Class // those that name their devices, the widest first
+	extended []*api.Class // the classes that offer an extended resource, those with the fewest requirements first
 }
 
-// set takes nil for a class that is gone.
+// set stores a class, or removes it if class is nil.
 func (c *classes) set(name string, class *api.Class) {
 	delete(c.byName, name)
 	if class != nil && !class.Opaque {
@@ -34,7 +34,7 @@ func (c *classes) set(name string, class *api.Class) {
 	})
 }
 
-// resourceOf is [api.Traits.Resource], but that an extended resource comes first.
+// resourceOf is like [api.Traits.Resource], but prefers the extended resource of a class that matches.
 func (c *classes) resourceOf(traits api.Traits) (name string, deciding int) {
 	for _, class := range c.extended {
 		if traits.Include(class.Requires) {
@@ -49,8 +49,8 @@ func (c *classes) ofDevice(device *api.Device) string {
 	return cmp.Or(name, device.Driver)
 }
 
-// ofClass returns the resource that a class's devices are, or "" if that is not known or they
-// may be several. whole says that the class has every device of the resource.
+// ofClass returns the resource name of a class's devices, or "" if it is unknown or they may have several.
+// whole reports whether the class includes every device with that resource name.
 func (c *classes) ofClass(name string) (resource string, whole bool) {
 	class := c.byName[name]
 	if class == nil {
@@ -60,7 +60,8 @@ func (c *classes) ofClass(name string) (resource string, whole bool) {
 	return resource, resource != "" && deciding == len(class.Requires)
 }
 
-// ofExtended resolves the extended resource that every class has by its name.
+// ofExtended converts the implicit extended resource of a class, deviceclass.resource.kubernetes.io/CLASS, to
+// the resource name of the class's devices. It returns any other name unchanged.
 func (c *classes) ofExtended(name string) string {
 	if class, ok := strings.CutPrefix(name, resourcev1.ResourceDeviceClassPrefix); ok {
 		if resource, whole := c.ofClass(class); whole {
@@ -70,7 +71,7 @@ func (c *classes) ofExtended(name string) string {
 	return name
 }
 
-// resolve returns a copy of a pod's requests, with the names of ofExtended.
+// resolve returns a copy of a pod's requests, with each custom resource renamed by ofExtended.
 func (c *classes) resolve(requests instrument.Resources) instrument.Resources {
 	resolved := requests
 	resolved.Custom = nil
@@ -93,11 +94,11 @@ func (c *cluster) classChanged(old, now *api.Class) {
 	}
 }
 
-// nameDevices waits until the classes are listed, so that no device is ever exported under
-// a name that it does not keep.
+// nameDevices starts to count devices once the classes are listed, so that no device is exported under a name
+// that then changes.
 func (c *cluster) nameDevices() {
 	if !c.feeds.HasListed("classes") {
-		c.soon(c.nameDevices)
+		c.retryLater(c.nameDevices)
 		return
 	}
 	c.devices.named = true

@@ -13,19 +13,19 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A cluster joins what is read from single objects, and reports the result to the
-// set. Its methods run as handlers of its feeds, and so one at a time.
+// A cluster joins pods, nodes, devices and quotas, and reports the result to the set. Its methods run as
+// handlers of its feeds, and so one at a time.
 type cluster struct {
 	config config
 	jobs   *scheduler.Scheduler[string]
 	feeds  *feed.Feeds
 
-	pods    *join.Table[*pod] // the live pods that may have to be looked at again
-	nodes   map[string]*node
-	quotas  *join.Table[quota]
-	devices *devices
-	sites   *sites.Index
-	early   map[string]bool // the pods that are seen before their devices
+	pods      *join.Table[*pod] // the live pods that may have to be reported again
+	nodes     map[string]*node
+	quotas    *join.Table[quota]
+	devices   *devices
+	sites     *sites.Index
+	postponed map[string]bool // the ids of the pods that wait for their devices to be listed
 }
 
 func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
@@ -33,7 +33,7 @@ func newCluster(config config, jobs *scheduler.Scheduler[string]) *cluster {
 	return &cluster{
 		config: config, jobs: jobs, feeds: feed.New("kube"),
 		pods: pods, nodes: map[string]*node{}, quotas: join.NewTable(quota.refs),
-		devices: newDevices(pods), sites: sites.New(config.poolLabel), early: map[string]bool{},
+		devices: newDevices(pods), sites: sites.New(config.poolLabel), postponed: map[string]bool{},
 	}
 }
 
@@ -49,7 +49,7 @@ func (c *cluster) close() {
 
 func nodeRef(name string) join.Ref { return join.Ref{Kind: "node", Name: name} }
 
-// refsOf returns what a pod's figures depend on, and whose figures depend on it.
+// refsOf returns the node and the claims whose figures are tied to a pod's.
 func (c *config) refsOf(p *pod) (refs []join.Ref) {
 	if p.job.Node != "" && (c.accounts || !p.counted || len(p.claims) > 0) {
 		refs = append(refs, nodeRef(p.job.Node))
@@ -82,7 +82,7 @@ func (c *cluster) dropIfFiltered(old, now *corev1.Pod) {
 	}
 }
 
-// readPod adds what the pod's earlier forms have shown.
+// readPod reads a pod, and carries over the pool and the order from its earlier versions.
 func (c *cluster) readPod(object *corev1.Pod) *pod {
 	p := c.config.readPod(object)
 	if before := c.pods.Get(p.id); before != nil {
@@ -94,9 +94,9 @@ func (c *cluster) readPod(object *corev1.Pod) *pod {
 
 func (c *cluster) setPod(object *corev1.Pod) {
 	p := c.readPod(object)
-	c.awaitStall(p, slowness(object))
+	c.awaitStall(p, delayedStallOf(object))
 	before := c.pods.Delete(p.id)
-	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != unseen || p.job.State == pending {
+	if len(c.config.refsOf(p)) > 0 || p.timer != nil || p.order != orderUnknown || p.job.State == pending {
 		c.pods.Put(p.id, p)
 	}
 	c.podReplaced(before, p)
@@ -111,7 +111,8 @@ func (c *cluster) endPod(object *corev1.Pod, timeOf func(*corev1.Pod, order) tim
 	c.podReplaced(c.pods.Delete(p.id), nil)
 }
 
-// podReplaced reports a pod's new form, and all that the change bears on. Either may be nil.
+// podReplaced reports a pod's new version, and the claims and the node that the change affects. before or now
+// may be nil.
 func (c *cluster) podReplaced(before, now *pod) {
 	before.stopTimer()
 	for _, p := range []*pod{before, now} {
@@ -130,8 +131,8 @@ func (c *cluster) podReplaced(before, now *pod) {
 	}
 }
 
-// awaitStall gives p the stall that comes with time, now or when that time is up.
-func (c *cluster) awaitStall(p *pod, slow slowStall) {
+// awaitStall sets a delayed stall on p if it is due, and otherwise starts a timer for it.
+func (c *cluster) awaitStall(p *pod, slow delayedStall) {
 	if slow.stall == "" || p.job.Stall != "" || !p.counted {
 		return
 	}
@@ -155,22 +156,22 @@ func (c *cluster) reportPod(p *pod) {
 		c.sites.Forget(p.id)
 	}
 	if !p.counted {
-		c.tellKueue(p, c.devices.besideDevices(p))
+		c.tellKueue(p, c.devices.requestsWithoutDevices(p))
 		return
 	}
-	if c.isEarly(p) {
+	if c.awaitsDevices(p) {
 		c.postpone(p)
 		return
 	}
-	delete(c.early, p.id)
+	delete(c.postponed, p.id)
 	if n := c.nodes[p.job.Node]; n != nil {
-		p.job.Pool = n.Pool // it stays if the node goes first
+		p.job.Pool = n.Pool // p keeps the pool if the node is deleted before the pod
 	}
 	job := p.job
 	c.devices.addToJob(&job, p)
 	if job.State == pending {
 		answer := c.sites.Ask(p.id, p.needs, job.Resources)
-		job.Pool, job.Reason = answer.Pool, p.reasonGiven(answer)
+		job.Pool, job.Reason = answer.Pool, p.correctedReason(answer)
 	}
 	c.jobs.JobObserved(p.id, job)
 	c.tellKueue(p, job.Resources)
@@ -192,7 +193,7 @@ func (c *cluster) nodeChanged(old, now *corev1.Node) {
 	}
 }
 
-// reportNode adds a node's devices, and the pods on it that the set does not know.
+// reportNode reports a node with its devices, and with the use of the pods that the filter leaves out.
 func (c *cluster) reportNode(name string) {
 	n := c.nodes[name]
 	if n == nil || !n.counted {
@@ -205,14 +206,15 @@ func (c *cluster) reportNode(name string) {
 	for _, p := range c.pods.Referring(nodeRef(name)) {
 		if !p.counted {
 			joined.Jobs++
-			amounts.Add(&joined.Allocated, c.devices.besideDevices(p))
+			amounts.Add(&joined.Allocated, c.devices.requestsWithoutDevices(p))
 		}
 	}
 	c.jobs.NodeObserved(name, joined)
 	c.setSite(name, site)
 }
 
-// setSite takes nil for a node that is gone or left out.
+// setSite passes a node on to the index of sites and to Kueue. site is nil if the node is gone or filtered
+// out.
 func (c *cluster) setSite(name string, site *sites.Site) {
 	c.reportPods(c.sites.Set(name, site))
 	if c.config.kueue != nil {

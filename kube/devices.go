@@ -14,15 +14,15 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// devices holds what drivers publish and what claims take of it, and adds that to
-// jobs and nodes. Each claim counts for one pod, or else only for its devices' nodes.
+// devices holds the devices that drivers publish and the claims on them, and adds both to jobs and nodes. A
+// claim counts for one pod, its holder. A claim without a holder counts only as use of its devices' nodes.
 type devices struct {
 	slices    *join.Table[*api.Slice]
-	published *join.Table[*api.Device] // by the latest generation of each pool
+	published *join.Table[*api.Device] // the devices of each pool's latest generation
 	claims    *join.Table[*api.Claim]
 	holders   map[string]string // the id of the pod that each claim counts for
 	pods      *join.Table[*pod]
-	rules     *join.Table[*api.TaintRule] // those that keep pods off
+	rules     *join.Table[*api.TaintRule] // only the rules that keep pods off devices
 	classes   classes
 	named     bool // the classes are listed; until then no device counts
 }
@@ -32,7 +32,7 @@ func deviceRef(id api.DeviceID) join.Ref { return join.Ref{Kind: "device", Name:
 func cardRef(card string) join.Ref       { return join.Ref{Kind: "card", Name: card} }
 func claimRef(key string) join.Ref       { return join.Ref{Kind: "claim", Name: key} }
 
-// anyPool is for a taint rule that names no driver or no pool.
+// anyPool is the ref of a taint rule that names no driver or no pool.
 var anyPool = poolRef("")
 
 func poolOf(id api.DeviceID) join.Ref {
@@ -59,8 +59,8 @@ func newDevices(pods *join.Table[*pod]) *devices {
 	}
 }
 
-// keyOf returns the key by which pods find a claim. One that backs extended
-// resources goes by its pod, whose status names it only after the claim is allocated.
+// keyOf returns the key by which pods find a claim. A claim that backs extended resources has its pod's id as
+// the key, since the pod's status names the claim only after it is allocated.
 func keyOf(c *api.Claim) string {
 	if c.ForPod != "" {
 		return c.ForPod
@@ -78,7 +78,7 @@ func claimsOf(pod *corev1.Pod, requests instrument.Resources) (keys []string) {
 	for _, c := range pod.Spec.ResourceClaims {
 		add(c.ResourceClaimName)
 	}
-	for _, c := range pod.Status.ResourceClaimStatuses { // those made from templates
+	for _, c := range pod.Status.ResourceClaimStatuses { // claims made from templates
 		add(c.ResourceClaimName)
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Keys(requests.Custom)), isExtended) {
@@ -88,7 +88,7 @@ func claimsOf(pod *corev1.Pod, requests instrument.Resources) (keys []string) {
 	return slices.Compact(keys)
 }
 
-// republish brings the devices of a pool up to date, and returns the old and the new.
+// republish updates the devices of a pool from its slices, and returns both the old and the new devices.
 func (d *devices) republish(pool string) (changed []*api.Device) {
 	for id, device := range d.published.Referring(poolRef(pool)) {
 		changed = append(changed, device)
@@ -107,8 +107,7 @@ func (d *devices) republish(pool string) (changed []*api.Device) {
 	return changed
 }
 
-// selectedBy returns the devices whose figures a rule, which may be nil, bears on: all of
-// each card that it taints.
+// selectedBy returns all devices of each card that a rule taints. The rule may be nil.
 func (d *devices) selectedBy(rule *api.TaintRule) (selected []*api.Device) {
 	if rule == nil {
 		return nil
@@ -140,12 +139,12 @@ func (d *devices) isTainted(device *api.Device) bool {
 
 // A card is one unit of capacity, which a driver may publish as several whole devices.
 type card struct {
-	first    *api.Device // by name
+	first    *api.Device // the whole device whose name sorts first
 	resource string
 	tainted  bool
 }
 
-// cardOf takes a whole device.
+// cardOf returns the card of a device, whose Form must be Whole.
 func (d *devices) cardOf(device *api.Device) card {
 	c := card{first: device}
 	for _, other := range d.published.Referring(cardRef(device.Card)) {
@@ -160,7 +159,8 @@ func (d *devices) cardOf(device *api.Device) card {
 	return c
 }
 
-// addToNode adds the devices of a node, and the use of those that count for no pod.
+// addToNode adds a node's devices to its capacity. It adds to Allocated the devices that are claimed but count
+// for no pod.
 func (d *devices) addToNode(n *scheduler.Node, name string) {
 	n.Capacity, n.Unavailable = n.Capacity.Clone(), n.Unavailable.Clone()
 	for _, device := range d.published.Referring(nodeRef(name)) {
@@ -180,8 +180,8 @@ func (d *devices) addToNode(n *scheduler.Node, name string) {
 	}
 }
 
-// isTakenWithoutHolder reports whether claims have some of a card, and no pod holds it
-// under the card's name.
+// isTakenWithoutHolder reports whether any device of a card is claimed, while no pod holds the card under its
+// resource name.
 func (d *devices) isTakenWithoutHolder(c card) (taken bool) {
 	for _, device := range d.published.Referring(cardRef(c.first.Card)) {
 		for key, claim := range d.claims.Referring(deviceRef(device.DeviceID)) {
@@ -194,15 +194,16 @@ func (d *devices) isTakenWithoutHolder(c card) (taken bool) {
 	return taken
 }
 
-// holdsAs is false for a device that backs an extended resource of another name. The pod
-// then goes on holding what it asked for, which is also what its quota counts.
+// holdsAs reports whether a claim's device counts for a pod under the given resource name. It does not if the
+// claim backs an extended resource of another name: the pod then holds what it requested, as its quota also
+// counts it.
 func (d *devices) holdsAs(p *pod, claim *api.Claim, resource string) bool {
 	return claim.ForPod == "" || d.classes.resolve(p.job.Resources).Custom[resource] > 0
 }
 
-// locate returns the resource that a claim's device is, or "" if it is not counted, and the
-// node in whose capacity it is, or "".
-func (d *devices) locate(held api.Held) (resource, node string) {
+// locate returns the resource name of a claim's device, and the node whose capacity includes the device.
+// resource is "" if the device is not counted, and node is "" if it is in no node's capacity.
+func (d *devices) locate(held api.ClaimedDevice) (resource, node string) {
 	device := d.published.Get(held.String())
 	switch {
 	case device == nil:
@@ -220,8 +221,8 @@ func (d *devices) locate(held api.Held) (resource, node string) {
 	return c.resource, device.Node
 }
 
-// besideDevices returns a pod's requests without those that the devices of a claim stand for.
-func (d *devices) besideDevices(p *pod) instrument.Resources {
+// requestsWithoutDevices returns a pod's requests, less the extended resources that a claim's devices provide.
+func (d *devices) requestsWithoutDevices(p *pod) instrument.Resources {
 	requests := d.classes.resolve(p.job.Resources)
 	if claim := d.claims.Get(p.id); claim != nil && p.job.Node != "" {
 		for _, held := range claim.Devices {
@@ -237,7 +238,7 @@ func (d *devices) addToJob(job *scheduler.Job[string], p *pod) {
 	if len(p.claims) == 0 {
 		return
 	}
-	job.Resources = d.besideDevices(p)
+	job.Resources = d.requestsWithoutDevices(p)
 	var elsewhere instrument.Resources
 	for _, key := range p.claims {
 		claim := d.claims.Get(key)
@@ -253,7 +254,7 @@ func (d *devices) addToJob(job *scheduler.Job[string], p *pod) {
 			case resource == "" || !d.holdsAs(p, claim, resource):
 			case node == job.Node:
 				amounts.AddCustom(&job.Resources, resource, 1)
-			default: // it is not in the node's capacity, so it takes none of that
+			default: // the device is not in the node's capacity, so it must not use up any
 				amounts.AddCustom(&elsewhere, resource, 1)
 			}
 		}

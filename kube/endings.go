@@ -9,17 +9,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// An order says which came first: that a pod finished, or that it was told to
-// stop. The kubelet gives a stopped pod a final phase too, by its exit codes.
+// An order records which came first: a pod finished, or it was told to stop. The phase cannot tell, since the
+// kubelet also gives a stopped pod a final phase, by its exit codes.
 type order uint8
 
 const (
-	unseen order = iota // no form of the pod has shown one without the other
+	orderUnknown order = iota // no version of the pod has shown one event without the other
 	finishedFirst
 	stoppedFirst
 )
 
-// after returns the order as it is known once a further form of the pod is seen.
+// after returns the order updated with the pod's next version.
 func (o order) after(pod *corev1.Pod) order {
 	finished, stopped := hasFinalPhase(pod) || !finishedAt(pod).IsZero(), pod.DeletionTimestamp != nil || disruptionOf(pod).state != ""
 	switch {
@@ -30,16 +30,16 @@ func (o order) after(pod *corev1.Pod) order {
 	case stopped:
 		return stoppedFirst
 	}
-	return unseen
+	return orderUnknown
 }
 
-// wasStopped reports whether a pod was told to stop before it finished. Only if the
-// watch has not seen the order does it compare the node's clock with the control plane's.
+// wasStopped reports whether a pod was told to stop before it finished. If the order is unknown it compares
+// times, which is a last resort: they come from the node's clock and the control plane's.
 func wasStopped(pod *corev1.Pod, o order) bool {
-	if disruptionOf(pod).reason == byKubelet { // it stops only what runs, and says so afterwards
+	if disruptionOf(pod).reason == byKubelet { // the kubelet stops only running pods, and sets the condition afterwards
 		return true
 	}
-	if o != unseen {
+	if o != orderUnknown {
 		return o == stoppedFirst
 	}
 	finished := finishedAt(pod)
@@ -57,7 +57,7 @@ func ending(pod *corev1.Pod, o order) (state, reason string) {
 	return failed, failureReason(pod)
 }
 
-// endedAt is when a pod that has ended or is gone did so, or zero for now.
+// endedAt returns the end time of a pod that has ended or is gone. Zero means the present.
 func endedAt(pod *corev1.Pod, o order) time.Time {
 	if !wasStopped(pod, o) {
 		return finishedAt(pod)
@@ -65,11 +65,11 @@ func endedAt(pod *corev1.Pod, o order) time.Time {
 	if !allHaveExited(pod) {
 		return time.Time{}
 	}
-	return later(lastExitAt(pod), toldToStopAt(pod)) // a pod in a crash loop held its room after its last exit
+	return later(lastExitAt(pod), toldToStopAt(pod)) // a pod in a crash loop holds its resources after its last exit
 }
 
-// endedAtOrBefore is endedAt for a pod that is first seen when it has ended. An
-// ending without a time would count again at each restart.
+// endedAtOrBefore is like endedAt, but never zero. It is for a pod that has already ended when it is first
+// seen, whose ending would count again at each restart if it had no time.
 func endedAtOrBefore(pod *corev1.Pod, o order) time.Time {
 	if at := endedAt(pod, o); !at.IsZero() {
 		return at
@@ -77,7 +77,7 @@ func endedAtOrBefore(pod *corev1.Pod, o order) time.Time {
 	return lastChangedAt(pod)
 }
 
-// A disruption is a preemption or an eviction. The zero one is none.
+// A disruption is a preemption or an eviction. The zero value means neither.
 type disruption struct {
 	state, reason string
 	at            time.Time // may be zero
@@ -85,7 +85,7 @@ type disruption struct {
 
 const byKubelet = "termination_by_kubelet"
 
-// evictions holds the reasons of the condition DisruptionTarget, but for preemption.
+// evictions maps the reasons of the condition DisruptionTarget, other than preemption, to exported reasons.
 var evictions = map[string]string{
 	corev1.PodReasonTerminationByKubelet: byKubelet,
 	"EvictionByEvictionAPI":              "eviction_by_eviction_api",
@@ -97,7 +97,7 @@ var evictions = map[string]string{
 func disruptionOf(pod *corev1.Pod) disruption {
 	target, kueue := condition(pod, corev1.DisruptionTarget), condition(pod, "TerminationTarget")
 	switch {
-	case pod.Status.Reason == "Preempting": // for a critical pod
+	case pod.Status.Reason == "Preempting": // the kubelet made room for a critical pod
 		return disruption{state: preempted, reason: byKubelet}
 	case target.Status == corev1.ConditionTrue && target.Reason == corev1.PodReasonPreemptionByScheduler:
 		return disruption{preempted, "preemption_by_scheduler", target.LastTransitionTime.Time}
@@ -113,7 +113,6 @@ func disruptionOf(pod *corev1.Pod) disruption {
 	return disruption{}
 }
 
-// failureReason says why a pod has failed.
 func failureReason(pod *corev1.Pod) string {
 	switch {
 	case pod.Status.Reason == "DeadlineExceeded":

@@ -22,7 +22,7 @@ func WithKueue(watcher interface{ Link() link.Listener }) Option {
 	}
 }
 
-// memberOf returns nil for a pod outside Kueue.
+// memberOf returns a pod's place in its workload, or nil for a pod outside Kueue.
 func memberOf(pod *corev1.Pod) *link.Member {
 	workload, podSet := link.Identify(pod)
 	if workload == "" {
@@ -35,7 +35,7 @@ func memberOf(pod *corev1.Pod) *link.Member {
 	return m
 }
 
-// tellKueue takes what a pod uses of its node. It passes over a pod that has ended.
+// tellKueue passes a live pod, with what it uses of its node, to Kueue's watcher.
 func (c *cluster) tellKueue(p *pod, resources instrument.Resources) {
 	if c.config.kueue != nil && !slices.Contains(states.Terminal, p.job.State) {
 		c.config.kueue.PodChanged(p.id, link.Pod{Member: p.member, Node: p.job.Node, Resources: resources})
@@ -44,7 +44,8 @@ func (c *cluster) tellKueue(p *pod, resources instrument.Resources) {
 
 const preemptionByKueue, evictionByKueue = "preemption_by_kueue", "eviction_by_kueue"
 
-// endInKueue tells Kueue of a pod's end, and amends the outcome of one that Kueue had its job delete.
+// endInKueue tells Kueue's watcher that a pod has ended. If the pod was deleted because Kueue evicted its
+// workload, it changes the outcome to preempted or evicted.
 func (c *cluster) endInKueue(p *pod) {
 	if c.config.kueue == nil {
 		return

@@ -7,34 +7,34 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// message returns the words of a scheduler, a controller or the kubelet on why a pod
-// waits, makes no progress or was stopped. It is empty for a pod that runs well.
+// message returns the text in which a scheduler, a controller or the kubelet says why a pod waits, makes no
+// progress or was stopped. It is empty for a healthy pod.
 func message(pod *corev1.Pod) string {
-	if words := cmp.Or(wordsOnStop(pod), pod.Status.Message); words != "" {
-		return words
+	if text := cmp.Or(stopMessage(pod), pod.Status.Message); text != "" {
+		return text
 	}
 	if pod.Spec.NodeName == "" {
 		return condition(pod, corev1.PodScheduled).Message
 	}
 	if s, _ := stalledContainer(pod); s != nil {
-		return wordsOn(s)
+		return containerMessage(s)
 	}
 	for s := range containerStatuses(pod) {
 		if exit := s.State.Terminated; exit != nil && exit.ExitCode != 0 || s.State.Waiting != nil {
-			return wordsOn(s)
+			return containerMessage(s)
 		}
 	}
 	for i, s := range pod.Status.ContainerStatuses {
 		if s.State.Terminated != nil && !allHaveExited(pod) && !workExitedAt(pod).IsZero() {
-			return wordsOn(&pod.Status.ContainerStatuses[i])
+			return containerMessage(&pod.Status.ContainerStatuses[i])
 		}
 	}
 	return ""
 }
 
-// wordsOnStop is empty for a pod that nobody has marked to be stopped.
-func wordsOnStop(pod *corev1.Pod) string {
-	for _, kind := range []corev1.PodConditionType{corev1.DisruptionTarget, "TerminationTarget"} { // the second is Kueue's
+// stopMessage returns "" for a pod that is not marked to be stopped.
+func stopMessage(pod *corev1.Pod) string {
+	for _, kind := range []corev1.PodConditionType{corev1.DisruptionTarget, "TerminationTarget"} { // Kueue sets TerminationTarget
 		if c := condition(pod, kind); c.Status == corev1.ConditionTrue {
 			return c.Message
 		}
@@ -42,9 +42,9 @@ func wordsOnStop(pod *corev1.Pod) string {
 	return ""
 }
 
-// wordsOn takes a container that waits or has exited. It leaves out the message of an
-// exit, which the container itself has written and may be the end of its log.
-func wordsOn(s *corev1.ContainerStatus) string {
+// containerMessage describes a container that waits or has exited. It leaves out the termination message,
+// which the container writes itself and which may hold the end of its log.
+func containerMessage(s *corev1.ContainerStatus) string {
 	if w := s.State.Waiting; w != nil {
 		return fmt.Sprintf("container %s: %s", s.Name, cmp.Or(w.Message, w.Reason))
 	}

@@ -14,19 +14,19 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A node is what is read from a node.
+// A node holds what the figures need of a Node object.
 type node struct {
 	scheduler.Node              // without its devices and pods
-	traits         *corev1.Node // only what selectors and tolerations are held against
-	counted        bool         // it passes the filter; else it only gives its pods their pool
+	traits         *corev1.Node // only the fields that selectors and tolerations are matched against
+	counted        bool         // it passes the filter; any other node only gives its pods their pool
 }
 
 func (c *config) readNode(object *corev1.Node) *node {
-	pods, closed := object.Status.Allocatable[corev1.ResourcePods], closure(object)
+	pods, reason := object.Status.Allocatable[corev1.ResourcePods], unschedulableReason(object)
 	return &node{
 		Node: scheduler.Node{
 			Pool: c.pool(object), Capacity: capacity(object), Unavailable: unavailable(object),
-			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: closed != "", Reason: closed, Taints: taintsOf(object),
+			MaxJobs: int(min(pods.Value(), 1<<30)), Unschedulable: reason != "", Reason: reason, Taints: taintsOf(object),
 		},
 		traits: &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: object.Name, Labels: object.Labels},
@@ -46,8 +46,8 @@ func capacity(node *corev1.Node) instrument.Resources {
 	return r
 }
 
-// unavailable is the devices that a node's plugins call unhealthy. Of its other
-// resources, what is not allocatable is set aside for the system.
+// unavailable returns the devices that a node's plugins report as unhealthy. For other resources, the gap
+// between capacity and allocatable is reserved for the system, and is left out.
 func unavailable(node *corev1.Node) (r instrument.Resources) {
 	for name, quantity := range node.Status.Capacity {
 		broken := amounts.Value(name, quantity) - amounts.Value(name, node.Status.Allocatable[name])
@@ -71,21 +71,21 @@ func taintsOf(node *corev1.Node) (taints []string) {
 	return taints
 }
 
-// closure returns why a node takes no pods, or "" if it does.
-func closure(node *corev1.Node) string {
-	if !slices.ContainsFunc(node.Status.Conditions, isReadiness) {
+// unschedulableReason returns why a node takes no pods, or "" if it takes pods.
+func unschedulableReason(node *corev1.Node) string {
+	if !slices.ContainsFunc(node.Status.Conditions, isReady) {
 		return sites.NotReady
 	}
 	for _, c := range node.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && troubles[c.Type] != "" {
-			return troubles[c.Type]
+		if c.Status == corev1.ConditionTrue && taintingConditions[c.Type] != "" {
+			return taintingConditions[c.Type]
 		}
 	}
 	if node.Spec.Unschedulable {
 		return sites.Cordoned
 	}
 	for _, t := range node.Spec.Taints {
-		if why := sites.Closure(t); why != "" {
+		if why := sites.UnschedulableReason(t); why != "" {
 			return why
 		}
 	}
@@ -95,12 +95,12 @@ func closure(node *corev1.Node) string {
 	return ""
 }
 
-func isReadiness(c corev1.NodeCondition) bool {
+func isReady(c corev1.NodeCondition) bool {
 	return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 }
 
-// troubles holds the conditions for which the control plane taints a node.
-var troubles = map[corev1.NodeConditionType]string{
+// taintingConditions holds the conditions for which the control plane taints a node.
+var taintingConditions = map[corev1.NodeConditionType]string{
 	corev1.NodeDiskPressure: sites.Pressure, corev1.NodeMemoryPressure: sites.Pressure, corev1.NodePIDPressure: sites.Pressure,
 	corev1.NodeNetworkUnavailable: sites.NotReady,
 }

@@ -11,15 +11,14 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// An Option configures [Watch]. A function in one runs on an informer's
-// goroutine. It must not change its argument, and its result must depend on
-// that argument alone.
+// An Option configures [Watch]. A function given to an option runs on an informer's goroutine. It must not
+// change its argument, and its result must depend on that argument alone.
 type Option func(*config)
 
 type config struct {
 	queue                  func(*corev1.Pod) string
 	pool                   func(*corev1.Node) string
-	poolLabel              string // if that is what pool reads
+	poolLabel              string // set if pool reads this label
 	nodeFilter             func(*corev1.Node) bool
 	user                   func(*corev1.Pod) string
 	projectLabel           string
@@ -90,8 +89,8 @@ func WithPoolFunc(pool func(*corev1.Node) string) Option {
 	}
 }
 
-// WithAccounts divides each queue's figures by priority class, and by the pool of the
-// pod's node. A pending pod is in a pool if no other could run it. See [scheduler.WithAccounts].
+// WithAccounts divides each queue's figures by priority class, and by the pool of the pod's node. A pending
+// pod has a pool if only that pool could run it. See [scheduler.WithAccounts].
 func WithAccounts() Option {
 	return func(c *config) {
 		c.accounts = true
@@ -138,9 +137,9 @@ func WithDevices(slices, claims Informer) Option {
 	}
 }
 
-// WithDeviceClasses adds an informer of DeviceClasses to [WithDevices]. Devices then have the
-// name of the extended resource that their class offers, such as nvidia.com/gpu, and the
-// demand and the quotas of a class have the name of its devices.
+// WithDeviceClasses adds an informer of DeviceClasses to [WithDevices]. A device is then named after the
+// extended resource that its class offers, such as nvidia.com/gpu. Demand for a class and quotas on a class
+// get the same name as its devices.
 func WithDeviceClasses(classes Informer) Option {
 	return func(c *config) {
 		c.require(classes != nil, "WithDeviceClasses", "the informer is nil")
@@ -148,8 +147,8 @@ func WithDeviceClasses(classes Informer) Option {
 	}
 }
 
-// WithDeviceTaintRules adds an informer of DeviceTaintRules to [WithDevices], which may also
-// be of v1alpha3. A device that a rule keeps pods off is not schedulable.
+// WithDeviceTaintRules adds an informer of DeviceTaintRules, which may also be of v1alpha3, to [WithDevices].
+// A device that a rule taints with NoSchedule or NoExecute counts as not schedulable.
 func WithDeviceTaintRules(rules Informer) Option {
 	return func(c *config) {
 		c.require(rules != nil, "WithDeviceTaintRules", "the informer is nil")
@@ -157,8 +156,8 @@ func WithDeviceTaintRules(rules Informer) Option {
 	}
 }
 
-// WithPodFilter counts as jobs only the pods for which keep is true. The others
-// still use their nodes. A job that stops passing is removed without an ending.
+// WithPodFilter counts as jobs only the pods for which keep is true. The other pods still use their nodes. A
+// job whose pod no longer passes the filter is removed without an ending.
 func WithPodFilter(keep func(*corev1.Pod) bool) Option {
 	return func(c *config) {
 		c.require(keep != nil, "WithPodFilter", "the function is nil")
@@ -175,9 +174,8 @@ func WithNodeFilter(keep func(*corev1.Node) bool) Option {
 	}
 }
 
-// WithQuotas takes an informer of ResourceQuotas. What they let a namespace
-// request is the limit of the queue that has the namespace's name. A quota with
-// scopes covers only some pods, and is left out.
+// WithQuotas takes an informer of ResourceQuotas. Their limits on a namespace's requests become the limit of
+// the queue with the namespace's name. A quota with scopes covers only some pods, and is left out.
 func WithQuotas(quotas Informer) Option {
 	return func(c *config) {
 		c.require(quotas != nil, "WithQuotas", "the informer is nil")

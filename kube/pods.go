@@ -11,23 +11,23 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A pod is what is read from one form of a pod.
+// A pod holds what the figures need of one version of a Pod object.
 type pod struct {
 	id      string
 	job     scheduler.Job[string] // without its devices
-	counted bool                  // it passes the filter; else it only uses its node
+	counted bool                  // it passes the filter; any other pod only uses its node
 	claims  []string              // the keys of its resource claims
-	member  *link.Member          // nil unless Kueue has admitted it, and is watched
+	member  *link.Member          // nil unless Kueue is watched and has admitted the pod
 
-	// While it is pending:
-	needs    sites.Needs
-	doubtful bool // its scheduler's message names a taint or a cordon, perhaps beside other causes
+	// Set while the pod is pending.
+	needs         sites.Needs
+	mentionsTaint bool // the scheduler's message names a taint or a cordon, perhaps among other causes
 
 	order order
-	timer *time.Timer // for a stall that comes with time
+	timer *time.Timer // for a delayed stall
 }
 
-// readPod reads a pod as if it had not ended.
+// readPod reads a pod in its live state, even if it has ended.
 func (c *config) readPod(object *corev1.Pod) *pod {
 	p := &pod{id: idOf(object), counted: c.filter(object), job: scheduler.Job[string]{Node: object.Spec.NodeName, Resources: PodRequests(object)}}
 	if c.kueue != nil {
@@ -46,7 +46,7 @@ func (c *config) readPod(object *corev1.Pod) *pod {
 		job.Reason = "scheduling_gates"
 	case pending:
 		job.Reason = waitingReason(object)
-		p.needs, p.doubtful = sites.NeedsOf(&object.Spec), mentions(object, tainted) || mentions(object, cordoned)
+		p.needs, p.mentionsTaint = sites.NeedsOf(&object.Spec), mentions(object, tainted) || mentions(object, cordoned)
 	}
 	if c.claims != nil {
 		p.claims = claimsOf(object, job.Resources)
@@ -62,10 +62,9 @@ func idOf(pod *corev1.Pod) string {
 	return string(pod.UID)
 }
 
-// usesNodeUncounted is false for a nil pod.
+// usesNodeUncounted reports whether p is filtered out and has a node. p may be nil.
 func (p *pod) usesNodeUncounted() bool { return p != nil && !p.counted && p.job.Node != "" }
 
-// stopTimer does nothing for a nil pod.
 func (p *pod) stopTimer() {
 	if p != nil && p.timer != nil {
 		p.timer.Stop()

@@ -20,7 +20,7 @@ type queue struct {
 	family *dispatcher.Family[string]
 	length atomic.Int64
 
-	mu       sync.Mutex // guards the fields below, and keeps their reports in order
+	mu       sync.Mutex // guards the fields below, and keeps their reports to the family in order
 	inFlight dispatcher.InFlight
 	wrapped  bool // a wrapped reconciler times the items, so the queue's own times are dropped
 }
@@ -56,7 +56,7 @@ func (q *queue) done(took time.Duration) {
 	}
 }
 
-// depth is raised for an item that is added, and lowered when a worker takes it.
+// depth is client-go's gauge of a queue's length. Dec means that a worker has taken an item.
 type depth struct{ *queue }
 
 func (d depth) Inc() { d.length.Add(1) }

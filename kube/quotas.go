@@ -13,7 +13,7 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A quota is what is read from a ResourceQuota.
+// A quota holds what the figures need of a ResourceQuota.
 type quota struct {
 	namespace string
 	limits    corev1.ResourceList
@@ -30,7 +30,7 @@ func (c *cluster) quotaChanged(old, now *corev1.ResourceQuota) {
 	if len(q.limits) > 0 {
 		c.quotas.Put(id, q)
 	} else if len(before.limits) == 0 {
-		return // so that a quota of other things opens no queue
+		return // a quota that limits no requests must not create a queue
 	}
 	c.reportQuota(q.namespace)
 }
@@ -44,15 +44,15 @@ func (c *cluster) reportQuota(namespace string) {
 	for _, q := range c.quotas.Referring(namespaceRef(namespace)) {
 		for name, hard := range q.limits {
 			if limited := c.limitedBy(string(name)); limited != "" {
-				lower(lowest, corev1.ResourceName(limited), hard)
+				lowerLimit(lowest, corev1.ResourceName(limited), hard)
 			}
 		}
 	}
 	c.jobs.SetQueueQuota(namespace, limitOf(lowest))
 }
 
-// limitedBy returns the resource of a name from requestLimits. It is "" for a class that has
-// only some devices of a resource, since their use is not counted apart.
+// limitedBy returns the resource that a key of requestLimits limits. It returns "" for a device class that has
+// only some of a resource's devices, since the use of that subset is not counted.
 func (c *cluster) limitedBy(name string) string {
 	class, ok := strings.CutSuffix(name, corev1.ResourceClaimsPerClass)
 	if !ok {
@@ -67,8 +67,8 @@ func (c *cluster) limitedBy(name string) string {
 	return ""
 }
 
-// requestLimits returns how much a quota lets all pods of its namespace request,
-// under the names that pods use. A quota on a device class keeps its key.
+// requestLimits returns a quota's limits on the total requests of its namespace, under the resource names that
+// pods use. A limit on a device class keeps its key.
 func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 	if quota == nil || len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil && len(quota.Spec.ScopeSelector.MatchExpressions) > 0 {
 		return nil
@@ -80,7 +80,7 @@ func requestLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 		standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
 			strings.HasPrefix(plain, corev1.ResourceHugePagesPrefix)
 		if extended := prefixed && isExtended(plain); standard || extended || strings.HasSuffix(plain, corev1.ResourceClaimsPerClass) {
-			lower(limits, name, hard)
+			lowerLimit(limits, name, hard)
 		}
 	}
 	return limits
@@ -93,7 +93,7 @@ func limitOf(limits corev1.ResourceList) (q scheduler.Quota) {
 	return q
 }
 
-func lower(limits corev1.ResourceList, name corev1.ResourceName, hard resource.Quantity) {
+func lowerLimit(limits corev1.ResourceList, name corev1.ResourceName, hard resource.Quantity) {
 	if limit, ok := limits[name]; !ok || hard.Cmp(limit) < 0 {
 		limits[name] = hard
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/sites"
 )
 
-// The reasons that more than the table of causes speaks of.
+// The reasons that are also used outside the table of causes.
 const (
 	insufficientResources = "insufficient_resources"
 	resourceClaim         = "resource_claim"
@@ -27,10 +27,10 @@ type cause struct {
 	phrases []string
 }
 
-// causes holds the phrases by which schedulers name each cause. A message has, for
-// each node, the first filter that failed there. A quota holds for all nodes, and comes
-// first here. Lack of room is next, since it passes by itself. The rest are in the reverse of
-// kube-scheduler's order of filters, so that the nodes that came closest to fitting decide.
+// causes holds the phrases by which schedulers name each cause. The first cause that a message names becomes
+// the pod's reason. A message gives, for each node, the first filter that failed there. A quota comes first
+// because it applies to all nodes, and lack of room second because it ends by itself. The rest are in the
+// reverse order of kube-scheduler's filters, so that the nodes that came closest to fitting decide.
 //
 // Each phrase has a space or a capital, so that no object's name can match it.
 var causes = []cause{
@@ -60,11 +60,11 @@ var causes = []cause{
 		"volume node affinity", "volume zone", "volume count", "free storage", "available disk", "CSI driver is not installed",
 	}},
 	{"host_port", []string{"free ports"}},
-	{unschedulable, nil}, // any other cause; those below rule out some nodes for most pods
+	{unschedulable, nil}, // any unknown cause; it outranks the causes below, which rule out some nodes for most pods
 	{nodeAffinity, []string{"node affinity", "affinity terms conflict", "requested node name"}},
 	{tainted, []string{"untolerated taint", "had taint"}},
 	{cordoned, []string{"were unschedulable"}},
-	{nodeAffinity, []string{"NodeAffinity"}}, // said of nodes that were not tried, because the pod names another
+	{nodeAffinity, []string{"NodeAffinity"}}, // nodes that were not tried, because the pod names another node
 	{"no_nodes", []string{"no nodes available"}},
 }
 
@@ -91,24 +91,24 @@ func waitingReason(pod *corev1.Pod) string {
 	return unschedulable
 }
 
-// schedulerMessage leaves out a second list, which says why preemption would not help.
+// schedulerMessage returns the scheduler's message without its second part, on why preemption would not help.
 func schedulerMessage(pod *corev1.Pod) string {
 	message, _, _ := strings.Cut(condition(pod, corev1.PodScheduled).Message, "preemption: ")
 	return message
 }
 
-// reasonGiven corrects the reason of a pending pod's message by what the nodes say. The
-// message names one cause for each node, so a pod that lacks a toleration reads like
-// one that waits for room beside some reserved nodes, and so does a pod that is too large.
-func (p *pod) reasonGiven(nodes sites.Answer) string {
+// correctedReason checks the reason from a pending pod's message against the nodes. The message names only one
+// cause for each node. So it reads the same for a pod that waits for room while some nodes are tainted, a pod
+// that lacks a toleration, and a pod that is too large.
+func (p *pod) correctedReason(nodes sites.Answer) string {
 	obstacle := sites.None
 	switch reason := p.job.Reason; {
 	case reason == "", reason == schedulerError:
 	case nodes.TooLarge:
 		return tooLarge
-	case p.doubtful && (reason == insufficientResources || reason == resourceClaim):
+	case p.mentionsTaint && (reason == insufficientResources || reason == resourceClaim):
 		obstacle = nodes.OfLargeEnough
-	case p.doubtful && reason == nodeAffinity: // any node that matches clears the selector of the blame
+	case p.mentionsTaint && reason == nodeAffinity: // if any node matches the selector, the selector is not the cause
 		obstacle = nodes.OfMatching
 	}
 	return [...]string{sites.None: p.job.Reason, sites.Taint: tainted, sites.Cordon: cordoned}[obstacle]

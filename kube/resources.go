@@ -7,14 +7,12 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
-// Resources converts a list of quantities. Ephemeral storage is the disk, and
-// whatever is not that, CPU or memory is a custom resource under its own name.
-// Fractions are rounded up, as kube-scheduler does. An amount over 2^53, which
-// is 8 PiB, counts as that much.
+// Resources converts a list of quantities. Ephemeral storage becomes the disk, and any resource other than
+// CPU, memory and disk is a custom resource under its own name. Fractions are rounded up, as kube-scheduler
+// does. An amount is capped at 2^53, which is 8 PiB.
 func Resources(list corev1.ResourceList) instrument.Resources { return amounts.Of(list) }
 
-// PodRequests returns what kube-scheduler counts for a pod: its containers, init
-// containers, sidecars, overhead and pod-level requests. During a resize, the
-// larger of the old and new requests counts, or the old if the kubelet finds the
-// new infeasible.
+// PodRequests returns what kube-scheduler counts for a pod: its containers, init containers, sidecars,
+// overhead and pod-level requests. During a resize, the larger of the old and new requests counts. If the
+// kubelet finds the resize infeasible, the old requests count.
 func PodRequests(pod *corev1.Pod) instrument.Resources { return amounts.Of(amounts.PodRequests(pod)) }

@@ -9,7 +9,8 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
-// stalls holds the kubelet's reasons for a container to wait that do not pass by themselves.
+// stalls maps the kubelet's reasons for a waiting container to stalls. It has only reasons that do not clear
+// by themselves.
 var stalls = map[string]string{
 	"ImagePullBackOff": imagePull, "ErrImagePull": imagePull, "ErrImageNeverPull": imagePull, "InvalidImageName": imagePull,
 	"ImageInspectError": imagePull, "RegistryUnavailable": imagePull, "SignatureValidationFailed": imagePull,
@@ -19,8 +20,8 @@ var stalls = map[string]string{
 
 const imagePull, crashLoop, containerConfig = "image_pull", "crash_loop", "container_config"
 
-// stalledContainer returns a container that makes no progress and why, or nil. A pod that is
-// being stopped needs no progress.
+// stalledContainer returns a container that makes no progress and its stall, or nil. It returns nil for a pod
+// that is being deleted.
 func stalledContainer(pod *corev1.Pod) (_ *corev1.ContainerStatus, stall string) {
 	if pod.DeletionTimestamp != nil {
 		return nil, ""
@@ -37,33 +38,33 @@ func stalledContainer(pod *corev1.Pod) (_ *corev1.ContainerStatus, stall string)
 	return nil, ""
 }
 
-// A slowStall is one that a pod has from some time on, unless it changes.
-type slowStall struct {
+// A delayedStall is a stall that a pod gets at a given time, unless the pod changes first.
+type delayedStall struct {
 	stall string
 	from  time.Time
 }
 
-const patience = 5 * time.Minute
+const stallDelay = 5 * time.Minute
 
-func slowness(pod *corev1.Pod) slowStall {
+func delayedStallOf(pod *corev1.Pod) delayedStall {
 	switch liveState(pod) {
 	case starting:
 		if placed := placedAt(pod); !placed.IsZero() {
-			return slowStall{"slow_start", placed.Add(patience)}
+			return delayedStall{"slow_start", placed.Add(stallDelay)}
 		}
 	case running:
 		if exited := workExitedAt(pod); !exited.IsZero() {
-			return slowStall{"container_exited", exited.Add(patience)}
+			return delayedStall{"container_exited", exited.Add(stallDelay)}
 		}
 	case terminating:
-		return slowStall{"slow_stop", pod.DeletionTimestamp.Add(patience)} // the timestamp is the end of the grace period
+		return delayedStall{"slow_stop", pod.DeletionTimestamp.Add(stallDelay)} // the timestamp is the end of the grace period
 	}
-	return slowStall{}
+	return delayedStall{}
 }
 
-// workExitedAt is when the containers that do a pod's work had all exited, while another,
-// such as an injected proxy, keeps the pod and its resources. It is zero until then. The work
-// is in the containers with devices, or else in those with most of the pod's CPU.
+// workExitedAt returns when a pod's main containers had all exited, or zero if they have not. Another
+// container, such as an injected proxy, may then keep the pod and its resources. The main containers are those
+// with devices or, in a pod without devices, those with most of its CPU.
 func workExitedAt(pod *corev1.Pod) (last time.Time) {
 	var exited, left struct{ devices, milliCPU int64 }
 	for _, c := range pod.Spec.Containers {

@@ -28,8 +28,8 @@ var states = scheduler.States[string]{
 	Terminal: []string{succeeded, failed, preempted, evicted, deleted},
 }
 
-// hasEnded reports whether a pod that is still in the API is over. A deleted pod
-// without a node is: a finalizer may keep it, but no scheduler will place it.
+// hasEnded reports whether a pod that is still in the API has ended. That includes a deleted pod without a
+// node: a finalizer may keep it, but no scheduler will place it.
 func hasEnded(pod *corev1.Pod) bool {
 	return hasFinalPhase(pod) || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
 }
@@ -38,8 +38,8 @@ func hasFinalPhase(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// liveState is the state of a pod that has not ended. One that is being
-// preempted or evicted is still live, since it holds its room until it is gone.
+// liveState returns the state of a pod that has not ended. A pod that is being preempted or evicted is still
+// live, since it holds its resources until it is gone.
 func liveState(pod *corev1.Pod) string {
 	switch {
 	case pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) > 0:
@@ -54,7 +54,7 @@ func liveState(pod *corev1.Pod) string {
 	return running
 }
 
-// condition returns the pod's condition of that type, or the zero one.
+// condition returns the pod's condition of a type, or the zero value.
 func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == kind {
@@ -64,7 +64,7 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 	return corev1.PodCondition{}
 }
 
-// containerStatuses yields those of init containers and sidecars too.
+// containerStatuses yields the statuses of all containers, including init containers and sidecars.
 func containerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
 	return func(yield func(*corev1.ContainerStatus) bool) {
 		for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {

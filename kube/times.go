@@ -43,8 +43,8 @@ func startOf(s *corev1.ContainerStatus) time.Time {
 	return time.Time{}
 }
 
-// finishedAt is when the pod's last container exited, or zero if one has not, or
-// would be run again.
+// finishedAt is when the pod's last container exited. It is zero if a container has not exited, or will be
+// restarted.
 func finishedAt(pod *corev1.Pod) time.Time {
 	policy := pod.Spec.RestartPolicy
 	if !allHaveExited(pod) || policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && anyHasFailed(pod) {
@@ -71,8 +71,8 @@ func toldToStopAt(pod *corev1.Pod) time.Time {
 	return disrupted
 }
 
-// deletedAt is when the pod's deletion was asked for, or zero. The timestamp
-// itself is the end of the grace period.
+// deletedAt is when the pod's deletion was requested, or zero. DeletionTimestamp itself is the end of the
+// grace period.
 func deletedAt(pod *corev1.Pod) time.Time {
 	if pod.DeletionTimestamp == nil {
 		return time.Time{}
@@ -83,7 +83,7 @@ func deletedAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Time
 }
 
-// lastChangedAt is the latest time at which the pod says that something happened.
+// lastChangedAt is the pod's latest timestamp of any event.
 func lastChangedAt(pod *corev1.Pod) time.Time {
 	last := later(pod.CreationTimestamp.Time, later(lastExitAt(pod), deletedAt(pod)))
 	for _, c := range pod.Status.Conditions {

@@ -12,14 +12,14 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// An Informer is the part of an informer that [Watch] needs. Those of client-go
-// and of controller-runtime have it.
+// An Informer is the part of an informer that [Watch] needs. The informers of client-go and of
+// controller-runtime implement it.
 type Informer interface {
 	AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
 	RemoveEventHandler(cache.ResourceEventHandlerRegistration) error
 }
 
-// A Watcher records the pods, nodes, devices and quotas that informers tell it of.
+// A Watcher records the pods, nodes, devices and quotas that it gets from informers.
 type Watcher struct{ cluster *cluster }
 
 // Watch opens a [scheduler] set on reg and keeps it up to date from the
@@ -66,8 +66,8 @@ func (c *cluster) subscribe(pods, nodes Informer) error {
 	)
 }
 
-// awaitNodes waits until the nodes that an informer has already listed are recorded. A usage
-// record books the past of a pod in the pool that the pod is first reported with.
+// awaitNodes waits until the nodes that the informer has already listed are recorded. Pods must come after
+// them, since a usage record books a pod's past in the pool of the pod's first report.
 func (c *cluster) awaitNodes(nodes Informer) {
 	if informer, ok := nodes.(interface{ HasSynced() bool }); ok && c.config.accounts && informer.HasSynced() {
 		for began := time.Now(); !c.feeds.HasListed("nodes") && time.Since(began) < time.Minute; {
@@ -82,8 +82,8 @@ func (w *Watcher) HasSynced() bool {
 	return w.isOpened() && w.cluster.feeds.HasSynced() && !w.cluster.awaitsListings()
 }
 
-// Scheduler returns the set, for its snapshot and for what no informer tells:
-// scheduling attempts, and the parents and quotas of queues. A job's id is its pod's UID.
+// Scheduler returns the set, to read it or to add what no informer provides: scheduling attempts, and the
+// parents and quotas of queues. A job's id is its pod's UID.
 func (w *Watcher) Scheduler() *scheduler.Scheduler[string] {
 	if !w.isOpened() {
 		return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// Why returns what explains the pods of the Watcher's set.
+// Why returns the [why.Source] that explains the Watcher's pods.
 func (w *Watcher) Why() why.Source {
 	return why.Source{States: phrases, Causes: meanings, OneNode: true, Details: w.details}
 }
@@ -26,15 +26,16 @@ func (w *Watcher) details(id string) (d why.Details) {
 	return d
 }
 
-// Match reports whether a pod that counts has a name, or its owner has, with or without the
-// namespace. It serves the Find of a [why.Source], for a host that can list its pods.
+// Match reports whether name, with or without a namespace, is the name of a pod or of its owner. It is false
+// for a pod that the filter leaves out. A host that can list its pods builds the Find of a [why.Source] from
+// it.
 func (w *Watcher) Match(name string, pod *corev1.Pod) (m why.Match, ok bool) {
 	if !w.isOpened() || !w.cluster.config.filter(pod) {
 		return m, false
 	}
-	if m.ID = idOf(pod); !api.GoesBy(name, pod.Namespace, pod.Name) {
+	if m.ID = idOf(pod); !api.HasName(name, pod.Namespace, pod.Name) {
 		for _, owner := range ownersOf(pod) {
-			if api.GoesBy(name, pod.Namespace, owner) {
+			if api.HasName(name, pod.Namespace, owner) {
 				m.Owner = pod.Namespace + "/" + owner
 			}
 		}
@@ -43,7 +44,7 @@ func (w *Watcher) Match(name string, pod *corev1.Pod) (m why.Match, ok bool) {
 		}
 	}
 	if hasEnded(pod) {
-		job, order := w.cluster.config.readPod(pod).job, unseen.after(pod)
+		job, order := w.cluster.config.readPod(pod).job, orderUnknown.after(pod)
 		m.JobInfo = scheduler.JobInfo{ID: m.ID, Name: job.Name, Queue: job.Queue, User: job.User, Message: job.Message, Since: endedAtOrBefore(pod, order)}
 		m.State, m.Reason = ending(pod, order)
 	}

@@ -30,18 +30,16 @@ type WorkQueues struct {
 
 var _ workqueue.MetricsProvider = (*WorkQueues)(nil)
 
-// NewWorkQueues returns a provider that opens its sets on reg, with the options.
-// If one cannot be opened, the error goes to [otel.Handle] and that queue works
-// unmeasured.
+// NewWorkQueues returns a provider that opens its sets on reg, with the options. If a set cannot be opened,
+// the error goes to [otel.Handle] and its queue works unmeasured.
 func NewWorkQueues(reg *instrument.Registry, options ...dispatcher.Option) *WorkQueues {
 	return &WorkQueues{reg: reg, options: slices.Clone(options), queues: map[string]*queue{}}
 }
 
-// WrapReconciler returns a function that measures reconcile, as the handler of
-// the work queue of that name. A queue only knows how long an item took; this
-// also tells failures and panics apart, and takes exemplars from the context. It
-// replaces the queue's own timing, so each item counts once. It also works for a
-// queue that does not use w, whose length then reads 0.
+// WrapReconciler returns a function that measures reconcile as the handler of the named work queue. A queue
+// only knows how long an item took. The wrapper also counts failures and panics, and takes exemplars from the
+// context. It replaces the queue's own timing, so each item counts once. It also works for a queue that does
+// not use w, whose length then reads 0.
 func WrapReconciler[Request, Result any](
 	w *WorkQueues, name string, reconcile func(context.Context, Request) (Result, error),
 ) func(context.Context, Request) (Result, error) {
@@ -116,7 +114,7 @@ func (w *WorkQueues) Close() {
 	w.queues = nil
 }
 
-// queue returns the queue of that name, whose set it opens if need be.
+// queue returns the named queue, and opens its set on first use.
 func (w *WorkQueues) queue(name string) *queue {
 	if w == nil {
 		return &queue{}

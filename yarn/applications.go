@@ -16,9 +16,9 @@ const (
 	succeeded = "succeeded"
 	failed    = "failed"
 	killed    = "killed"
-	ended     = "ended"     // without saying how
-	lost      = "lost"      // the server no longer knows it
-	preempted = "preempted" // only containers end so
+	ended     = "ended"     // the server gave no final status
+	lost      = "lost"      // the server no longer lists it
+	preempted = "preempted" // an outcome of containers, never of an application
 )
 
 var states = scheduler.States[string]{
@@ -45,9 +45,10 @@ type application struct {
 	Elapsed         number        `json:"elapsedTime" xml:"elapsedTime"`
 	AllocatedMB     number        `json:"allocatedMB" xml:"allocatedMB"`
 	AllocatedVCores number        `json:"allocatedVCores" xml:"allocatedVCores"`
-	Requests        list[request] `json:"resourceRequests" xml:"resourceRequests"` // if they were asked for
+	Requests        list[request] `json:"resourceRequests" xml:"resourceRequests"` // sent only on request
 
-	// Only the Capacity scheduler has Partitions, which say more than the allocation and the Requests.
+	// Only the Capacity scheduler sends Partitions. They take precedence over AllocatedMB, AllocatedVCores and
+	// Requests.
 	Partitions struct {
 		List list[partitionUse] `json:"resourceUsagesByPartition" xml:"resourceUsagesByPartition"`
 	} `json:"resourceInfo" xml:"resourceInfo"`
@@ -56,14 +57,14 @@ type application struct {
 	VCoreSeconds  decimal    `json:"vcoreSeconds" xml:"vcoreSeconds"`
 	Seconds       secondsMap `json:"resourceSecondsMap" xml:"resourceSecondsMap"`
 
-	// The part of those in containers that were preempted, from Hadoop 2.8 on.
+	// The part of the seconds above that preempted containers consumed, from Hadoop 2.8 on.
 	PreemptedMemorySeconds *decimal   `json:"preemptedMemorySeconds" xml:"preemptedMemorySeconds"`
 	PreemptedVCoreSeconds  decimal    `json:"preemptedVcoreSeconds" xml:"preemptedVcoreSeconds"`
 	PreemptedSeconds       secondsMap `json:"preemptedResourceSecondsMap" xml:"preemptedResourceSecondsMap"`
 }
 
 type request struct {
-	Place      string  `json:"resourceName" xml:"resourceName"`
+	Location   string  `json:"resourceName" xml:"resourceName"`
 	Size       amounts `json:"capability" xml:"capability"`
 	Containers number  `json:"numContainers" xml:"numContainers"`
 }
@@ -82,9 +83,9 @@ type secondsMap struct {
 	}] `json:"entry" xml:"entry"`
 }
 
-func (a *application) check(place int) error {
+func (a *application) check(position int) error {
 	if a.ID == "" || a.State == "" {
-		return fmt.Errorf("application %d has no id or no state", place)
+		return fmt.Errorf("application %d has no id or no state", position)
 	}
 	return nil
 }
@@ -103,8 +104,8 @@ func (a *application) ending() string {
 	return cmp.Or(byStatus[a.FinalStatus], byStatus[a.State], ended)
 }
 
-// placement says whether the application's master has been launched, and when if that
-// is known. An application is ACCEPTED until its master has registered.
+// placement reports whether the application's master has been launched, and the launch time or 0. The state
+// alone is too late: an application stays ACCEPTED until its master has registered.
 func (a *application) placement() (at number, placed bool) {
 	switch {
 	case a.Launched != nil && *a.Launched > 0:
@@ -112,12 +113,12 @@ func (a *application) placement() (at number, placed bool) {
 	case a.Unmanaged: // its master needs no container
 		return a.Submitted, true
 	}
-	wouldNotSay := a.Launched == nil || a.isHidden()
-	return 0, a.State == "RUNNING" || wouldNotSay && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
+	noLaunchTime := a.Launched == nil || a.isHidden()
+	return 0, a.State == "RUNNING" || noLaunchTime && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
 }
 
-// use returns what it holds and asks for in each partition, in the order of their
-// names. Without Partitions, the amounts are new and may be added to.
+// use returns what the application holds and asks for in each partition, sorted by partition. Without
+// Partitions, the result is a copy that the caller may change.
 func (a *application) use() []*partitionUse {
 	if a.hasPartitions() {
 		return slices.SortedFunc(slices.Values(a.Partitions.List), func(p, q *partitionUse) int { return strings.Compare(p.Name, q.Name) })
@@ -131,9 +132,10 @@ func (a *application) use() []*partitionUse {
 	return []*partitionUse{use}
 }
 
-// count is 0 for a request that only says where the containers of another should be.
+// count returns the number of containers requested. A request for a rack or a host counts 0, since it repeats
+// a request for "*".
 func (r *request) count() int64 {
-	if r.Place != "*" && r.Place != "" { // one with placement constraints has no place
+	if r.Location != "*" && r.Location != "" { // a request with placement constraints has no location
 		return 0
 	}
 	return min(int64(r.Containers), 1<<20)
@@ -144,7 +146,7 @@ type seconds map[string]float64
 
 func (a *application) consumed() seconds { return a.Seconds.read(a.MemorySeconds, a.VCoreSeconds) }
 
-// preempted is nil if nothing was.
+// preempted returns nil if no container was preempted.
 func (a *application) preempted() seconds {
 	if a.PreemptedMemorySeconds == nil || *a.PreemptedMemorySeconds == 0 && a.PreemptedSeconds.List == nil {
 		return nil
@@ -162,27 +164,27 @@ func (m secondsMap) read(memory, cores decimal) seconds {
 	return s
 }
 
-// raised returns s with the larger of each resource. It may keep to.
-func (s seconds) raised(to seconds) seconds {
+// maxWith raises each resource of s to its value in other. It returns s, or other if s is nil.
+func (s seconds) maxWith(other seconds) seconds {
 	if s == nil {
-		return to
+		return other
 	}
-	for resource, n := range to {
+	for resource, n := range other {
 		s[resource] = max(s[resource], n)
 	}
 	return s
 }
 
-// minus returns what s has beyond earlier, which may be nil.
+// minus returns s less earlier, and no resource below 0. earlier may be nil.
 func (s seconds) minus(earlier seconds) seconds {
 	if earlier == nil {
 		return s
 	}
-	gain := maps.Clone(s)
-	for resource, n := range gain {
-		gain[resource] = max(n-earlier[resource], 0)
+	difference := maps.Clone(s)
+	for resource, n := range difference {
+		difference[resource] = max(n-earlier[resource], 0)
 	}
-	return gain
+	return difference
 }
 
 func (s seconds) byResource() scheduler.ByResource[float64] {

@@ -26,8 +26,8 @@ type Client struct {
 
 	mu            sync.Mutex // guards the fields below, and is held for a whole Read
 	window        window
-	wantsHistory  bool // the applications that ended long ago are yet to be read
-	needsRequests bool // only an application's requests say what it asks for
+	wantsHistory  bool // the applications that ended long ago are still to be read
+	needsRequests bool // the scheduler shows demand only in the applications' resource requests
 }
 
 // A ClientOption configures a [Client].
@@ -48,8 +48,8 @@ func WithUser(name string) ClientOption {
 	return func(c *Client) { c.client.User = name }
 }
 
-// WithHistory adds to the first Reading all the ended applications that the server still
-// lists, and not only those of the last hour. It is for [scheduler.WithUsage].
+// WithHistory makes the first Reading include every ended application that the server still lists, rather than
+// the last hour's. It is for [scheduler.WithUsage].
 func WithHistory() ClientOption {
 	return func(c *Client) { c.wantsHistory = true }
 }
@@ -72,9 +72,9 @@ func NewClient(addresses []string, options ...ClientOption) (*Client, error) {
 	return c, nil
 }
 
-// Read asks the active ResourceManager for its queues, its nodes, its live applications
-// and those that have ended since the last Read. Where a part fails, the error says
-// so and the Reading has the rest. Give every Reading to the same [Recorder].
+// Read asks the active ResourceManager for its queues, its nodes, its live applications and the applications
+// that have ended since the last Read. If a part fails, the error names it and the Reading has the other
+// parts. Give every Reading to the same [Recorder].
 func (c *Client) Read(ctx context.Context) (Reading, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -102,13 +102,13 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	return r, nil
 }
 
-// serverInfo is what /info says. It is zero where that route does not answer.
+// serverInfo is read from /info. It is zero if that route does not answer.
 type serverInfo struct {
-	startedOn   number // when it became the active one
+	startedOn   number // when the server became the active ResourceManager
 	recoveryOff bool
 }
 
-// hasForgotten reports whether the server cannot know what the one with that start time did.
+// hasForgotten reports whether the server has restarted without recovery since it had the given start time.
 func (s serverInfo) hasForgotten(startedOn number) bool {
 	return s.recoveryOff && startedOn != 0 && s.startedOn != 0 && s.startedOn != startedOn
 }
@@ -147,7 +147,8 @@ func endedSince(since time.Time) url.Values {
 	}
 }
 
-// askForEnded looks further back if an application is missing.
+// askForEnded adds the applications that ended after since. It looks further back if an application that was
+// live is still missing.
 func (c *Client) askForEnded(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
 	if err := c.ask(ctx, server, r, "apps", endedSince(since)); err != nil || !c.window.hasGap(r) {
 		return err
@@ -155,33 +156,33 @@ func (c *Client) askForEnded(ctx context.Context, server *rmclient.Server, r *Re
 	return c.askForEarlier(ctx, server, r, since.Add(-lookBack))
 }
 
-// askForEarlier adds the applications that ended before the window. A hidden one has no time
-// to tell that it was counted long ago, so it is taken only if it is missing.
+// askForEarlier adds the applications that ended before the window. A hidden application has no end time to
+// show that it was counted long ago, so it is added only if it was last seen live.
 func (c *Client) askForEarlier(ctx context.Context, server *rmclient.Server, r *Reading, since time.Time) error {
 	var earlier Reading
 	err := c.ask(ctx, server, &earlier, "apps", endedSince(since))
-	maps.DeleteFunc(earlier.applications, func(id string, a *application) bool { return a.isHidden() && !c.window.awaits(id) })
+	maps.DeleteFunc(earlier.applications, func(id string, a *application) bool { return a.isHidden() && !c.window.wasLive(id) })
 	r.add(&earlier)
 	return err
 }
 
-// askForLive leaves out the resource requests, which are many, unless something may be
-// pending and nothing else says for whom. That is so with the Fair scheduler.
+// askForLive adds the live applications. Their resource requests are large, so it asks for them only if
+// containers may be pending and the scheduler has no other way to show whose, as with the Fair scheduler.
 func (c *Client) askForLive(ctx context.Context, server *rmclient.Server, r *Reading) error {
 	query := url.Values{"states": {"NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"}}
-	asks := r.queues == nil || r.queues[root].pendingContainers == nil || *r.queues[root].pendingContainers > 0
-	if asks && c.needsRequests {
+	mayBePending := r.queues == nil || r.queues[root].pendingContainers == nil || *r.queues[root].pendingContainers > 0
+	if mayBePending && c.needsRequests {
 		return c.ask(ctx, server, r, "apps", query)
 	}
 	query.Set("deSelects", "resourceRequests")
-	if err := c.ask(ctx, server, r, "apps", query); err != nil || !asks || r.queues == nil || !r.lacksPartitions() {
+	if err := c.ask(ctx, server, r, "apps", query); err != nil || !mayBePending || r.queues == nil || !r.lacksPartitions() {
 		return err
 	}
 	c.needsRequests = true
 	return c.askForLive(ctx, server, r)
 }
 
-// lacksPartitions reports whether the scheduler has some application, and gives the partitions of none.
+// lacksPartitions reports whether some application is ACCEPTED or RUNNING, and no application has Partitions.
 func (r *Reading) lacksPartitions() (lacks bool) {
 	for _, a := range r.applications {
 		if a.hasPartitions() {
@@ -192,7 +193,7 @@ func (r *Reading) lacksPartitions() (lacks bool) {
 	return lacks
 }
 
-// ask adds the response of a route to r, unless it fails.
+// ask adds the response of a route to r. On an error r is unchanged.
 func (c *Client) ask(ctx context.Context, server *rmclient.Server, r *Reading, route string, query url.Values) error {
 	ctx, cancel := c.client.Limit(ctx)
 	defer cancel()

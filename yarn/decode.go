@@ -27,7 +27,6 @@ type response struct {
 	rmclient.RemoteException
 }
 
-// decode reads one response.
 func decode(body io.Reader) (Reading, error) {
 	var r response
 	err := rmclient.Format{
@@ -61,8 +60,8 @@ func (r *response) checkRoot() error {
 	return fmt.Errorf("it begins with %.60q, not with scheduler, apps or nodes; save the whole response", r.XMLName.Local)
 }
 
-// Hadoop makes its JSON from XML, and its releases differ in what that loses: a list of one
-// may lack its brackets, a key may be repeated for each element, and a value may have any type.
+// Hadoop converts XML to JSON, and its releases differ in the result: a list with one element may lack its
+// brackets, a key may be repeated for each element, and a value may have any type.
 var jsonOptions = json.JoinOptions(
 	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalScalar)),
 )
@@ -70,7 +69,7 @@ var jsonOptions = json.JoinOptions(
 func (r *response) readJSON(text io.Reader) error {
 	d := jsontext.NewDecoder(text, jsonOptions)
 	if err := json.UnmarshalDecode(d, (*document)(r)); err != nil {
-		return explain(err)
+		return rewordJSONError(err)
 	}
 	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
 		return errors.New("malformed JSON: more follows the object")
@@ -84,7 +83,7 @@ type document response
 // UnmarshalJSONFrom implements [json.UnmarshalerFrom].
 func (doc *document) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	r := (*response)(doc)
-	_, _ = d.ReadToken() // the brace by which the syntax was told
+	_, _ = d.ReadToken() // the opening brace, which identified the response as JSON
 	name, err := d.ReadToken()
 	if err != nil {
 		return err
@@ -105,7 +104,8 @@ func (doc *document) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return err
 }
 
-// unmarshalScalar takes a number as a name, a text as a boolean, and "" as an empty object.
+// unmarshalScalar accepts a number or a boolean for a string, a string for a boolean, and "" for an empty
+// object.
 func unmarshalScalar(d *jsontext.Decoder, target any) error {
 	kind, value := d.PeekKind(), reflect.ValueOf(target).Elem()
 	switch {
@@ -126,8 +126,8 @@ func unmarshalScalar(d *jsontext.Decoder, target any) error {
 	return err
 }
 
-// explain words an error of the JSON decoder, whose text would name Go's types.
-func explain(err error) error {
+// rewordJSONError replaces an error of the JSON decoder, whose text would name Go types.
+func rewordJSONError(err error) error {
 	semantic, isSemantic := errors.AsType[*json.SemanticError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -142,8 +142,8 @@ func explain(err error) error {
 	return err
 }
 
-// A list holds the elements that have one name. It checks each element that has a method
-// for that as soon as it is read, and keeps no empty one, so that nonsense takes no memory.
+// A list holds the repeated elements of one name. To bound the memory that invalid input takes, it validates
+// each element as soon as it is read, if T has a check method, and drops empty elements.
 type list[T any] []*T
 
 // UnmarshalXML implements [xml.Unmarshaler].
@@ -182,7 +182,7 @@ func (l *list[T]) readJSON(d *jsontext.Decoder) error {
 }
 
 func (l *list[T]) add(element *T) error {
-	if checked, ok := any(element).(interface{ check(place int) error }); ok {
+	if checked, ok := any(element).(interface{ check(position int) error }); ok {
 		if err := checked.check(len(*l) + 1); err != nil {
 			return err
 		}

@@ -9,32 +9,32 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A history is what the readings so far have shown of an application. A ResourceManager
-// that has just restarted shows less, until the nodes have told it of their containers.
+// A history is what the readings so far have shown of an application. One reading is not enough: after a
+// restart a ResourceManager reports too little, until the nodes have reported their containers.
 type history struct {
-	// By the reader's clock, as they were first seen. Zero is unknown.
+	// By the local clock, and fixed when first seen. Zero means unknown.
 	submitted, placedAt, endedAt time.Time
 
 	placed, ended bool
-	untimed       bool // its wait and its run time cannot be known
-	runIsOver     bool // the set needs no more reports of an untimed one as running
+	untimed       bool // the wait and the run time cannot be known
+	runIsOver     bool // an untimed application no longer has to be reported as running; see Recorder.report
 	pool          string
-	sums          // the most of each
+	sums          // the highest values reported
 
-	askedAt         time.Time // since when it has asked for more, and gained nothing; else zero
+	askedAt         time.Time // since when the running application has waited for more containers; zero if it does not wait
 	askedMB, heldMB int64
 
 	finished  number    // by the server's clock
-	startedOn number    // of the server that last listed it
-	missedAt  time.Time // by the first complete reading that lacked it; else zero
-	isLost    bool      // and it has not returned
-	whenLost  *sums     // nil unless it was once counted as lost
+	startedOn number    // the start time of the server that last listed the application
+	missedAt  time.Time // when a complete reading first lacked the application; zero while it is listed
+	isLost    bool      // counted as lost, and not listed since
+	whenLost  *sums     // the sums when it was last counted as lost; nil if it never was
 }
 
 type sums struct{ consumed, preempted seconds }
 
-// add takes in what an application says of itself.
-func (h *history) add(m *member, reading *Reading) {
+// update updates the history from the application's own fields.
+func (h *history) update(m *member, reading *Reading) {
 	at, placed := m.placement()
 	h.untimed = m.isHidden() || h.untimed || m.isNew && placed && at == 0
 	if m.isNew {
@@ -48,15 +48,15 @@ func (h *history) add(m *member, reading *Reading) {
 
 	consumed := m.consumed()
 	if m.isHidden() {
-		m.gained = consumed.minus(h.consumed)
+		m.recent = consumed.minus(h.consumed)
 	}
-	h.sums = sums{h.consumed.raised(consumed), h.preempted.raised(m.preempted())}
+	h.sums = sums{h.consumed.maxWith(consumed), h.preempted.maxWith(m.preempted())}
 }
 
-// follow takes in a member's use, once its queue has completed that. No server says when a
-// running application made a request, so its wait starts with the first reading that shows
-// it, and anew whenever the application holds more or asks for less.
-func (h *history) follow(m *member, now time.Time) {
+// updateUse updates the pool and the wait for more containers. Call it after the queue has apportioned its
+// use. No server says when a running application made a request, so the wait starts at the first reading that
+// shows the request, and restarts whenever the application holds more or asks for less.
+func (h *history) updateUse(m *member, now time.Time) {
 	size := func(p *partitionUse) int64 { return p.Used[memoryMB] + p.Pending[memoryMB] }
 	if largest := slices.MaxFunc(m.use, func(p, q *partitionUse) int { return cmp.Compare(size(p), size(q)) }); size(largest) > 0 {
 		h.pool = largest.Name
@@ -66,16 +66,16 @@ func (h *history) follow(m *member, now time.Time) {
 		held, asked = held+p.Used[memoryMB], asked+p.Pending[memoryMB]
 	}
 	switch {
-	case !h.placed || asked == 0 || m.asksAGuess:
+	case !h.placed || asked == 0 || m.demandEstimated:
 		h.askedAt = time.Time{}
-	case h.askedAt.IsZero() || held > h.heldMB && !m.holdsAGuess || asked < h.askedMB:
+	case h.askedAt.IsZero() || held > h.heldMB && !m.useEstimated || asked < h.askedMB:
 		h.askedAt = now
 	}
 	h.heldMB, h.askedMB = held, asked
 }
 
-// lose ends the application. If it returns, that is an untimed run of its own.
-func (h *history) lose(now time.Time) {
+// markLost ends the application. If it is listed again, the rest counts as a separate, untimed run.
+func (h *history) markLost(now time.Time) {
 	h.ended, h.isLost, h.whenLost = true, true, &sums{maps.Clone(h.consumed), maps.Clone(h.preempted)}
 	h.untimed, h.placedAt, h.runIsOver = true, now, false
 }
@@ -93,12 +93,12 @@ func (m *member) job() scheduler.Job[string] {
 	case h.ended:
 		job.State, job.Ended = m.ending(), h.endedAt
 	case h.placed:
-		job.State, job.Placements, job.Pending = running, m.placements(), m.asksFor().resources()
+		job.State, job.Placements, job.Pending = running, m.placements(), m.demand().resources()
 		if !h.askedAt.IsZero() {
 			job.Reason, job.PendingSince = m.reason, h.askedAt
 		}
 	default:
-		job.State, job.Reason, job.Resources = pending, m.reason, m.asksFor().resources()
+		job.State, job.Reason, job.Resources = pending, m.reason, m.demand().resources()
 	}
 	return job
 }

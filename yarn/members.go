@@ -6,18 +6,18 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A member is an application in one reading, with what only its queue can say of it.
+// A member is an application in one reading, with the figures that are derived from its queue.
 type member struct {
 	*application
 	history *history
 	isNew   bool   // no earlier reading had it
 	path    string // of its queue
 	use     []*partitionUse
-	gained  seconds // since the last reading, if it is hidden
+	recent  seconds // consumed since the last reading; set only for a hidden application
 	reason  string
 
-	// Its use is a share of the queue's, which has other candidates too.
-	holdsAGuess, asksAGuess bool
+	// What it holds or asks for is an estimate: a share of a queue total that other applications share too.
+	useEstimated, demandEstimated bool
 }
 
 func (m *member) placements() (all []scheduler.Placement) {
@@ -29,7 +29,7 @@ func (m *member) placements() (all []scheduler.Placement) {
 	return all
 }
 
-func (m *member) asksFor() amounts {
+func (m *member) demand() amounts {
 	sum := amounts{}
 	for _, p := range m.use {
 		sum.addAll(p.Pending)
@@ -37,8 +37,8 @@ func (m *member) asksFor() amounts {
 	return sum
 }
 
-// apportion gives a queue's live members what the queue holds or asks for and no
-// application says that it does. The queue's sums are then exact.
+// apportion divides among a queue's live members the part of the queue's use and demand that no application
+// reports. The members then add up to the queue's totals.
 func (q *queue) apportion(members []*member) {
 	if !slices.ContainsFunc(members, (*member).hasPartitions) {
 		q.apportionUse(members)
@@ -46,12 +46,12 @@ func (q *queue) apportion(members []*member) {
 	}
 }
 
-// tiny is the weight of what has consumed nothing yet.
-const tiny = 1e-9
+// minWeight gives a share to an application that has consumed nothing yet.
+const minWeight = 1e-9
 
-// apportionUse divides memory and vcores among the hidden applications, by what each has
-// consumed since the last reading. No application says how much of a custom resource it
-// holds: that goes by its memory, times what it has consumed of the resource for each MiB.
+// apportionUse divides the unreported memory and vcores among the hidden applications, by what each has
+// consumed since the last reading. No application reports the custom resources that it holds. Their weight is
+// the application's memory times its past ratio of that resource to memory.
 func (q *queue) apportionUse(members []*member) {
 	hidden := where(members, func(m *member) bool { return m.isHidden() && m.history.placed })
 	for _, resource := range []string{memoryMB, vcores} {
@@ -59,27 +59,27 @@ func (q *queue) apportionUse(members []*member) {
 		for _, m := range members {
 			rest -= m.use[0].Used[resource]
 		}
-		divide(rest, hidden, func(m *member) float64 { return m.gained[resource] + tiny }, hold(resource))
+		divide(rest, hidden, func(m *member) float64 { return m.recent[resource] + minWeight }, addUse(resource))
 	}
 	for resource, total := range q.used {
 		if isCustom(resource) {
 			divide(total, members, func(m *member) float64 {
 				consumed := m.history.consumed
-				return float64(m.use[0].Used[memoryMB]) * (consumed[resource]/max(consumed[memoryMB], 1) + tiny)
-			}, hold(resource))
+				return float64(m.use[0].Used[memoryMB]) * (consumed[resource]/max(consumed[memoryMB], 1) + minWeight)
+			}, addUse(resource))
 		}
 	}
 }
 
-func hold(resource string) func(*member, int64, bool) {
-	return func(m *member, n int64, guess bool) {
+func addUse(resource string) func(*member, int64, bool) {
+	return func(m *member, n int64, estimated bool) {
 		m.use[0].Used.add(resource, n)
-		m.holdsAGuess = m.holdsAGuess || guess
+		m.useEstimated = m.useEstimated || estimated
 	}
 }
 
-// apportionDemand divides it evenly among the applications whose requests are not known:
-// the hidden ones, or all if the server seems to list no requests.
+// apportionDemand divides the unreported demand evenly among the applications whose requests are not known:
+// the hidden applications, or all of them if the server seems to list no requests.
 func (q *queue) apportionDemand(members []*member) {
 	if q.pendingContainers != nil && *q.pendingContainers == 0 {
 		return
@@ -93,15 +93,15 @@ func (q *queue) apportionDemand(members []*member) {
 		for _, m := range members {
 			rest -= m.use[0].Pending[resource]
 		}
-		divide(rest, unknown, func(*member) float64 { return 1 }, func(m *member, n int64, guess bool) {
+		divide(rest, unknown, func(*member) float64 { return 1 }, func(m *member, n int64, estimated bool) {
 			m.use[0].Pending.add(resource, n)
-			m.asksAGuess = m.asksAGuess || guess
+			m.demandEstimated = m.demandEstimated || estimated
 		})
 	}
 }
 
-// divide gives members whole shares that add up to total, unless no member has a weight.
-func divide(total int64, members []*member, weight func(*member) float64, give func(m *member, share int64, guess bool)) {
+// divide splits total into whole shares by weight. It gives out nothing if all weights are 0.
+func divide(total int64, members []*member, weight func(*member) float64, give func(m *member, share int64, estimated bool)) {
 	weights, sum := make([]float64, len(members)), 0.0
 	for i, m := range members {
 		weights[i] = weight(m)

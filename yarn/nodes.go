@@ -7,14 +7,14 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A node is one in the response of /nodes.
+// A node is an element of the response of /nodes.
 type node struct {
 	ID     string       `json:"id" xml:"id"`
 	State  string       `json:"state" xml:"state"`
 	Labels list[string] `json:"nodeLabels" xml:"nodeLabels"`
 
-	// Old releases have only the four numbers, and there is no total until Hadoop 3.3.
-	// What is available is negative on a node that is overcommitted.
+	// Old releases send only the four numbers, and Total exists from Hadoop 3.3 on. The available amounts are
+	// negative on an overcommitted node.
 	Total           amounts `json:"totalResource" xml:"totalResource"`
 	Used            amounts `json:"usedResource" xml:"usedResource"`
 	Available       amounts `json:"availableResource" xml:"availableResource"`
@@ -24,9 +24,9 @@ type node struct {
 	AvailableVCores decimal `json:"availableVirtualCores" xml:"availableVirtualCores"`
 }
 
-func (n *node) check(place int) error {
+func (n *node) check(position int) error {
 	if n.ID == "" || n.State == "" {
-		return fmt.Errorf("node %d has no id or no state", place)
+		return fmt.Errorf("node %d has no id or no state", position)
 	}
 	return nil
 }
@@ -42,7 +42,7 @@ func (n *node) partition() string {
 	if len(n.Labels) == 0 {
 		return ""
 	}
-	return *n.Labels[0] // YARN allows one
+	return *n.Labels[0] // YARN allows one label for each node
 }
 
 func (n *node) used() amounts {
@@ -76,8 +76,8 @@ func (n *node) read() scheduler.Node {
 	return read
 }
 
-// sizes returns what the scheduler has to give out in each partition.
-func sizes(nodes []*node) sumsBy {
+// partitionSizes returns the capacity that the scheduler has in each partition.
+func partitionSizes(nodes []*node) sumsBy {
 	sum := sumsBy{}
 	for _, n := range nodes {
 		if n.isInScheduler() {

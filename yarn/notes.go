@@ -29,13 +29,13 @@ func (r *Recorder) notesOn(members []*member) (notes []string) {
 		"and their age counts from the first reading that had them"+advice)
 	note(len(r.standIns) > 0, "the server lists fewer applications than its queues have, so the others count without a user, their consumption is an estimate, "+
 		"and their waits and endings are left out; with yarn.webapp.filter-entity-list-by-user it lists only those that the caller may view"+advice)
-	note(some(func(m *member) bool { return m.holdsAGuess || m.asksAGuess }), "the server does not say of each application what it holds or asks for, "+
+	note(some(func(m *member) bool { return m.useEstimated || m.demandEstimated }), "the server does not say of each application what it holds or asks for, "+
 		"so the split of some queues' figures among their users is an estimate")
 	note(some(func(m *member) bool { return m.Launched == nil && m.history.untimed && !m.isHidden() }), "the server sends no launchTime, "+
 		"so the wait and the run time are left out of an application that no reading saw waiting")
 	note(some(func(m *member) bool { return m.PreemptedMemorySeconds == nil }), "the server does not say what preempted containers consumed, "+
 		"so that is booked under their applications' outcomes")
-	note(r.unsized, "the server gives quotas in percent and its nodes are not known, so the quotas are left out")
+	note(r.needsSizes, "the server gives quotas in percent and its nodes are not known, so the quotas are left out")
 	note(r.queues[root] != nil && r.queues[root].memoryOnly && len(r.limits.total(root).max) > 0, "nothing shows that the scheduler enforces vcores, "+
 		"which its default resource calculator does not, so the limits on vcores are left out")
 	note(slices.ContainsFunc(slices.Collect(maps.Values(r.queues)), func(q *queue) bool { return q.sharesOnlyMemory }),

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A decimal is a number, however a tool has written it. An empty one is 0.
+// A decimal is a number, quoted or not. An empty text is 0.
 type decimal float64
 
 // UnmarshalXML implements [xml.Unmarshaler].
@@ -48,8 +48,8 @@ func notANumber(name string, text []byte) error {
 
 func (x decimal) whole() number { return number(min(max(x, 0), maxNumber)) }
 
-// A number is a whole decimal. A negative one is 0: YARN writes -1 for "none", and its
-// own counting can go below 0.
+// A number is a whole number. A negative value reads as 0: YARN writes -1 for "none", and its own counters can
+// drift below 0.
 type number int64
 
 // maxNumber keeps MiB within an int64 as bytes, and has room for a time in milliseconds.
@@ -81,7 +81,7 @@ func (n number) time() time.Time {
 // A percent is kept as text, since it is NaN for a partition without nodes.
 type percent string
 
-// of returns that part of each resource, or nil if p is no percentage.
+// of returns p percent of each resource, or nil if p is not a number.
 func (p percent) of(total amounts) amounts {
 	var x decimal
 	if p == "" || !x.parse([]byte(p)) {

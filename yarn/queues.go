@@ -15,18 +15,18 @@ type queue struct {
 	quotas            map[string]*partitionQuota
 	used              amounts
 	pendingContainers *number // nil if the server does not say
-	applications      number  // that are live in a leaf
+	applications      number  // the live applications of a leaf
 	active            number  // the part of the applications that may get containers
 
-	// Only the Capacity scheduler's have these.
-	partitions []*partitionUse
-	userLimits map[string]amounts // in the default partition
-	holdsBack  bool               // some application, for max-parallel-apps
-	memoryOnly bool               // of the root: nothing shows that another resource is enforced
+	// Only the Capacity scheduler sets these fields.
+	partitions      []*partitionUse
+	userLimits      map[string]amounts // in the default partition
+	atParallelLimit bool               // max-parallel-apps holds back some application
+	memoryOnly      bool               // set on the root: nothing shows that the scheduler enforces any resource but memory
 
-	// Only the Fair scheduler's have these. The demand includes what is used, and stops at the limit.
+	// Only the Fair scheduler sets these fields. The demand includes what is used, and is capped at the limit.
 	share, demand    amounts
-	sharesOnlyMemory bool // the policy of some queue above it gives it no share of another resource
+	sharesOnlyMemory bool // an ancestor's policy gives the queue a fair share of memory only
 }
 
 // A tree holds the queues by their full paths.
@@ -34,8 +34,8 @@ type tree map[string]*queue
 
 const root = "root"
 
-// paths returns the full path for each name that an application may give as its
-// queue: that path, the path without "root.", or the last word of a leaf's.
+// paths maps each name by which an application may give its queue to the full path. Such a name is the full
+// path, the path without "root.", or the last element of a leaf's path.
 func (t tree) paths() map[string]string {
 	byName := map[string]string{}
 	for path, q := range t {
@@ -52,7 +52,7 @@ func (t tree) paths() map[string]string {
 	return byName
 }
 
-// upFrom yields a path and those of its ancestors, if the tree has it.
+// upFrom yields a queue's path and then its ancestors' paths. It yields nothing for an unknown queue.
 func (t tree) upFrom(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for at := path; t[at] != nil && yield(at); {
@@ -61,15 +61,15 @@ func (t tree) upFrom(path string) iter.Seq[string] {
 	}
 }
 
-// bounds are a queue's in one partition. max is nil where it is not known.
+// bounds are a queue's guarantee and limit in one partition. max is nil if the limit is not known.
 type bounds struct{ min, max amounts }
 
 // limits holds the bounds of each queue, by path and then by partition.
 type limits map[string]map[string]bounds
 
-// limits works out the bounds. sizes is nil if the nodes are not known, and
-// unsized then reports whether some quota depends on them.
-func (t tree) limits(sizes sumsBy) (all limits, unsized bool) {
+// limits computes the bounds of all queues. sizes is nil if the nodes are not known, and needsSizes then
+// reports whether some quota is a percentage that could not be converted.
+func (t tree) limits(sizes sumsBy) (all limits, needsSizes bool) {
 	all = limits{}
 	for path, q := range t {
 		all[path] = map[string]bounds{}
@@ -78,14 +78,14 @@ func (t tree) limits(sizes sumsBy) (all limits, unsized bool) {
 			if b.max == nil && sizes != nil {
 				b = bounds{quota.MinPercent.of(sizes[partition]), quota.MaxPercent.of(sizes[partition])}
 			}
-			unsized = unsized || b.max == nil && sizes == nil && quota.MaxPercent != ""
+			needsSizes = needsSizes || b.max == nil && sizes == nil && quota.MaxPercent != ""
 			if t[root].memoryOnly {
 				maps.DeleteFunc(b.max, func(resource string, _ int64) bool { return resource != memoryMB })
 			}
 			all[path][partition] = b
 		}
 	}
-	return all, unsized
+	return all, needsSizes
 }
 
 // total adds up a queue's bounds over its partitions.
@@ -101,7 +101,8 @@ func (l limits) total(path string) bounds {
 	return sum
 }
 
-// quota has a limit, of 0 if need be, for each resource that the root queue has a limit on.
+// quota converts the bounds. Each resource that the root queue limits gets a limit, which is 0 if b lacks the
+// resource.
 func (b bounds) quota(ofRoot bounds) scheduler.Quota {
 	q := scheduler.Quota{Guaranteed: b.min.resources()}
 	if b.max == nil {

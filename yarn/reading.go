@@ -10,24 +10,24 @@ import (
 
 // A Reading is what could be read of a cluster at one time. The zero Reading has nothing.
 type Reading struct {
-	queues       tree                    // nil unless they were read
-	nodes        []*node                 // likewise
+	queues       tree                    // nil if not read
+	nodes        []*node                 // nil if not read
 	applications map[string]*application // by id
-	complete     bool                    // no application that is live or has lately ended is missing
+	complete     bool                    // every live or recently ended application is included
 
-	// Only a Client knows these.
+	// Only a Client sets these fields.
 	server    serverInfo
 	lacksLive bool          // the live applications could not be read
-	readAt    time.Time     // when the Read was over
-	skew      time.Duration // by which the server's clock is behind the reader's
+	readAt    time.Time     // when Read returned
+	skew      time.Duration // how far the server's clock is behind the local clock
 }
 
-// Decode reads saved responses of /ws/v1/cluster/scheduler, /apps and /nodes, in any
-// order, as JSON or XML. Those of /apps must together have all live applications, and
-// those that have ended since the last Reading. A response may have 256 MiB, 200
-// levels of nesting, 250,000 elements in one list and 20 million in all.
+// Decode reads saved responses of /ws/v1/cluster/scheduler, /apps and /nodes, in any order, as JSON or XML.
+// Together, the responses of /apps must list all live applications and all that have ended since the last
+// Reading. A response may have 256 MiB, 200 levels of nesting, 250,000 elements in one list and 20 million in
+// all.
 //
-// An error names a response by its place. The Reading then has the others.
+// An error names a response by its position. The Reading then has the other responses.
 func Decode(responses ...io.Reader) (Reading, error) {
 	var r Reading
 	var err error
@@ -51,10 +51,9 @@ func (r Reading) Application(id string) (name, user string) {
 	return "", ""
 }
 
-// Time returns when the server wrote the Reading, or zero if no live application shows
-// that. For saved responses it is by the server's clock: to see their waits as they were,
-// give it to SetTime of the Recorder's Scheduler. A [Client] corrects a server's times
-// where that server's clock differs from the local one.
+// Time returns when the server wrote the Reading, or zero if no live application shows it. For saved responses
+// the time is by the server's clock: pass it to SetTime of the Recorder's Scheduler to see the waits as they
+// were then. A [Client] converts the time to the local clock.
 func (r Reading) Time() time.Time { return r.local(r.serverTime()) }
 
 func (r *Reading) serverTime() (latest number) {
@@ -66,7 +65,7 @@ func (r *Reading) serverTime() (latest number) {
 	return latest
 }
 
-// local returns one of the server's times by the reader's clock.
+// local converts a time of the server's clock to the local clock.
 func (r *Reading) local(t number) time.Time {
 	if t == 0 || r.skew == 0 {
 		return t.time()
@@ -74,7 +73,7 @@ func (r *Reading) local(t number) time.Time {
 	if at := t.time().Add(r.skew); at.Before(r.readAt) {
 		return at
 	}
-	return r.readAt.Round(0) // it is from the server before a failover
+	return r.readAt.Round(0) // a time in the future comes from the clock of the server before a failover
 }
 
 func (r *Reading) add(part *Reading) {

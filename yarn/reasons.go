@@ -22,7 +22,7 @@ var causes = []struct{ reason, phrase string }{
 	{insufficientResources, "waiting for resources to be assigned"},
 }
 
-// statedReason is empty if the scheduler has said nothing that is known.
+// statedReason returns the reason in the diagnostics, or "" if they have no known phrase.
 func (a *application) statedReason() string {
 	for _, cause := range causes {
 		if strings.Contains(a.Diagnostics, cause.phrase) {
@@ -32,9 +32,9 @@ func (a *application) statedReason() string {
 	return ""
 }
 
-// A load is what the live applications hold and ask for, beside the queues' limits. The
-// schedulers say nothing of a running application's wait, and the Capacity scheduler says
-// of others only that they wait for resources.
+// A load holds the totals of the live applications and the queues' limits, to work out why an application
+// waits. The schedulers give no reason for a running application's wait, and for other applications the
+// Capacity scheduler says only that they wait for resources.
 type load struct {
 	queues tree
 	limits limits
@@ -70,16 +70,16 @@ func newLoad(queues tree, l limits, live map[string][]*member) *load {
 	return sums
 }
 
-// reason says why a live member waits, or for a running one why it would.
+// reason returns why a live member waits. For a running member, it is why a request would wait.
 func (l *load) reason(m *member) string {
 	q, stated := l.queues[m.path], ""
-	if m.State != "RUNNING" { // from then on, the diagnostics are the master's
+	if m.State != "RUNNING" { // the diagnostics of a running application come from its master
 		stated = m.statedReason()
 	}
 	switch {
 	case q == nil:
 		return stated
-	case m.State == "ACCEPTED" && m.Diagnostics == "" && q.holdsBack:
+	case m.State == "ACCEPTED" && m.Diagnostics == "" && q.atParallelLimit:
 		return maxRunningApps
 	case stated != insufficientResources && (stated != "" || !m.history.placed):
 		return stated
@@ -87,7 +87,7 @@ func (l *load) reason(m *member) string {
 	containers := l.containers(m, q)
 	for _, p := range m.use {
 		for resource, asked := range p.Pending {
-			// A limit that is the whole partition is none, and the root has none on a resource that is not enforced.
+			// Skip a limit that is as large as the partition, or on a resource that is not enforced (whole is then 0).
 			whole := l.limits[root][p.Name].max[resource]
 			for path := range l.queues.upFrom(m.path) {
 				limit := l.limits[path][p.Name].max
@@ -103,7 +103,8 @@ func (l *load) reason(m *member) string {
 	return insufficientResources
 }
 
-// isOverUserLimit is strict, since the scheduler gives a user one container beyond the limit.
+// isOverUserLimit compares with > rather than >=, since the scheduler gives a user one container beyond the
+// limit.
 func (l *load) isOverUserLimit(m *member, q *queue) bool {
 	if m.use[0].Name != "" || len(m.use[0].Pending) == 0 {
 		return false
@@ -116,8 +117,8 @@ func (l *load) isOverUserLimit(m *member, q *queue) bool {
 	return false
 }
 
-// containers returns in how many pieces a member would take what it asks for. For a running
-// one without requests, they are taken to have the average size of those in its queue.
+// containers returns how many containers a member asks for. If a running member lists no requests, it assumes
+// the average size of the queue's pending containers.
 func (l *load) containers(m *member, q *queue) (n int64) {
 	for _, r := range m.Requests {
 		n += r.count()
@@ -127,7 +128,7 @@ func (l *load) containers(m *member, q *queue) (n int64) {
 	case q.pendingContainers == nil || *q.pendingContainers == 0:
 		n = maxNumber
 	default:
-		n = int64(float64(*q.pendingContainers) * float64(m.asksFor()[memoryMB]) / float64(max(l.pendingMB[m.path], 1)))
+		n = int64(float64(*q.pendingContainers) * float64(m.demand()[memoryMB]) / float64(max(l.pendingMB[m.path], 1)))
 	}
 	return max(n, 1)
 }

@@ -30,18 +30,18 @@ type Recorder struct {
 
 	mu sync.Mutex // guards the fields below
 
-	// The latest that were read, and what follows from them.
-	queues  tree
-	sizes   sumsBy
-	limits  limits
-	unsized bool
-	notes   []string
+	// The latest queues and partition sizes, and what is derived from them.
+	queues     tree
+	sizes      sumsBy
+	limits     limits
+	needsSizes bool
+	notes      []string
 
-	unquoted    map[string]bool // the applications' queues, until the scheduler's have been read
-	hasLive     bool            // the live applications have been read
-	known       map[string]*history
-	hasComplete bool   // a complete reading has been recorded
-	forgotten   number // the latest ending of an application that is no longer known
+	quotaUnknown   map[string]bool // the queues that applications name, until /scheduler has been read
+	hasLive        bool            // the live applications have been read
+	known          map[string]*history
+	hasComplete    bool   // a complete reading has been recorded
+	forgottenUntil number // the latest end time of an application that was dropped from known
 
 	standIns map[string]bool // the ids of the jobs that stand for unlisted applications
 }
@@ -56,7 +56,7 @@ func New(reg *instrument.Registry, subCluster string, options ...scheduler.Optio
 	if err != nil {
 		return nil, fmt.Errorf("yarn: %w", err)
 	}
-	return &Recorder{jobs: jobs, opened: time.Now(), unquoted: map[string]bool{}, known: map[string]*history{}}, nil
+	return &Recorder{jobs: jobs, opened: time.Now(), quotaUnknown: map[string]bool{}, known: map[string]*history{}}, nil
 }
 
 // Scheduler returns the set, for its snapshot and its oldest jobs. A job's id is its application's.
@@ -70,10 +70,9 @@ func (r *Recorder) Scheduler() *scheduler.Scheduler[string] {
 // Close ends the set.
 func (r *Recorder) Close() { r.Scheduler().Close() }
 
-// Record takes the next reading. What that lacks because of an error stays as it was,
-// and what was never read is not exported.
-// A live application ends as "lost" once complete readings have lacked it for 15 minutes,
-// or as soon as its server has restarted without recovery.
+// Record records the next reading. A part that the reading lacks because of an error keeps its last figures,
+// and a part that was never read is not exported. A live application ends as "lost" once complete readings
+// have lacked it for 15 minutes, or as soon as its server has restarted without recovery.
 func (r *Recorder) Record(reading Reading) {
 	if r.Scheduler() == nil {
 		return
@@ -93,15 +92,15 @@ func (r *Recorder) Record(reading Reading) {
 		r.recordQueues(r.queues)
 	}
 	now := cmp.Or(reading.Time(), time.Now())
-	members := r.arrange(&reading)
+	members := r.members(&reading)
 	for _, m := range members {
-		m.history.follow(m, now)
+		m.history.updateUse(m, now)
 		if m.isNew && m.history.untimed {
 			r.backdate(m, now)
 		}
 		r.report(m)
-		if r.queues == nil && !r.unquoted[m.path] {
-			r.unquoted[m.path] = true
+		if r.queues == nil && !r.quotaUnknown[m.path] {
+			r.quotaUnknown[m.path] = true
 			r.jobs.SetQueueQuota(m.path, scheduler.Quota{GuaranteedUnknown: true})
 		}
 	}
@@ -114,7 +113,7 @@ func (r *Recorder) Record(reading Reading) {
 }
 
 func (r *Recorder) recordNodes(nodes []*node) {
-	r.sizes = sizes(nodes)
+	r.sizes = partitionSizes(nodes)
 	r.jobs.SyncNodes(func(yield func(string, scheduler.Node) bool) {
 		for _, n := range nodes {
 			if n.isPresent() && !yield(n.ID, n.read()) {
@@ -124,57 +123,58 @@ func (r *Recorder) recordNodes(nodes []*node) {
 	})
 }
 
-// recordQueues gives accounts the quotas of leaves only, since a parent's is in those.
-func (r *Recorder) recordQueues(now tree) {
-	for path := range r.unquoted {
+// recordQueues replaces the queues and their quotas. Only leaves get account quotas, since a parent's quota
+// would count its leaves' again.
+func (r *Recorder) recordQueues(queues tree) {
+	for path := range r.quotaUnknown {
 		r.jobs.SetQueueQuota(path, scheduler.Quota{})
 	}
-	clear(r.unquoted)
+	clear(r.quotaUnknown)
 	for path, q := range r.queues {
 		for partition := range q.quotas {
-			if next := now[path]; next == nil || !next.isLeaf || next.quotas[partition] == nil {
+			if next := queues[path]; next == nil || !next.isLeaf || next.quotas[partition] == nil {
 				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, scheduler.Quota{})
 			}
 		}
-		if now[path] == nil { // it then expires
+		if queues[path] == nil { // without a quota and a parent, the set lets the queue expire
 			r.jobs.SetQueueQuota(path, scheduler.Quota{})
 			r.jobs.SetQueueParent(path, "")
 		}
 	}
-	r.queues = now
-	r.limits, r.unsized = now.limits(r.sizes)
+	r.queues = queues
+	r.limits, r.needsSizes = queues.limits(r.sizes)
 	ofRoot := r.limits.total(root)
-	for path, q := range now {
+	for path, q := range queues {
 		quota := r.limits.total(path).quota(ofRoot)
-		quota.FairShare, quota.Parent, quota.GuaranteedUnknown = q.share.resources(), !q.isLeaf, r.unsized
+		quota.FairShare, quota.Parent, quota.GuaranteedUnknown = q.share.resources(), !q.isLeaf, r.needsSizes
 		quota.SharesOnlyMemory = q.sharesOnlyMemory
 		r.jobs.SetQueueQuota(path, quota)
 		r.jobs.SetQueueParent(path, q.parent)
 		for partition, b := range r.limits[path] {
 			if q.isLeaf {
 				quota = b.quota(ofRoot)
-				quota.NoPool, quota.GuaranteedUnknown = partition == "", r.unsized
+				quota.NoPool, quota.GuaranteedUnknown = partition == "", r.needsSizes
 				r.jobs.SetAccountQuota(scheduler.Account{Queue: path, Pool: partition}, quota)
 			}
 		}
 	}
 }
 
-// arrange returns the reading's applications in the order of their ids, but for those
-// that were counted and forgotten.
-func (r *Recorder) arrange(reading *Reading) (all []*member) {
+// members updates the histories, and returns the reading's applications sorted by id. It skips the
+// applications that were counted and then dropped from known.
+func (r *Recorder) members(reading *Reading) (all []*member) {
 	paths, live := r.queues.paths(), map[string][]*member{}
 	for _, id := range slices.Sorted(maps.Keys(reading.applications)) {
 		a := reading.applications[id]
 		m := &member{application: a, history: r.known[id], path: cmp.Or(paths[a.Queue], a.Queue), use: a.use()}
 		if m.isNew = m.history == nil; m.isNew {
-			if a.hasEnded() && 0 < a.Finished && a.Finished <= r.forgotten {
+			if a.hasEnded() && 0 < a.Finished && a.Finished <= r.forgottenUntil {
 				continue
 			}
 			m.history = &history{}
 			r.known[id] = m.history
 		}
-		m.history.add(m, reading)
+		m.history.update(m, reading)
 		if all = append(all, m); !a.hasEnded() {
 			live[m.path] = append(live[m.path], m)
 		}
@@ -193,8 +193,9 @@ func (r *Recorder) arrange(reading *Reading) (all []*member) {
 	return all
 }
 
-// backdate gives a member that is first seen without times what the set needs to tell whether
-// it is history. Of a hidden one, only its presence in the first reading says so.
+// backdate invents times for an untimed member that is seen for the first time, so that the set can tell
+// whether it predates the Recorder. A hidden application is taken to predate it if it is in the first complete
+// reading.
 func (r *Recorder) backdate(m *member, now time.Time) {
 	h, start := m.history, cmp.Or(m.history.submitted, now)
 	if m.isHidden() && !r.hasComplete {
@@ -209,12 +210,12 @@ func (r *Recorder) backdate(m *member, now time.Time) {
 	h.runIsOver = !h.endedAt.IsZero() && h.endedAt.Before(r.opened)
 }
 
-// report tells the set of a member. It counts no wait and no run time of an untimed one, and
-// no ending of one that was counted as lost: JobRecovered counts neither a wait nor an ending,
-// and JobRemoved leaves the length of a run open.
+// report passes a member to the set. An untimed member must add no wait and no run time, and a member that was
+// counted as lost must add no second ending. So they go through JobRecovered, which counts neither a wait nor
+// an ending, and JobRemoved, which counts no run time.
 func (r *Recorder) report(m *member) {
 	h, job := m.history, m.job()
-	if h.isLost { // it has returned, and its sums begin anew
+	if h.isLost { // listed again: start a new job, whose sums begin at 0
 		r.jobs.JobSubmitted(m.ID, scheduler.Job[string]{Queue: m.path, State: pending})
 		h.isLost = false
 	}
@@ -248,10 +249,10 @@ func (r *Recorder) forgetMissing(reading *Reading, now time.Time) {
 			} else {
 				r.jobs.JobRemoved(id)
 			}
-			h.lose(now)
+			h.markLost(now)
 		case h.ended && missing >= rememberEnded && (!h.isLost || missing >= rememberLost):
 			r.jobs.JobForgotten(id, lost)
-			r.forgotten = max(r.forgotten, h.finished)
+			r.forgottenUntil = max(r.forgottenUntil, h.finished)
 			delete(r.known, id)
 		}
 	}

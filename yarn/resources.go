@@ -14,8 +14,8 @@ const memoryMB, vcores = "memory-mb", "vcores"
 
 func isCustom(resource string) bool { return resource != memoryMB && resource != vcores }
 
-// amounts holds resources under YARN's names and in its units, without those at 0.
-// It is nil where the server sent none.
+// amounts holds resources under YARN's names and in its units. It has no zero values, and is nil if the server
+// sent none.
 type amounts map[string]int64
 
 // resourceInfo is how the server writes amounts.
@@ -77,7 +77,7 @@ func (a amounts) addAll(more amounts) {
 	}
 }
 
-// minus returns what a has beyond other.
+// minus returns a less other, without the resources of which nothing is left.
 func (a amounts) minus(other amounts) amounts {
 	rest := amounts{}
 	for name, n := range a {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// schedulerInfo is the response of /scheduler. It is the Capacity scheduler's root
-// queue, or has the Fair scheduler's.
+// schedulerInfo is the response of /scheduler: the Capacity scheduler's root queue itself, or a wrapper around
+// the Fair scheduler's root queue.
 type schedulerInfo struct {
 	capacityQueue
 	FairRoot *fairQueue `json:"rootQueue" xml:"rootQueue"`
@@ -19,7 +19,7 @@ type capacityQueue struct {
 	Children struct {
 		List list[capacityQueue] `json:"queue" xml:"queue"`
 	} `json:"queues" xml:"queues"`
-	Labels list[string] `json:"nodeLabels" xml:"nodeLabels"` // that it may use, or "*"
+	Labels list[string] `json:"nodeLabels" xml:"nodeLabels"` // the partitions that the queue may use, or "*"
 
 	percentages // of the default partition; before Hadoop 2.8 there are no Partitions
 	Partitions  struct {
@@ -29,7 +29,7 @@ type capacityQueue struct {
 	Used              amounts `json:"resourcesUsed" xml:"resourcesUsed"`
 	PendingContainers *number `json:"pendingContainers" xml:"pendingContainers"`
 
-	// Only a leaf has these.
+	// Only a leaf has these fields.
 	All      number  `json:"numApplications" xml:"numApplications"`
 	Active   *number `json:"numActiveApplications" xml:"numActiveApplications"`
 	Inactive number  `json:"numPendingApplications" xml:"numPendingApplications"`
@@ -48,8 +48,8 @@ type capacityQueue struct {
 	} `json:"users" xml:"users"`
 }
 
-// A partitionQuota has, from Hadoop 3.1 on, the amounts that the scheduler has worked out
-// from percentages, weights or absolute resources.
+// A partitionQuota is a queue's quota in one partition. From Hadoop 3.1 on it has Min and Max, which the
+// scheduler computes from percentages, weights or absolute resources.
 type partitionQuota struct {
 	Name string  `json:"partitionName" xml:"partitionName"`
 	Min  amounts `json:"effectiveMinResource" xml:"effectiveMinResource"`
@@ -57,7 +57,7 @@ type partitionQuota struct {
 	percentages
 }
 
-// percentages are a queue's quota, of a whole partition.
+// percentages are a queue's quota as parts of a whole partition.
 type percentages struct {
 	MinPercent percent `json:"absoluteCapacity" xml:"absoluteCapacity"`
 	MaxPercent percent `json:"absoluteMaxCapacity" xml:"absoluteMaxCapacity"`
@@ -65,9 +65,9 @@ type percentages struct {
 
 type fairQueue struct {
 	Path   string `json:"queueName" xml:"queueName"`
-	Policy string `json:"schedulingPolicy" xml:"schedulingPolicy"` // by which it shares among its children
+	Policy string `json:"schedulingPolicy" xml:"schedulingPolicy"` // how the queue is shared among its children
 
-	// Before Hadoop 2.8, childQueues are the children. Since, it wraps them.
+	// Before Hadoop 2.8, childQueues are the children. From 2.8 on, childQueues is a wrapper around them.
 	Children list[fairQueue] `json:"childQueues" xml:"childQueues"`
 	Wrapped  list[fairQueue] `json:"queue" xml:"queue"`
 
@@ -78,7 +78,7 @@ type fairQueue struct {
 	Demand            amounts `json:"demandResources" xml:"demandResources"`
 	PendingContainers *number `json:"pendingContainers" xml:"pendingContainers"`
 
-	// Only a leaf has these.
+	// Only a leaf has these fields.
 	Active   *number `json:"numActiveApps" xml:"numActiveApps"`
 	Inactive number  `json:"numPendingApps" xml:"numPendingApps"`
 }
@@ -98,9 +98,9 @@ func (s *schedulerInfo) tree() (tree, error) {
 	return t, nil
 }
 
-// showsDominantCalculator looks for what the default resource calculator cannot give, since
-// no route names the calculator. The default rounds each limit for masters to one vcore, and
-// a server does not start with it and custom resources.
+// showsDominantCalculator reports whether the queues have values that the default resource calculator cannot
+// produce, since no route names the calculator. The default calculator rounds each limit for masters to one
+// vcore, and a server that uses it does not start with custom resources.
 func (q *capacityQueue) showsDominantCalculator() bool {
 	shows := q.MasterLimit[vcores] > 1
 	for _, p := range q.Usage.List {
@@ -114,7 +114,7 @@ func (q *capacityQueue) showsDominantCalculator() bool {
 	return shows || slices.ContainsFunc(q.Children.List, (*capacityQueue).showsDominantCalculator)
 }
 
-// addCapacity builds the path, which Hadoop 3.3 does not send.
+// addCapacity adds a queue and its descendants. It builds their paths, which Hadoop 3.3 does not send.
 func (t tree) addCapacity(from *capacityQueue, parent string) {
 	path := strings.TrimPrefix(parent+"."+from.Name, ".")
 	q := &queue{
@@ -123,7 +123,7 @@ func (t tree) addCapacity(from *capacityQueue, parent string) {
 	}
 	t[path] = q
 	if from.Active != nil {
-		q.isLeaf, q.applications, q.active, q.holdsBack = true, from.All, *from.Active, from.All > *from.Active+from.Inactive
+		q.isLeaf, q.applications, q.active, q.atParallelLimit = true, from.All, *from.Active, from.All > *from.Active+from.Inactive
 	}
 	for _, p := range from.Usage.List {
 		q.partitions = append(q.partitions, &p.partitionUse)
@@ -136,7 +136,7 @@ func (t tree) addCapacity(from *capacityQueue, parent string) {
 		mayUse[*label] = true
 	}
 	for _, p := range from.Partitions.List {
-		// The server may also list a partition that the queue cannot use, with all of it as the limit.
+		// The server may also list a partition that the queue cannot use, with the whole partition as the limit.
 		if path == root || mayUse[p.Name] || mayUse["*"] {
 			q.quotas[p.Name] = p
 		}
@@ -151,7 +151,7 @@ func (q *fairQueue) sharesOnlyMemory() bool {
 }
 
 func (t tree) addFair(from *fairQueue, parent string, sharesOnlyMemory bool) {
-	if from.Path != "" && t[from.Path] == nil { // a path that came twice could be its own ancestor
+	if from.Path != "" && t[from.Path] == nil { // a repeated path could become its own ancestor
 		q := &queue{
 			parent: parent, quotas: map[string]*partitionQuota{"": {Min: from.Min, Max: from.Max}},
 			share: from.Share, sharesOnlyMemory: sharesOnlyMemory, used: from.Used, demand: from.Demand, pendingContainers: from.PendingContainers,

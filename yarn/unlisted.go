@@ -9,13 +9,15 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A server may list only the applications that the caller may view, while its queues count all.
-// A job without a user then stands in for each of the others, so that the queues' figures are whole.
+// A server may list only the applications that the caller may view, while its queues count all of them. For
+// each unlisted application the set then gets a stand-in, a job without a user, so that the queues' totals are
+// right.
 
-// maxStandIns bounds the stand-ins of all queues. Past it, a queue's running and waiting applications have one each.
+// maxStandIns bounds the stand-ins of all queues. Past it, a queue gets at most one running and one pending
+// stand-in.
 const maxStandIns = 250_000
 
-// recordUnlisted replaces the stand-ins, for a complete reading.
+// recordUnlisted replaces the stand-ins. The reading must be complete.
 func (r *Recorder) recordUnlisted(reading *Reading, members []*member, now time.Time) {
 	if reading.queues == nil {
 		return
@@ -28,7 +30,7 @@ func (r *Recorder) recordUnlisted(reading *Reading, members []*member, now time.
 			listed[m.path] = append(listed[m.path], m)
 		}
 		for path, q := range r.queues {
-			r.standIn(path, q, listed[path])
+			r.reportStandIns(path, q, listed[path])
 		}
 	}
 	for id := range before {
@@ -38,8 +40,8 @@ func (r *Recorder) recordUnlisted(reading *Reading, members []*member, now time.
 	}
 }
 
-// hasUnlisted reports whether the queues count applications that were never listed. The queues
-// are read first, so an application that has just ended may still be among theirs.
+// hasUnlisted reports whether the queues count applications that were never listed. The queues are read before
+// the applications, so they may still count an application that has just ended.
 func (r *Recorder) hasUnlisted(members []*member, now time.Time, hadUnlisted bool) bool {
 	var unlisted number
 	for _, q := range r.queues {
@@ -50,17 +52,17 @@ func (r *Recorder) hasUnlisted(members []*member, now time.Time, hadUnlisted boo
 			unlisted--
 		}
 	}
-	return unlisted > 0 && !slices.ContainsFunc(members, (*member).isHidden) // a server that filters hides none
+	return unlisted > 0 && !slices.ContainsFunc(members, (*member).isHidden) // a server that filters its list sends no hidden applications
 }
 
-// standIn reports a job for each application of a queue beyond the listed ones. The first that runs
-// has what the queue holds beyond theirs, and the last has what it asks for.
-func (r *Recorder) standIn(path string, q *queue, listed []*member) {
+// reportStandIns reports a stand-in for each unlisted application of a queue. The first running stand-in holds
+// all of the queue's unlisted use, and the last stand-in has all of its unlisted demand.
+func (r *Recorder) reportStandIns(path string, q *queue, listed []*member) {
 	unlisted := int(q.applications) - len(listed)
 	if unlisted <= 0 {
 		return
 	}
-	placements, asksFor := q.beyond(listed)
+	placements, demand := q.unlistedUse(listed)
 	runs := 0
 	if len(placements) > 0 {
 		runs = min(max(int(q.active)-len(where(listed, func(m *member) bool { return m.history.placed })), 1), unlisted)
@@ -69,35 +71,35 @@ func (r *Recorder) standIn(path string, q *queue, listed []*member) {
 		runs, unlisted = min(runs, 1), min(runs, 1)+min(unlisted-runs, 1)
 	}
 	for i := range unlisted {
-		job, place := scheduler.Job[string]{Queue: path, State: running, Name: "not listed"}, i
+		job, index := scheduler.Job[string]{Queue: path, State: running, Name: "not listed"}, i
 		if i >= runs {
-			job.State, place = pending, i-runs
+			job.State, index = pending, i-runs
 		} else if i == 0 {
 			job.Placements = placements
 		}
 		if i == unlisted-1 {
-			job.Pending = asksFor.resources()
+			job.Pending = demand.resources()
 		}
-		id := fmt.Sprintf("%s/%s-%d", path, job.State, place+1)
+		id := fmt.Sprintf("%s/%s-%d", path, job.State, index+1)
 		r.standIns[id] = true
 		r.jobs.JobRecovered(id, job)
 	}
 }
 
-// beyond returns what a queue holds and asks for beyond some of its members.
-func (q *queue) beyond(members []*member) (holds []scheduler.Placement, asksFor amounts) {
-	used, asksFor := sumsBy{}, amounts{}
+// unlistedUse returns the part of a queue's use and demand that its listed members do not account for.
+func (q *queue) unlistedUse(members []*member) (holds []scheduler.Placement, demand amounts) {
+	used, demand := sumsBy{}, amounts{}
 	for _, p := range q.partitions {
 		used.add(p.Name, p.Used)
-		asksFor.addAll(p.Pending)
+		demand.addAll(p.Pending)
 	}
 	if q.partitions == nil {
 		used.add("", q.used)
-		asksFor = q.demand.minus(q.used)
+		demand = q.demand.minus(q.used)
 	}
 	for _, m := range members {
 		for _, p := range m.use {
-			used[p.Name], asksFor = used[p.Name].minus(p.Used), asksFor.minus(p.Pending)
+			used[p.Name], demand = used[p.Name].minus(p.Used), demand.minus(p.Pending)
 		}
 	}
 	for _, partition := range slices.Sorted(maps.Keys(used)) {
@@ -105,5 +107,5 @@ func (q *queue) beyond(members []*member) (holds []scheduler.Placement, asksFor 
 			holds = append(holds, scheduler.Placement{Pool: partition, Resources: used[partition].resources()})
 		}
 	}
-	return holds, asksFor
+	return holds, demand
 }

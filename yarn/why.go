@@ -5,7 +5,7 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// Why returns what explains the applications of the Recorder's set.
+// Why returns the [why.Source] that explains the Recorder's applications.
 func (r *Recorder) Why() why.Source {
 	return why.Source{States: phrases, Causes: meanings, Details: r.details}
 }
@@ -14,12 +14,12 @@ func (r *Recorder) details(id string) (d why.Details) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.known[id]
-	if h == nil { // it stands in for an application that is not listed
+	if h == nil { // a stand-in
 		return why.Details{Untimed: true}
 	}
 	d.Untimed = h.untimed
 	for _, job := range r.jobs.Jobs(scheduler.Query{IDs: []string{id}, State: pending}) {
-		if !h.untimed { // else what it asks for may be a guess
+		if !h.untimed { // the demand of an untimed application may be an estimate
 			d.PerNode = job.Pending // the container of its master
 		}
 	}

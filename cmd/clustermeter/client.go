@@ -39,13 +39,14 @@ func (f yarnFlags) client() (*http.Client, error) {
 	return &http.Client{Transport: negotiator}, nil
 }
 
-// explain words an error, which may be nil, to follow the name of its sub-cluster, and adds the flag that helps.
+// explain rewords an error to follow the name of its sub-cluster, and names the flag that would help. It
+// returns nil for nil.
 func explain(name string, err error) error {
 	if err == nil {
 		return nil
 	}
 	text := strings.ReplaceAll(err.Error(), "\n", "; ")
-	if path, ok := strings.CutPrefix(text, name+"/"); ok { // the name is the host
+	if path, ok := strings.CutPrefix(text, name+"/"); ok { // the sub-cluster is named after its host, so do not repeat the host
 		text = "/" + path
 	}
 	switch {

@@ -18,7 +18,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 )
 
-// fromKeytab uses the latest keys of a principal, and asks only for their types.
+// fromKeytab returns a client with the latest keys of a principal, or of the keytab's first principal. The
+// client asks the KDC only for the encryption types of those keys.
 func fromKeytab(path, principal string, conf *config.Config) (*client.Client, error) {
 	keys, err := keytab.Load(path)
 	if err != nil || len(keys.Entries) == 0 { // err may quote the keys
@@ -54,35 +55,35 @@ func fromKeytab(path, principal string, conf *config.Config) (*client.Client, er
 	return client.NewWithKeytab(name, realm, latest, conf, client.DisablePAFXFAST(true)), nil // Active Directory lacks FAST
 }
 
-// The library keeps only the text of this error.
+// otherKeyVersion matches an error of which gokrb5 keeps only the text.
 var otherKeyVersion = regexp.MustCompile(`matching key not found in keytab.* kvno: (\d+) `)
 
-// logIn gets a ticket-granting ticket if need be. Like kinit, it does not mind if the
-// KDC has another version number for the keys, as Active Directory often does.
+// logIn gets a ticket-granting ticket if the client has none. Like kinit, it accepts that the KDC has another
+// version number for the keys, as Active Directory often does.
 func logIn(c *client.Client) error {
 	err := c.AffirmLogin()
 	match := otherKeyVersion.FindStringSubmatch(fmt.Sprint(err))
 	if match == nil {
 		return err
 	}
-	version, _ := strconv.ParseUint(match[1], 10, 32) // the library has written a number of that size
+	version, _ := strconv.ParseUint(match[1], 10, 32) // gokrb5 has formatted a uint32
 	for i := range c.Credentials.Keytab().Entries {
 		c.Credentials.Keytab().Entries[i].KVNO = uint32(version)
 	}
 	return c.AffirmLogin()
 }
 
-// cachePath returns the file of the ticket cache. Where krb5.conf names a cache that
-// is no file, Hadoop's own clients need the usual file, so that is taken if it is there.
+// cachePath returns the file of the ticket cache. If krb5.conf names a cache that is not a file, it falls back
+// on /tmp/krb5cc_UID if that exists, since Hadoop's own clients need that file.
 func cachePath(p profile) (string, error) {
 	uid, username := strconv.Itoa(os.Getuid()), ""
 	if u, err := user.Current(); err == nil {
 		username = u.Username
 	}
-	usual := "/tmp/krb5cc_" + uid
+	defaultFile := "/tmp/krb5cc_" + uid
 	configured := strings.NewReplacer("%{uid}", uid, "%{euid}", uid, "%{USERID}", uid, "%{username}", username, "%{TEMP}", os.TempDir()).
 		Replace(p.libDefault("default_ccache_name"))
-	name := cmp.Or(os.Getenv("KRB5CCNAME"), configured, usual)
+	name := cmp.Or(os.Getenv("KRB5CCNAME"), configured, defaultFile)
 	switch kind, rest, found := strings.Cut(name, ":"); {
 	case !found || exists(name):
 		return name, nil
@@ -91,15 +92,15 @@ func cachePath(p profile) (string, error) {
 	case kind == "DIR":
 		primary, _ := readFile(filepath.Join(rest, "primary"))
 		return filepath.Join(rest, cmp.Or(strings.TrimSpace(string(primary)), "tkt")), nil
-	case name == configured && exists(usual):
-		return usual, nil
+	case name == configured && exists(defaultFile):
+		return defaultFile, nil
 	}
 	return "", fmt.Errorf("the ticket cache %s is not a file", name)
 }
 
 func fromCache(path string, conf *config.Config) (_ *client.Client, err error) {
 	defer func() {
-		if recover() != nil { // the library reads past the end of a file that kinit is still writing
+		if recover() != nil { // gokrb5 reads past the end of a file that kinit is still writing
 			err = errors.New("it is not a whole ticket cache")
 		}
 	}()

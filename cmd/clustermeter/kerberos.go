@@ -20,8 +20,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 )
 
-// A negotiator is a transport that answers a server's request for Kerberos with
-// SPNEGO. A ticket is good for one host only, so any host that asks gets its own.
+// A negotiator is a transport that answers a server's request for Kerberos with SPNEGO. A ticket is valid for
+// one host only, so it is safe to send a ticket to any host that asks.
 type negotiator struct {
 	next http.RoundTripper
 	path string // of the keytab or the ticket cache
@@ -30,7 +30,7 @@ type negotiator struct {
 
 	refused atomic.Bool // a server has refused a ticket, and may have new keys
 
-	turn     chan struct{} // a lock that a request can give up waiting for; guards the rest
+	lock     chan struct{} // a lock that a request can stop waiting for; guards the fields below
 	client   *client.Client
 	modified time.Time // of the file from which client was loaded
 }
@@ -42,7 +42,7 @@ func newNegotiator(next http.RoundTripper, keytabPath, principal string) (*negot
 	if err != nil {
 		return nil, err
 	}
-	n := &negotiator{next: next, turn: make(chan struct{}, 1)}
+	n := &negotiator{next: next, lock: make(chan struct{}, 1)}
 	if keytabPath != "" {
 		n.path, n.hint = keytabPath, "check -keytab and -principal"
 		n.load = func() (*client.Client, error) { return fromKeytab(keytabPath, principal, p.config()) }
@@ -57,8 +57,7 @@ func newNegotiator(next http.RoundTripper, keytabPath, principal string) (*negot
 	return n, n.refresh()
 }
 
-// refresh loads the file anew if it has changed, as after another kinit, or to
-// be rid of a ticket that was refused.
+// refresh reloads the file if it has changed, as after another kinit, or to discard a ticket that was refused.
 func (n *negotiator) refresh() error {
 	info, err := os.Stat(n.path)
 	if err != nil {
@@ -111,18 +110,18 @@ func discard(resp *http.Response) {
 	_ = resp.Body.Close()
 }
 
-// sign returns a copy of req with a ticket. The library heeds no context, so it
-// runs apart, and a silent KDC holds the request no longer than its timeout.
+// sign returns a copy of req with a ticket. gokrb5 takes no context, so it runs on its own goroutine, and a
+// silent KDC cannot hold the request past its timeout.
 func (n *negotiator) sign(req *http.Request) (*http.Request, error) {
 	ctx := req.Context()
 	select {
-	case n.turn <- struct{}{}:
+	case n.lock <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	signed, done := req.Clone(ctx), make(chan error, 1)
 	go func() {
-		defer func() { <-n.turn }()
+		defer func() { <-n.lock }()
 		done <- n.addTicket(signed)
 	}()
 	select {
@@ -133,8 +132,8 @@ func (n *negotiator) sign(req *http.Request) (*http.Request, error) {
 	}
 }
 
-// addTicket asks for the host as it is named and then, for an alias or a short
-// name, as DNS names it.
+// addTicket asks for a ticket under the host name in the URL. If the KDC does not know that name, it tries the
+// canonical name from DNS.
 func (n *negotiator) addTicket(req *http.Request) error {
 	if err := n.refresh(); err != nil {
 		return err
@@ -158,14 +157,14 @@ func (n *negotiator) addTicket(req *http.Request) error {
 	return nil
 }
 
-// addTicketOf looks for the host's realm as MIT Kerberos does: in [domain_realm] or else
-// the user's own, then by the KDC's referral, and then in the name of its domain.
+// addTicketOf looks for the host's realm in the order of MIT Kerberos: [domain_realm] or else the user's
+// realm, then the KDC's referral, then the host's domain in capitals.
 func (n *negotiator) addTicketOf(host string, req *http.Request) error {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	service, conf := "HTTP/"+host, n.client.Config
-	unknown := spnego.SetSPNEGOHeader(n.client, req, service)
-	if !principalUnknown(unknown) || conf.ResolveRealm(host) != "" {
-		return unknown
+	firstErr := spnego.SetSPNEGOHeader(n.client, req, service)
+	if !principalUnknown(firstErr) || conf.ResolveRealm(host) != "" {
+		return firstErr
 	}
 	if n.followReferral(service) == nil {
 		return spnego.SetSPNEGOHeader(n.client, req, service)
@@ -177,11 +176,12 @@ func (n *negotiator) addTicketOf(host string, req *http.Request) error {
 			return nil
 		}
 	}
-	return unknown
+	return firstErr
 }
 
-// followReferral puts a ticket into the client's cache. A KDC refers only a request that
-// asks for that and names a host's service, which the library's own do not.
+// followReferral puts the service's ticket into the client's cache. A KDC refers to another realm only if the
+// request has the canonicalize flag and the name type of a host's service, and gokrb5's own requests have
+// neither.
 func (n *negotiator) followReferral(service string) error {
 	user, conf := n.client.Credentials, *n.client.Config
 	tgt, key, err := n.client.GetServiceTicket("krbtgt/" + user.Realm())
@@ -197,5 +197,5 @@ func (n *negotiator) followReferral(service string) error {
 }
 
 func principalUnknown(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "KDC_ERR_S_PRINCIPAL_UNKNOWN") // the library keeps only the text
+	return err != nil && strings.Contains(err.Error(), "KDC_ERR_S_PRINCIPAL_UNKNOWN") // gokrb5 keeps only the error's text
 }

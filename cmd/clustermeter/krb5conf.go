@@ -18,11 +18,11 @@ import (
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
 )
 
-// The library's own reader of krb5.conf refuses, or panics on, much that MIT Kerberos
-// accepts. This one reads MIT's syntax, and gives the library the few settings that a client needs.
+// gokrb5's parser of krb5.conf refuses, or panics on, much that MIT Kerberos accepts. This file parses MIT's
+// syntax, and gives gokrb5 the few settings that a client needs.
 
-// A profile holds the values of each setting, by a path such as "realms EXAMPLE.COM kdc".
-// Where one value is wanted, the first counts.
+// A profile holds the values of each setting, by a path such as "realms EXAMPLE.COM kdc". For a setting that
+// takes a single value, the first value counts.
 type profile map[string][]string
 
 func readProfile() (profile, error) {
@@ -46,7 +46,7 @@ var (
 	includedName = regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
 )
 
-// read adds a file, unless it is missing or among those that include it.
+// read adds a file's settings. It skips a missing file, and a file that includes itself.
 func (p profile) read(path string, includers []string) error {
 	text, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) || slices.Contains(includers, path) {
@@ -55,7 +55,7 @@ func (p profile) read(path string, includers []string) error {
 	if err != nil {
 		return err
 	}
-	var within []string // the section, and the open braces' names
+	var within []string // the section, then the name of each open brace
 	var lastName string
 	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
 		line = strings.TrimSpace(comment.ReplaceAllString(line, ""))
@@ -101,7 +101,7 @@ func (p profile) include(path string, includers []string) error {
 	return err
 }
 
-// libDefault returns the first of these settings that [libdefaults] has, or "".
+// libDefault returns the value of the first of the names that [libdefaults] sets, or "".
 func (p profile) libDefault(names ...string) string {
 	for _, name := range names {
 		if values := p["libdefaults "+name]; values != nil {
@@ -131,7 +131,7 @@ func (p profile) config() *config.Config {
 		case len(path) == 2 && path[0] == "domain_realm":
 			domain := strings.ToLower(path[1])
 			c.DomainRealm[domain] = values[0]
-			if p["domain_realm ."+path[1]] == nil { // to MIT, a host's entry is also its domain's
+			if p["domain_realm ."+path[1]] == nil { // MIT applies a host's entry to the domain of that name too
 				c.DomainRealm["."+domain] = values[0]
 			}
 		}
@@ -151,7 +151,7 @@ func withPorts(hosts []string) (addresses []string) {
 
 var aesTypes = []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96, etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
 
-// families holds MIT's names for several encryption types, with those that the library has.
+// families maps MIT's names for groups of encryption types to the types that gokrb5 supports.
 var families = map[string][]int32{
 	"aes": aesTypes, "des3": {etypeID.DES3_CBC_SHA1_KD}, "rc4": {etypeID.RC4_HMAC},
 	"default": slices.Concat(aesTypes, []int32{etypeID.DES3_CBC_SHA1_KD, etypeID.RC4_HMAC}),

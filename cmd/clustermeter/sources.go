@@ -17,9 +17,9 @@ import (
 )
 
 var (
-	named = regexp.MustCompile(`(?s)^([^=/:]*)=(.*)$`)
+	namedSource = regexp.MustCompile(`(?s)^([^=/:]*)=(.*)$`)
 
-	// What is meant as an address, though it lacks a scheme or misspells it.
+	// addressLike matches an address whose scheme is missing or misspelt.
 	addressLike = regexp.MustCompile(`^[^/]+:\d+(/|,|$)|:.*@|^(?i)https?:`)
 
 	scheme = regexp.MustCompile(`^\s*\w+://`)
@@ -27,16 +27,16 @@ var (
 
 type sources struct {
 	subClusters []router.SubCluster
-	stdin       string // the name of the one that is read from stdin, if any
+	stdin       string // the name of the sub-cluster that is read from stdin, if any
 }
 
-// sources reads the arguments. An error names one by its place, since it
-// may hold a password.
+// sources parses the arguments. An error names an argument by its position, since its text may hold a
+// password.
 func (c console) sources(args []string) (s sources, _ error) {
-	places := map[string]int{}
+	positions := map[string]int{}
 	for i, arg := range args {
 		name, source := "", arg
-		if match := named.FindStringSubmatch(arg); match != nil && !exists(arg) {
+		if match := namedSource.FindStringSubmatch(arg); match != nil && !exists(arg) {
 			name, source = match[1], match[2]
 			if name == "" {
 				return s, fmt.Errorf("source %d has no name before its =", i+1)
@@ -62,15 +62,16 @@ func (c console) sources(args []string) (s sources, _ error) {
 			sc.Open = opener(func() ([]byte, error) { return readFile(source) })
 		}
 		sc.Name = cmp.Or(name, sc.Name)
-		if first := places[sc.Name]; first > 0 {
+		if first := positions[sc.Name]; first > 0 {
 			return s, fmt.Errorf("the name %s is used twice, by sources %d and %d; put a NAME= of its own before each", sc.Name, first, i+1)
 		}
-		places[sc.Name], s.subClusters = i+1, append(s.subClusters, sc)
+		positions[sc.Name], s.subClusters = i+1, append(s.subClusters, sc)
 	}
 	return s, nil
 }
 
-// splitPair splits at commas, other than one in a query such as that of /jmx.
+// splitPair splits the addresses of an HA pair at commas, except for a comma within a query such as that of
+// /jmx.
 func splitPair(source string) []string {
 	var addresses []string
 	for part := range strings.SplitSeq(source, ",") {
@@ -93,20 +94,20 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }() // it was only read
+	defer func() { _ = file.Close() }() // the file was only read
 	return readAll(file)
 }
 
 func readAll(r io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(r, 8<<20)) // enough for Decode to refuse it
+	return io.ReadAll(io.LimitReader(r, 8<<20)) // over router's limit, so that a longer input is refused and not cut short
 }
 
-// opener runs read apart, since opening or reading a silent pipe cannot be
-// interrupted. The next poll waits for the same call, so that they do not pile
-// up. One poll calls it at a time.
+// opener turns read into a function that returns when its context ends. read runs on its own goroutine, since
+// opening or reading a silent pipe cannot be interrupted. The next call waits for the same goroutine, so that
+// goroutines do not pile up. Calls must not overlap.
 func opener(read func() ([]byte, error)) func(context.Context) (io.ReadCloser, error) {
 	var data []byte
-	var done chan error // nil unless a call is under way
+	var done chan error // nil unless read is running
 	return func(ctx context.Context) (io.ReadCloser, error) {
 		if done == nil {
 			done = make(chan error, 1)

@@ -22,19 +22,19 @@ import (
 
 var yarnWords = command.Words{Job: "application", Pool: "partition", NoPool: "(default)", ByID: true}
 
-// A yarnScheduler is read after each good reading of its sub-cluster's totals, since that
-// shows that no other argument names the same cluster.
+// A yarnScheduler reads the queues, applications and nodes of one sub-cluster. It reads after each successful
+// reading of the sub-cluster's totals, which shows that no other argument names the same cluster.
 type yarnScheduler struct {
 	name       string
 	recordName string // in a usage record
 	client     *yarn.Client
 	totalsRead chan error
-	ended      atomic.Pointer[[]why.Match] // lately, as the last reading had them
+	ended      atomic.Pointer[[]why.Match] // the recently ended applications of the last reading
 }
 
-func (y *yarnSource) tell(totals router.Reading) {
+func (y *yarnSource) wakeScheduler(totals router.Reading) {
 	for _, s := range y.schedulers {
-		if s.name == totals.Name && len(s.totalsRead) == 0 { // it is full if the queues are slower than the interval
+		if s.name == totals.Name && len(s.totalsRead) == 0 { // the channel is full if reading the queues takes longer than the interval
 			s.totalsRead <- totals.Err
 		}
 	}
@@ -61,7 +61,7 @@ func (s *yarnScheduler) findEnded(name string) (all []why.Match) {
 	return all
 }
 
-func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, isOnly bool) command.Polled {
+func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, once bool) command.Polled {
 	var reading yarn.Reading
 	var err error
 	select {
@@ -75,8 +75,8 @@ func (s *yarnScheduler) poll(ctx context.Context, recorder *yarn.Recorder, isOnl
 	} else if err == nil {
 		reading, err = s.client.Read(ctx)
 	}
-	if isOnly {
-		recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait that the server has not dated is 0
+	if once {
+		recorder.Scheduler().SetTime(cmp.Or(reading.Time(), time.Now())) // so that a wait without a start time reads 0
 	}
 	if ctx.Err() == nil {
 		recorder.Record(reading)
@@ -91,30 +91,30 @@ func (y *yarnSource) watchTotals(ctx context.Context, r *command.Run) error {
 	if err != nil {
 		return err
 	}
-	record := recorder(r.Console, totals, y.stdin)
+	record := totalsRecorder(r.Console, totals, y.stdin)
 	for _, sc := range y.subClusters {
 		y.readings = append(y.readings, router.Reading{Name: sc.Name, Err: errors.New("it has not been read yet")})
 	}
 	r.Go(func() {
-		_ = y.poller.Watch(ctx, r.Interval, func(reading router.Reading) { // it fails only for want of an interval
+		_ = y.poller.Watch(ctx, r.Interval, func(reading router.Reading) { // it fails only for an interval that is not positive
 			record(reading)
-			y.keep(reading)
-			y.tell(reading)
+			y.storeReading(reading)
+			y.wakeScheduler(reading)
 		})
 	})
 	return nil
 }
 
-// keep replaces the latest reading of a sub-cluster, for the page's API.
-func (y *yarnSource) keep(reading router.Reading) {
+// storeReading replaces the latest reading of a sub-cluster, for the page's API.
+func (y *yarnSource) storeReading(reading router.Reading) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	y.readings = slices.Clone(y.readings) // an Overview points into the old ones
+	y.readings = slices.Clone(y.readings) // an earlier Overview still points into the old slice
 	y.readings[slices.IndexFunc(y.readings, func(r router.Reading) bool { return r.Name == reading.Name })] = reading
 }
 
-// routerOptions leaves out a server's history under delta temporality, where each
-// start of the command would report it as new.
+// routerOptions leaves out what a server counted before the first reading, under delta temporality. Each start
+// of the command would otherwise export those counts as new.
 func routerOptions() []router.Option {
 	if strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE")), "delta") {
 		return []router.Option{router.WithoutHistory()}
@@ -122,8 +122,9 @@ func routerOptions() []router.Option {
 	return nil
 }
 
-// recorder passes readings to r, and logs each change of a sub-cluster once.
-func recorder(c command.Console, r *router.Router, stdin string) func(router.Reading) {
+// totalsRecorder returns a function that passes readings to r, and logs each outage and recovery of a
+// sub-cluster once.
+func totalsRecorder(c command.Console, r *router.Router, stdin string) func(router.Reading) {
 	if stdin != "" {
 		c.Log("stdin is read only once, so the figures of %s will grow old; to follow a server, give its URL, with -kerberos if need be", stdin)
 	}

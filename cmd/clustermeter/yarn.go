@@ -43,7 +43,7 @@ type yarnSource struct {
 	schedulers []*yarnScheduler
 
 	mu       sync.Mutex       // guards readings
-	readings []router.Reading // the latest of the totals
+	readings []router.Reading // the latest totals of each sub-cluster
 }
 
 type yarnFlags struct {
@@ -53,17 +53,17 @@ type yarnFlags struct {
 }
 
 func (f *yarnFlags) Flags(set *flag.FlagSet) {
-	set.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free; the flags about those imply it")
+	set.BoolVar(&f.queues, "queues", false, "also read the queues, applications and nodes: what waits and why, who holds what, what is free; implied by any flag that needs them")
 	set.DurationVar(&f.timeout, "timeout", 10*time.Second, "how long to wait for one answer")
 	set.StringVar(&f.user, "user", "", "the `name` for Hadoop's simple authentication")
 	set.BoolVar(&f.kerberos, "kerberos", false, "authenticate with the ticket from kinit")
-	set.StringVar(&f.keytab, "keytab", "", "authenticate with Kerberos, by the keys in this `file`")
-	set.StringVar(&f.principal, "principal", "", "the `name` whose keys in the keytab to use (default: its first)")
+	set.StringVar(&f.keytab, "keytab", "", "authenticate with Kerberos, using the keys in this `file`")
+	set.StringVar(&f.principal, "principal", "", "the `name` of the principal in the keytab (default: its first)")
 	set.StringVar(&f.caFile, "ca-file", "", "also trust the certificate authorities in this PEM `file`")
 }
 
-// In one metric, a sub-cluster's totals need room for its seven node states, and for far
-// more custom resources than a cluster has.
+// seriesOfTotals is the allowance of one sub-cluster's totals in one metric. It covers the seven node states,
+// and far more custom resources than a cluster has.
 const seriesOfTotals = 1000
 
 func (y *yarnSource) Configure(r *command.Run) (err error) {
@@ -128,7 +128,7 @@ func (y *yarnSource) Open(ctx context.Context, r *command.Run) (clusters []*comm
 		y.readings = y.poller.Poll(ctx)
 	}
 	for _, reading := range y.readings {
-		y.tell(reading)
+		y.wakeScheduler(reading)
 		y.schedulers = slices.DeleteFunc(y.schedulers, func(s *yarnScheduler) bool { return s.name == reading.Name && reading.Err != nil })
 	}
 	if r.Interval > 0 {

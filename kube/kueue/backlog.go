@@ -10,30 +10,30 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A backlog holds the pending workloads in groups, to say what Kueue leaves unsaid: in
-// which flavor a workload waits, that no node could take it, and why it has not been tried.
+// A backlog groups the pending workloads, to work out what Kueue does not report: which flavor a workload
+// waits for, that no node could hold its pods, and why Kueue has not tried it.
 type backlog struct {
 	flavors   *flavors
 	nodes     *sites.Index
 	groups    map[string]*group
-	askers    map[string]*group // by the id of a question to the nodes
-	questions int               // so far
-	stale     []*workload       // those to report again
+	askers    map[string]*group // by the id that was given to nodes.Ask
+	questions int               // the number of ids given out
+	stale     []*workload       // the workloads to report again
 }
 
-// A group is the equal workloads of a ClusterQueue, or all of a StrictFIFO queue's.
-// Once Kueue has refused one of them, it does not try the others.
+// A group is either the identical workloads of a ClusterQueue, or all workloads of a StrictFIFO queue. Once
+// Kueue has refused one member, it does not try the others.
 type group struct {
 	key             string
 	members         map[*workload]struct{}
 	reason, message string // of the members that have not been tried
-	outlook         *outlook
+	fit             *fit
 }
 
-// A place is where a pending workload is in the backlog.
+// A place is a pending workload's groups in the backlog.
 type place struct {
-	equals, line *group // they are the same, unless the queue is StrictFIFO
-	reason       string // its own
+	identical, line *group // line is the whole queue under StrictFIFO, and otherwise the same as identical
+	reason          string // the reason that Kueue gave for this workload
 }
 
 func newBacklog(flavors *flavors) *backlog {
@@ -43,16 +43,18 @@ func newBacklog(flavors *flavors) *backlog {
 // blocking holds the reasons for which Kueue leaves other workloads untried.
 var blocking = []string{quotaInUse, exceedsQuota, flavorMismatch, topology}
 
-// hopeful holds the reasons that would have someone wait, or raise a quota, for a pod that fits no node.
-var hopeful = []string{"", quotaInUse, exceedsQuota, topology, preempting, behindHead}
+// overriddenByTooLarge holds the reasons that too_large replaces. They would suggest waiting or raising a
+// quota, which cannot help a pod that fits no node.
+var overriddenByTooLarge = []string{"", quotaInUse, exceedsQuota, topology, preempting, behindHead}
 
-// wait takes a pending workload with its ClusterQueue, which may be nil. It amends the
-// job's reason and message, and returns the pod sets with the flavors that are certain.
+// wait files a pending workload under its ClusterQueue, which may be nil. It amends the job's reason and
+// message. It returns the pod sets, with the flavor filled in wherever only one is possible.
 func (b *backlog) wait(w *workload, queue *api.ClusterQueue, sets []api.PodSet, job *scheduler.Job[string]) []api.PodSet {
 	before, now := w.place, b.placeOf(w, queue, job.Reason)
 	b.move(w, now)
 
-	// Only a refusal that is seen to happen replaces another, since an old refusal stays in its workload.
+	// A workload keeps an old refusal in its status. So the line's reason is replaced only by a refusal that has
+	// just changed.
 	line, isNew := now.line, before.line == now.line && before.reason != now.reason
 	if reason, message := now.forUntried(job.Message); reason != "" && reason != line.reason && (line.reason == "" || isNew) {
 		line.reason, line.message = reason, message
@@ -62,16 +64,17 @@ func (b *backlog) wait(w *workload, queue *api.ClusterQueue, sets []api.PodSet, 
 		job.Reason, job.Message = line.reason, line.message
 	}
 
-	o := b.outlookOf(now.equals, w.PodSets, queue)
-	if o.tooLarge && slices.Contains(hopeful, job.Reason) {
+	f := b.fitOf(now.identical, w.PodSets, queue)
+	if f.tooLarge && slices.Contains(overriddenByTooLarge, job.Reason) {
 		job.Reason = "too_large"
 	}
-	return o.assign(sets)
+	return f.assign(sets)
 }
 
-// forUntried returns what a workload's own reason and message mean for the untried workloads of its line.
+// forUntried returns the reason and the message that a workload's refusal implies for the untried workloads of
+// its line.
 func (p place) forUntried(ownMessage string) (reason, message string) {
-	switch strict, blocks := p.line != p.equals, slices.Contains(blocking, p.reason); {
+	switch strict, blocks := p.line != p.identical, slices.Contains(blocking, p.reason); {
 	case strict && (blocks || p.reason == preempting):
 		return behindHead, ""
 	case blocks:
@@ -81,7 +84,7 @@ func (p place) forUntried(ownMessage string) (reason, message string) {
 }
 
 func (b *backlog) placeOf(w *workload, queue *api.ClusterQueue, reason string) place {
-	name := w.localQueueKey() // unlike that of any ClusterQueue
+	name := w.localQueueKey() // has a slash, so it cannot be a ClusterQueue's name
 	if queue != nil {
 		name = queue.Name
 	}
@@ -89,11 +92,11 @@ func (b *backlog) placeOf(w *workload, queue *api.ClusterQueue, reason string) p
 	for _, set := range w.PodSets {
 		key = fmt.Appendf(key, " %s %d %d %s", set.Name, set.Count, len(set.Shape.String()), set.Shape)
 	}
-	equals := b.group(string(key))
+	identical := b.group(string(key))
 	if queue != nil && queue.Strict {
-		return place{equals, b.group(name), reason}
+		return place{identical, b.group(name), reason}
 	}
-	return place{equals, equals, reason}
+	return place{identical, identical, reason}
 }
 
 func (b *backlog) group(key string) *group {
@@ -106,21 +109,21 @@ func (b *backlog) group(key string) *group {
 func (b *backlog) leave(w *workload) { b.move(w, place{}) }
 
 func (b *backlog) move(w *workload, to place) {
-	for _, g := range []*group{w.place.equals, w.place.line} {
-		if g == nil || g == to.equals || g == to.line {
+	for _, g := range []*group{w.place.identical, w.place.line} {
+		if g == nil || g == to.identical || g == to.line {
 			continue
 		}
 		if delete(g.members, w); len(g.members) == 0 {
-			b.dropOutlook(g)
+			b.dropFit(g)
 			delete(b.groups, g.key)
 		}
 	}
-	if w.place = to; to.equals != nil {
-		to.equals.members[w], to.line.members[w] = struct{}{}, struct{}{}
+	if w.place = to; to.identical != nil {
+		to.identical.members[w], to.line.members[w] = struct{}{}, struct{}{}
 	}
 }
 
-// markStale has a group's members reported again.
+// markStale queues a group's members to be reported again.
 func (b *backlog) markStale(g *group) { b.stale = slices.AppendSeq(b.stale, maps.Keys(g.members)) }
 
 func (b *backlog) takeStale() (stale []*workload) {

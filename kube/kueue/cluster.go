@@ -37,13 +37,13 @@ func newCluster(config config, jobs *scheduler.Scheduler[string], readsClusterQu
 	}
 }
 
-// A workload is the latest form of one, with what its earlier forms have shown.
+// A workload is the latest version of a Workload object, with what is remembered from earlier versions.
 type workload struct {
 	*api.Workload
-	key     string
-	history *history // nil during its first wait and its first run
-	place   place    // zero unless it is pending
-	share   *share   // nil without quota
+	key         string
+	history     *history     // nil during its first wait and its first run
+	place       place        // zero unless it is pending
+	reservation *reservation // nil without quota
 }
 
 func (w *workload) localQueueKey() string { return w.Namespace + "/" + w.LocalQueue }
@@ -67,7 +67,7 @@ func (c *cluster) workloadChanged(old, now *api.Workload) {
 	}
 	if w := c.workloads.Delete(old.Key()); w != nil {
 		c.backlog.leave(w)
-		c.setShare(w, nil)
+		c.setReservation(w, nil)
 		c.reportRelatives(w)
 	}
 	if old.Family().Parent == "" {
@@ -95,7 +95,7 @@ func (c *cluster) reportReferring(ref join.Ref) {
 	}
 }
 
-// report brings all figures of a workload up to date. A variant has none of its own.
+// report updates all figures of a workload. It skips a variant, which counts through its parent.
 func (c *cluster) report(w *workload) {
 	if w.Family().Parent != "" {
 		return
@@ -104,42 +104,43 @@ func (c *cluster) report(w *workload) {
 	if local != nil {
 		job.Queue = cmp.Or(job.Queue, local.ClusterQueue)
 	}
-	sets := c.beyondPredecessor(w, c.followVariants(w, &job))
+	sets := c.subtractPredecessor(w, c.followVariants(w, &job))
 	if job.State == pending {
 		sets = c.backlog.wait(w, c.clusterQueues.Get(job.Queue), sets, &job)
-		job.Reason = cmp.Or(c.queueTrouble(local), job.Reason)
+		job.Reason = cmp.Or(c.queueReason(local), job.Reason)
 	} else {
 		c.backlog.leave(w)
 	}
 	job.Placements = placements(sets)
-	// Plain Resources take less memory, and the set shows only those as what a held job will ask for.
+	// A single placement becomes plain Resources, which take less memory. The set also reads a held job's demand
+	// only from Resources.
 	if len(job.Placements) == 1 && (job.State == pending || slices.Contains(states.Held, job.State)) {
 		job.Pool, job.Resources, job.Placements = job.Placements[0].Pool, job.Placements[0].Resources, nil
 	}
 
-	var held *share
+	var held *reservation
 	if job.State == reserved || job.State == admitted || job.State == evicting {
-		held = &share{reserved: sets}
+		held = &reservation{reserved: sets}
 	}
 	if job.State == admitted {
 		if held.unplaced = c.pods.unplacedOf(w.Workload); held.unplaced != nil {
 			job.Stall = "unplaced"
 		}
 	}
-	c.setShare(w, held)
+	c.setReservation(w, held)
 	c.jobs.JobObserved(w.ID(), job)
 	c.reportStale()
 }
 
-// reportStale reports the pending workloads whose reason has changed through others.
+// reportStale reports the pending workloads whose reason has changed because of another workload or a node.
 func (c *cluster) reportStale() {
 	for _, w := range c.backlog.takeStale() {
 		c.report(w)
 	}
 }
 
-func (c *cluster) setShare(w *workload, now *share) {
-	c.flavors.countShare(w.share, -1)
-	c.flavors.countShare(now, +1)
-	w.share = now
+func (c *cluster) setReservation(w *workload, now *reservation) {
+	c.flavors.countReservation(w.reservation, -1)
+	c.flavors.countReservation(now, +1)
+	w.reservation = now
 }

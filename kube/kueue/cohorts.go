@@ -7,21 +7,23 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// cohorts keeps the set's tree of cohorts up to date. A change touches only the cohorts above it.
+// cohorts keeps the set's tree of cohorts up to date. A change to a cohort updates only that cohort and its
+// ancestors.
 type cohorts struct {
 	jobs     *scheduler.Scheduler[string]
 	objects  map[string]*api.Cohort
 	branches map[string]*branch
 }
 
-// A branch is a cohort as the set has it. A cohort exists as soon as anything names it.
+// A branch is a cohort as it was last reported to the set. A cohort exists as soon as anything names it, even
+// without an object.
 type branch struct {
 	parent     string
-	guaranteed tally // to its whole subtree
-	members    int64 // its own object, its ClusterQueues and the cohorts just below it
+	guaranteed tally // the nominal quotas of the whole subtree
+	members    int64 // counts its own object, its ClusterQueues and its child cohorts
 }
 
-// queueOfCohort returns the name of a cohort in the set, or "" for none.
+// queueOfCohort returns the queue name of a cohort in the set, or "" for no cohort.
 func queueOfCohort(name string) string {
 	if name == "" {
 		return ""
@@ -29,7 +31,7 @@ func queueOfCohort(name string) string {
 	return "cohort/" + name
 }
 
-// count puts a member with its quotas into a cohort if sign is 1, and takes it out if sign is -1.
+// count adds a member and its quotas to a cohort if sign is 1, and removes them if sign is -1.
 func (c *cohorts) count(cohort string, quotas tally, sign int64) {
 	if cohort == "" {
 		return
@@ -49,7 +51,7 @@ func (c *cohorts) count(cohort string, quotas tally, sign int64) {
 	}
 }
 
-// set takes the object of a cohort, or nil if that is gone.
+// set stores the object of a cohort, or removes it if now is nil.
 func (c *cohorts) set(name string, now *api.Cohort) {
 	before, affected := c.objects[name], c.chain(name)
 	delete(c.objects, name)
@@ -59,7 +61,7 @@ func (c *cohorts) set(name string, now *api.Cohort) {
 	}
 	affected = append(affected, c.chain(name)...) // a cycle may have opened or closed
 
-	for _, cohort := range affected { // first, so that the set never sees a cycle
+	for _, cohort := range affected { // detach first, so that the set never sees a cycle
 		if b := c.branches[cohort]; b != nil && b.parent != c.parentOf(cohort) {
 			c.move(cohort, "")
 		}
@@ -83,7 +85,7 @@ func (c *cohorts) move(cohort, parent string) {
 	b.parent = parent
 }
 
-// parentOf returns no parent for a cohort in a cycle, in which Kueue admits nothing.
+// parentOf returns a cohort's parent. It returns "" for a cohort in a cycle, where Kueue admits nothing.
 func (c *cohorts) parentOf(cohort string) string {
 	chain := c.chain(cohort)
 	if len(chain) == 0 || c.objects[chain[len(chain)-1]].Parent == cohort {

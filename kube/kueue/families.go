@@ -9,7 +9,8 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// Kueue may have several workloads for one job. This file sees to it that no resource counts twice.
+// Kueue may have several workloads for one job; see [api.Family]. This file makes sure that no resource counts
+// twice.
 
 func parentRef(key string) join.Ref      { return join.Ref{Kind: "parent", Name: key} }
 func predecessorRef(key string) join.Ref { return join.Ref{Kind: "predecessor", Name: key} }
@@ -41,14 +42,15 @@ func (c *cluster) variantsOf(w *workload) (all []*api.Workload) {
 	return all
 }
 
-// prospects orders the reasons of variants. One flavor is enough, so the first that a variant has decides.
-var prospects = []string{preempting, quotaInUse, topology, "gated", "", exceedsQuota}
+// variantReasons ranks the reasons of variants, from the closest to admission. One flavor is enough for the
+// job, so its best variant decides.
+var variantReasons = []string{preempting, quotaInUse, topology, "gated", "", exceedsQuota}
 
-func prospect(variant *api.Workload) int {
-	if i := slices.Index(prospects, waitingReason(variant)); i >= 0 {
+func variantRank(variant *api.Workload) int {
+	if i := slices.Index(variantReasons, waitingReason(variant)); i >= 0 {
 		return i
 	}
-	return len(prospects)
+	return len(variantReasons)
 }
 
 // followVariants amends the job of a workload by its variants, if it has any, and returns its
@@ -63,8 +65,8 @@ func (c *cluster) followVariants(w *workload, job *scheduler.Job[string]) []api.
 		switch state, _ := stateOf(variant); {
 		case state == reserved, state == admitted, state == evicting && holdsQuota(w.Workload):
 			held = append(held, variant.PodSets...)
-		case state == pending, state == evicting: // the latter gives its quota back just after its parent
-			if closest == nil || prospect(variant) < prospect(closest) {
+		case state == pending, state == evicting: // an evicting variant releases its quota just after its parent does
+			if closest == nil || variantRank(variant) < variantRank(closest) {
 				closest = variant
 			}
 		}
@@ -82,8 +84,9 @@ func (c *cluster) followVariants(w *workload, job *scheduler.Job[string]) []api.
 	return held
 }
 
-// evictionOf is evictionReason for a workload that may be a parent, which does not say why its
-// variant was evicted. Kueue also deactivates the variants that have lost to another.
+// evictionOf is like evictionReason, but looks at the variants of a parent, since a parent does not say why
+// its variant was evicted. It ignores deactivated variants: Kueue deactivates the variants that lose to
+// another.
 func (c *cluster) evictionOf(w *workload) string {
 	reason := evictionReason(w.Workload)
 	if reason != "other" {
@@ -98,9 +101,9 @@ func (c *cluster) evictionOf(w *workload) string {
 	return reason
 }
 
-// beyondPredecessor takes from the pod sets of an elastic job's slice what the slice before
-// still holds. Kueue keeps the flavors of that slice.
-func (c *cluster) beyondPredecessor(w *workload, sets []api.PodSet) []api.PodSet {
+// subtractPredecessor subtracts from the pod sets of an elastic job's slice what the previous slice still
+// holds. It also takes over that slice's flavors, as Kueue will.
+func (c *cluster) subtractPredecessor(w *workload, sets []api.PodSet) []api.PodSet {
 	predecessor := c.workloads.Get(w.Family().Replaces)
 	if predecessor == nil || predecessor == w || !holdsQuota(predecessor.Workload) {
 		return sets
@@ -109,13 +112,13 @@ func (c *cluster) beyondPredecessor(w *workload, sets []api.PodSet) []api.PodSet
 	for i := range sets {
 		j := slices.IndexFunc(predecessor.PodSets, func(old api.PodSet) bool { return old.Name == sets[i].Name })
 		if j >= 0 {
-			sets[i].Amounts = beyond(sets[i].Amounts, predecessor.PodSets[j].Amounts)
+			sets[i].Amounts = subtract(sets[i].Amounts, predecessor.PodSets[j].Amounts)
 		}
 	}
 	return sets
 }
 
-func beyond(all, held []api.Amount) (rest []api.Amount) {
+func subtract(all, held []api.Amount) (rest []api.Amount) {
 	for _, a := range all {
 		if i := slices.IndexFunc(held, func(h api.Amount) bool { return h.Resource == a.Resource }); i >= 0 {
 			a.Flavor, a.N = held[i].Flavor, max(a.N-held[i].N, 0)

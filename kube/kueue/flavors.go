@@ -20,45 +20,45 @@ type Flavor struct {
 	Reserved int64 // by workloads
 	Unplaced int64 // the part of Reserved that is for pods that have found no node; 0 without [kube.WithKueue]
 
-	// Nodes is nil if no node of the cluster has the resource: it may be one
-	// that only Kueue knows, or the nodes may be in another cluster.
+	// Nodes is nil if no node of the cluster has the resource. The resource may exist only in Kueue, or the nodes
+	// may be in another cluster.
 	Nodes *FlavorNodes
 }
 
-// FlavorNodes is what the nodes that have a flavor's labels have of one resource.
+// FlavorNodes is the amount of one resource on the nodes with a flavor's labels.
 type FlavorNodes struct {
 	Usable   int64 // what schedulable nodes let pods request
-	Unusable int64 // what is on other nodes, or broken
+	Unusable int64 // what is on unschedulable nodes, or broken
 	Outside  int64 // the part of Usable that pods outside Kueue have taken
 }
 
 // flavors keeps the running totals of each flavor.
 type flavors struct {
 	objects map[string]*api.Flavor
-	changes int // of objects, so far
+	changes int // counts the changes of objects, to invalidate each fit
 
-	// These are by flavor, which need not have an object.
+	// These totals are by flavor name. Only supply needs the flavor to have an object.
 	quota, reserved, unplaced map[string]tally
 	supply                    map[string]*supply
 
 	nodes    map[string]*node
-	anywhere tally // what all nodes have
+	allNodes tally // the resources of all nodes
 }
 
 // A supply is the totals of one flavor's nodes.
 type supply struct{ usable, unusable, outside tally }
 
-// A node exists as soon as a pod outside Kueue names it.
+// A node holds what the flavors need of a node. It exists as soon as a pod outside Kueue names it.
 type node struct {
-	site    *sites.Site // may be nil
-	outside tally
+	site    *sites.Site // nil until the node is seen
+	outside tally       // what pods outside Kueue use
 	flavors []string
 }
 
 func newFlavors() *flavors {
 	return &flavors{
 		objects: map[string]*api.Flavor{}, quota: map[string]tally{}, reserved: map[string]tally{}, unplaced: map[string]tally{},
-		supply: map[string]*supply{}, nodes: map[string]*node{}, anywhere: tally{},
+		supply: map[string]*supply{}, nodes: map[string]*node{}, allNodes: tally{},
 	}
 }
 
@@ -79,23 +79,22 @@ func (f *flavors) countQuotas(quotas []api.Quota, sign int64) {
 	}
 }
 
-// A share is what one workload adds to the totals.
-type share struct{ reserved, unplaced []api.PodSet }
+// A reservation is what one workload adds to the flavors' totals.
+type reservation struct{ reserved, unplaced []api.PodSet }
 
-// countShare does nothing for a nil share.
-func (f *flavors) countShare(s *share, sign int64) {
-	if s == nil {
+func (f *flavors) countReservation(r *reservation, sign int64) {
+	if r == nil {
 		return
 	}
-	for _, set := range s.reserved {
+	for _, set := range r.reserved {
 		count(f.reserved, sign, set.Amounts...)
 	}
-	for _, set := range s.unplaced {
+	for _, set := range r.unplaced {
 		count(f.unplaced, sign, set.Amounts...)
 	}
 }
 
-// set takes the object of a flavor, or nil if that is gone.
+// set stores the object of a flavor, or removes it if now is nil.
 func (f *flavors) set(name string, now *api.Flavor) {
 	f.changes++
 	delete(f.objects, name)
@@ -125,7 +124,7 @@ func (s *supply) count(n *node, sign int64) {
 	s.usable.addResources(n.site.Capacity, sign)
 	for resource, capacity := range named(n.site.Capacity) {
 		taken := n.outside[resource].n + n.site.Allocated.Custom[resource]
-		s.outside.add(resource, min(taken, capacity), sign) // a pod keeps a device that breaks
+		s.outside.add(resource, min(taken, capacity), sign) // use can exceed capacity, since a pod keeps a device that breaks
 	}
 }
 
@@ -148,11 +147,11 @@ func (f *flavors) changeNode(name string, change func(*node)) {
 	}
 }
 
-// setNode takes nil for a node that is gone.
+// setNode stores a node, or removes it if now is nil.
 func (f *flavors) setNode(name string, now *sites.Site) {
 	f.changeNode(name, func(n *node) {
-		f.countAnywhere(n.site, -1)
-		f.countAnywhere(now, +1)
+		f.countAllNodes(n.site, -1)
+		f.countAllNodes(now, +1)
 		n.site, n.flavors = now, nil
 		for flavor, object := range f.objects {
 			if n.isOf(object) {
@@ -162,10 +161,10 @@ func (f *flavors) setNode(name string, now *sites.Site) {
 	})
 }
 
-func (f *flavors) countAnywhere(site *sites.Site, sign int64) {
+func (f *flavors) countAllNodes(site *sites.Site, sign int64) {
 	if site != nil {
-		f.anywhere.addResources(site.Capacity, sign)
-		f.anywhere.addResources(site.Unavailable, sign)
+		f.allNodes.addResources(site.Capacity, sign)
+		f.allNodes.addResources(site.Unavailable, sign)
 	}
 }
 
@@ -174,13 +173,13 @@ func (f *flavors) countOutside(name string, taken instrument.Resources, sign int
 	f.changeNode(name, func(n *node) { n.outside.addResources(taken, sign) })
 }
 
-// snapshot has each resource that a flavor with an object has a quota of, in order.
+// snapshot returns, in order, each resource with a quota in each flavor that has an object.
 func (f *flavors) snapshot() (all []Flavor) {
 	for _, name := range slices.Sorted(maps.Keys(f.objects)) {
 		for _, resource := range slices.Sorted(maps.Keys(f.quota[name])) {
 			of := func(t tally) int64 { return t[resource].n }
 			flavor := Flavor{Name: name, Resource: resource, Quota: of(f.quota[name]), Reserved: of(f.reserved[name]), Unplaced: of(f.unplaced[name])}
-			if s := f.supply[name]; of(f.anywhere) > 0 {
+			if s := f.supply[name]; of(f.allNodes) > 0 {
 				flavor.Nodes = &FlavorNodes{of(s.usable), of(s.unusable), of(s.outside)}
 			}
 			all = append(all, flavor)

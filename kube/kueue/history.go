@@ -9,14 +9,14 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/link"
 )
 
-// A history holds the times that a workload's later forms may no longer show.
+// A history holds the times that later versions of a workload may no longer show.
 type history struct {
 	waitingSince  time.Time
-	requeued      time.Time // when it last gave its quota back
+	requeued      time.Time // when it last released its quota
 	requeueReason string
 }
 
-// advance gives a workload its next form.
+// advance stores a workload's next version, and updates its history.
 func (c *cluster) advance(w *workload, next *api.Workload) {
 	before, h := w.Workload, *cmp.Or(w.history, new(history))
 	w.Workload = next
@@ -26,7 +26,8 @@ func (c *cluster) advance(w *workload, next *api.Workload) {
 	case held && !quota.True, showsRelease(next) && quota.Since.After(h.requeued):
 		h.requeued, h.requeueReason = quota.Since, c.evictionOf(w)
 	case held && next.Condition(isEvicted).False && quota.Since.After(before.Condition(quotaReserved).Since):
-		// It has lost its quota and got it back unseen. A second preemption leaves the time of the condition Requeued as it is.
+		// The workload lost its quota and regained it between two versions. A second preemption does not update the
+		// time of the condition Requeued, so that time is used only if it is new.
 		h.requeued, h.requeueReason = quota.Since, cmp.Or(evictions[requeue.Reason], "other")
 		if requeue.Since.After(before.Condition(quotaReserved).Since) {
 			h.requeued = requeue.Since
@@ -37,15 +38,15 @@ func (c *cluster) advance(w *workload, next *api.Workload) {
 		h.waitingSince = later(h.waitingSince, requeue.Since)
 	}
 	if before != nil && isHeld(before) && !isHeld(next) && !before.Condition(isRequeued).False {
-		h.waitingSince = time.Now() // it was deactivated while it waited, or on hold, and its return has no time
+		h.waitingSince = time.Now() // it was deactivated while pending, or on hold, and Kueue records no time for its return
 	}
 	if h != (history{}) {
 		w.history = &h
 	}
 }
 
-// showsRelease reports whether a workload has no quota, and has had some. A workload
-// can be deactivated without, and is then evicted too.
+// showsRelease reports whether a workload had quota and has released it. An eviction alone does not show that:
+// Kueue also evicts a workload that is deactivated while pending.
 func showsRelease(w *api.Workload) bool {
 	eviction, quota := w.Condition(isEvicted), w.Condition(quotaReserved)
 	return quota.False && (w.HasRun || isOnHold(w) || eviction.True && evictionReason(w) != deactivated && !quota.Since.Before(eviction.Since))
@@ -53,7 +54,7 @@ func showsRelease(w *api.Workload) bool {
 
 const deactivated = "deactivated"
 
-// evictions holds the reasons of the condition Evicted.
+// evictions maps the reasons of the condition Evicted to exported reasons.
 var evictions = map[string]string{
 	"Preempted": link.Preempted, "FlavorMigration": "flavor_migration", "PodsReadyTimeout": "pods_ready_timeout", "AdmissionCheck": admissionCheck,
 	"ClusterQueueStopped": "cluster_queue_stopped", "LocalQueueStopped": "local_queue_stopped",

@@ -26,7 +26,7 @@ type flavorSnapshot struct {
 	hasPods bool
 }
 
-// A figure reads one number of a flavor, if that is known.
+// A figure reads one number of a flavor, and reports whether it is known.
 type figure func(f *Flavor, hasPods bool) (n int64, known bool)
 
 func ofNodes(read func(*FlavorNodes) int64) figure {

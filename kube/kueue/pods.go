@@ -11,18 +11,18 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/sites"
 )
 
-// pods holds what the watcher of pods has told of the live ones.
+// pods holds the live pods that the watcher of pods has passed on.
 type pods struct {
 	linked   bool
 	members  *join.Table[*member]
 	unplaced map[podSetKey]int64
-	outside  map[string]link.Pod // those on a node
+	outside  map[string]link.Pod // the pods outside Kueue that have a node
 }
 
 // A member is a pod that Kueue has admitted.
 type member struct {
 	link.Member
-	eviction string // it is kept here, since the workload may be admitted again or gone before the pod is
+	eviction string // why its workload was evicted; kept here, since the workload may be readmitted or deleted before the pod ends
 }
 
 type podSetKey struct{ workload, podSet string }
@@ -36,7 +36,8 @@ func newPods() *pods {
 
 func podsRef(workload string) join.Ref { return join.Ref{Kind: "pods", Name: workload} }
 
-// podRefs returns the names by which pods may know a workload. Those of a variant know its parent.
+// podRefs returns the names by which pods may refer to a workload. A variant has none, since pods refer to its
+// parent.
 func podRefs(w *api.Workload) []join.Ref {
 	refs := []join.Ref{podsRef(cmp.Or(w.Family().FirstSlice, w.Key()))}
 	switch {
@@ -62,28 +63,29 @@ func (p *pods) unplacedOf(w *api.Workload) (parts []api.PodSet) {
 	return parts
 }
 
-// markEvicted marks the pods of a workload that is evicted.
+// markEvicted records a workload's eviction, if any, on its pods.
 func (c *cluster) markEvicted(w *workload) {
 	if !w.Condition(isEvicted).True {
 		return
 	}
 	for _, ref := range podRefs(w.Workload) {
 		for _, m := range c.pods.members.Referring(ref) {
-			c.mark(m, w)
+			c.markPod(m, w)
 		}
 	}
 }
 
-// mark leaves out a pod that was told to stop before the eviction, or belongs to a later admission.
-func (c *cluster) mark(m *member, w *workload) {
+// markPod records a workload's eviction on one pod. It skips a pod that was told to stop before the eviction,
+// or that belongs to a later admission.
+func (c *cluster) markPod(m *member, w *workload) {
 	eviction := w.Condition(isEvicted)
-	hit := !m.Stopped.Before(eviction.Since) || m.Stopped.IsZero() && !m.Created.After(eviction.Since)
-	if eviction.True && hit && m.eviction == "" {
+	affected := !m.Stopped.Before(eviction.Since) || m.Stopped.IsZero() && !m.Created.After(eviction.Since)
+	if eviction.True && affected && m.eviction == "" {
 		m.eviction = c.evictionOf(w)
 	}
 }
 
-// setMember takes nil for a pod that has ended or is outside Kueue.
+// setMember stores a pod of a workload. now is nil for a pod that has ended or is outside Kueue.
 func (c *cluster) setMember(id string, now *link.Member) {
 	before := c.pods.members.Delete(id)
 	if now != nil {
@@ -93,7 +95,7 @@ func (c *cluster) setMember(id string, now *link.Member) {
 		}
 		c.pods.members.Put(id, m)
 		for _, w := range c.workloads.Referring(podsRef(m.Workload)) {
-			c.mark(m, w)
+			c.markPod(m, w)
 		}
 		c.countUnplaced(now, +1)
 	}
@@ -113,7 +115,7 @@ func (c *cluster) countUnplaced(m *link.Member, sign int64) {
 	c.reportReferring(podsRef(m.Workload))
 }
 
-// setOutside takes the zero Pod for one that has ended.
+// setOutside updates what a pod outside Kueue uses of its node. now is the zero Pod for a pod that has ended.
 func (c *cluster) setOutside(id string, now link.Pod) {
 	before, known := c.pods.outside[id]
 	if reflect.DeepEqual(before, now) {
@@ -129,7 +131,7 @@ func (c *cluster) setOutside(id string, now link.Pod) {
 	}
 }
 
-// A listener runs what the watcher of pods tells as handlers of Kueue's feeds.
+// A listener implements [link.Listener]. It runs each call as a handler of Kueue's feeds.
 type listener struct {
 	feeds   *feed.Feeds
 	cluster *cluster

@@ -9,8 +9,8 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// This file passes a change of a queue, a cohort or a flavor on to the set, and to the
-// workloads that it bears on. Their status changes with every workload, which is no change here.
+// This file handles changes of queues, cohorts and flavors, and reports the workloads that they affect. A
+// queue's status changes with every workload, so updates that change no field of package api are skipped.
 
 func localQueueRef(key string) join.Ref    { return join.Ref{Kind: "local queue", Name: key} }
 func clusterQueueRef(name string) join.Ref { return join.Ref{Kind: "cluster queue", Name: name} }
@@ -23,8 +23,8 @@ func flavorRefs(queue *api.ClusterQueue) (refs []join.Ref) {
 	return refs
 }
 
-// queueTrouble says why a LocalQueue, which may be nil, admits nothing, if that is so.
-func (c *cluster) queueTrouble(local *api.LocalQueue) string {
+// queueReason returns why a LocalQueue admits nothing, or "" if it is working. local may be nil.
+func (c *cluster) queueReason(local *api.LocalQueue) string {
 	if local == nil {
 		return queueMissing
 	}
@@ -34,7 +34,7 @@ func (c *cluster) queueTrouble(local *api.LocalQueue) string {
 	case local.Stopped, queue != nil && queue.Stopped:
 		return "queue_stopped"
 	case queue == nil:
-		return troubles[local.Trouble]
+		return inactiveReasons[local.InactiveReason]
 	case queue.Inactive:
 		return queueInactive
 	}
@@ -43,8 +43,9 @@ func (c *cluster) queueTrouble(local *api.LocalQueue) string {
 
 const queueMissing, queueInactive = "queue_missing", "queue_inactive"
 
-// troubles holds what a LocalQueue can say of its ClusterQueue.
-var troubles = map[string]string{"ClusterQueueDoesNotExist": queueMissing, "ClusterQueueIsInactive": queueInactive}
+// inactiveReasons maps the reasons of an inactive LocalQueue to exported reasons, for when ClusterQueues are
+// not read.
+var inactiveReasons = map[string]string{"ClusterQueueDoesNotExist": queueMissing, "ClusterQueueIsInactive": queueInactive}
 
 func (c *cluster) localQueueChanged(old, now *api.LocalQueue) {
 	key := cmp.Or(now, old).Key()

@@ -8,8 +8,8 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// readQuota adds up some quotas of a ClusterQueue. A resource has no limit if the
-// queue may borrow any flavor of it without one.
+// readQuota adds up some quotas of a ClusterQueue. A resource has no limit if the queue is in a cohort and
+// some flavor of the resource has no borrowing limit.
 func readQuota(queue *api.ClusterQueue, quotas []api.Quota) scheduler.Quota {
 	limits, unlimited := map[string]int64{}, map[string]bool{}
 	for _, q := range quotas {

@@ -8,7 +8,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// The reasons that more than this file's tables speak of.
+// The reasons that are also used outside this file's tables.
 const (
 	preempting     = "preempting"
 	quotaInUse     = "quota_in_use"
@@ -19,9 +19,8 @@ const (
 	admissionCheck = "admission_check"
 )
 
-// causes holds the phrases by which Kueue's scheduler names each cause, but for a lack
-// of quota. The first that a message has decides. Each phrase has a space, so that no
-// object's name can match it.
+// causes holds the phrases by which Kueue's scheduler names each cause. The first cause that a message names
+// becomes the workload's reason. Each phrase has a space, so that no object's name can match it.
 var causes = []struct {
 	reason  string
 	phrases []string
@@ -29,7 +28,7 @@ var causes = []struct {
 	{preempting, []string{"Pending the preemption", "Pending the migration", ". Preempting ", "overlapping preemption targets"}},
 	{quotaInUse, []string{"no longer fits"}},
 	{topology, []string{"allows to fit only", "doesn't allow to fit", "no topology domains"}},
-	{"", nil}, // the place of the reasons of quota
+	{"", nil}, // the rank of a lack of quota, which quotaReason handles
 	{exceedsQuota, []string{"unavailable in ClusterQueue"}},
 	{flavorMismatch, []string{"untolerated taint", "match node affinity", " TopologyAwareScheduling", "requested level", "the original workload is assigned"}},
 	{"namespace_mismatch", []string{"match ClusterQueue selector", "invalid namespace selector"}},
@@ -39,23 +38,23 @@ var causes = []struct {
 	{"gated", []string{"Admission is gated", "it's gated"}},
 }
 
-// kueueReasons holds the reasons of the condition QuotaReserved, for a message that has no
-// known phrase. Kueue gives most of them only with its feature UnadmittedWorkloadsObservability.
+// kueueReasons maps the reasons of the condition QuotaReserved to exported reasons, for a message without a
+// known phrase. Kueue sets most of them only with its feature UnadmittedWorkloadsObservability.
 var kueueReasons = map[string]string{
 	"WaitingForQuota": quotaInUse, "ExceedsMaxQuota": exceedsQuota, "NoMatchingFlavor": flavorMismatch, "TopologyPlacementFailed": topology,
 	"WaitingForPreemptedWorkloads": preempting, "WaitingForPodsReady": "pods_not_ready", "AdmissionGated": "gated",
-	"Inadmissible": "invalid_request", "Misconfigured": "invalid_request", // unless it is about a queue, it is about resource claims
+	"Inadmissible": "invalid_request", "Misconfigured": "invalid_request", // about resource claims, since messages about queues are handled before
 	"PendingEvaluation": "", "Suspended": "", "Deactivated": "",
 }
 
-// waitingReason says why a workload has no quota, by Kueue's last attempt. It is empty
-// if there has been none since the workload was created or evicted. What is wrong with
-// its queues it leaves to those, since the message stays when they are mended.
+// waitingReason returns why a workload has no quota, by Kueue's last attempt. It is empty if there has been no
+// attempt since the workload was created or evicted. It ignores messages about missing or inactive queues,
+// which stay after the queue is fixed; see queueReason.
 func waitingReason(w *api.Workload) string {
 	c := w.Condition(quotaReserved)
 	stated, known := kueueReasons[c.Reason]
 	switch {
-	case !c.False, namesNoAttempt.MatchString(c.Message):
+	case !c.False, notAnAttempt.MatchString(c.Message):
 		return ""
 	case c.Message == w.Condition(isEvicted).Message:
 		return stated
@@ -77,12 +76,12 @@ func waitingReason(w *api.Workload) string {
 }
 
 var (
-	namesNoAttempt = regexp.MustCompile(`^(Local|Cluster)Queue \S* (doesn't exist|not found|is )|^AdmissionGatedBy cleared|no longer on hold`)
-	lackOfQuota    = regexp.MustCompile(`insufficient (unused )?quota for \S+ in flavor ([^\s,]+)`)
+	notAnAttempt = regexp.MustCompile(`^(Local|Cluster)Queue \S* (doesn't exist|not found|is )|^AdmissionGatedBy cleared|no longer on hold`)
+	lackOfQuota  = regexp.MustCompile(`insufficient (unused )?quota for \S+ in flavor ([^\s,]+)`)
 )
 
-// quotaReason tells quota that is in use from quota that can never suffice. One
-// resource that never suffices rules out its flavor, and one flavor is enough.
+// quotaReason tells quota that is in use from quota that can never suffice. A flavor is ruled out if any of
+// its resources can never suffice, and the workload needs only one flavor.
 func quotaReason(message string) string {
 	suffices := map[string]bool{}
 	for _, match := range lackOfQuota.FindAllStringSubmatch(message, -1) {

@@ -10,13 +10,13 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// A tally is a running sum of each resource, from which a term can be taken out again.
-// It has a resource for as long as some term names that resource, even with 0.
+// A tally is a running sum of each resource, from which terms can be removed again. It keeps a resource while
+// any term names it, even if the sum is 0.
 type tally map[string]sum
 
 type sum struct{ n, terms int64 }
 
-// add puts a term in if sign is 1, and takes it out if sign is -1.
+// add adds a term if sign is 1, and removes it if sign is -1.
 func (t tally) add(resource string, n, sign int64) { t.addSum(resource, sum{n, 1}, sign) }
 
 func (t tally) addSum(resource string, more sum, sign int64) {
@@ -55,15 +55,15 @@ func nominal(quotas []api.Quota) tally {
 	return t
 }
 
-// named yields the amounts above 0, under their names in Kubernetes.
+// named yields the amounts other than 0, under their names in Kubernetes.
 func named(r instrument.Resources) iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
-		goOn := func(resource corev1.ResourceName, n int64) bool { return n == 0 || yield(string(resource), n) }
-		if !goOn(corev1.ResourceCPU, r.MilliCPU) || !goOn(corev1.ResourceMemory, r.Memory) || !goOn(corev1.ResourceEphemeralStorage, r.Disk) {
+		next := func(resource corev1.ResourceName, n int64) bool { return n == 0 || yield(string(resource), n) }
+		if !next(corev1.ResourceCPU, r.MilliCPU) || !next(corev1.ResourceMemory, r.Memory) || !next(corev1.ResourceEphemeralStorage, r.Disk) {
 			return
 		}
 		for resource, n := range r.Custom {
-			if !goOn(corev1.ResourceName(resource), n) {
+			if !next(corev1.ResourceName(resource), n) {
 				return
 			}
 		}

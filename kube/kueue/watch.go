@@ -22,7 +22,7 @@ type Informers struct {
 	// ClusterQueues may be nil, for a host that may read only one namespace. There are then no quotas.
 	ClusterQueues kube.Informer
 
-	// Cohorts may be nil. A cohort then has no parent, and no quota but its queues'.
+	// Cohorts may be nil. A cohort then has no parent, and only the quota of its queues.
 	Cohorts kube.Informer
 
 	// ResourceFlavors may be nil. There are then no metrics of flavors, and a pending
@@ -39,15 +39,15 @@ type config struct {
 	err                     error
 }
 
-// WithUserLabel takes a workload's user from one of its labels, which Kueue copies
-// from the job if it is among integrations.labelKeysToCopy, or else from that label of
-// a pod template. The user of a workload without the label is its namespace.
+// WithUserLabel takes a workload's user from a label of the workload or, failing that, of one of its pod
+// templates. Kueue copies a job's label to the workload if the key is in integrations.labelKeysToCopy. The
+// user of a workload without the label is its namespace.
 func WithUserLabel(key string) Option {
 	return func(c *config) { c.userLabel = c.checkLabel("WithUserLabel", key) }
 }
 
-// WithProjectLabel takes a workload's project from a label, which is found as that of
-// [WithUserLabel] is. The series of workloads without the label lack the attribute.
+// WithProjectLabel takes a workload's project from a label, which is looked up as for [WithUserLabel]. The
+// series of workloads without the label lack the attribute.
 func WithProjectLabel(key string) Option {
 	return func(c *config) { c.projectLabel = c.checkLabel("WithProjectLabel", key) }
 }
@@ -59,25 +59,25 @@ func (c *config) checkLabel(option, key string) string {
 	return key
 }
 
-// WithSchedulerOptions passes options on to [scheduler.New], after those for accounts,
-// for run outcomes and for transient queues.
+// WithSchedulerOptions passes options on to [scheduler.New]. They follow the defaults, which are
+// [scheduler.WithAccounts], [scheduler.WithRunOutcomes] and [scheduler.WithTransientQueues].
 func WithSchedulerOptions(options ...scheduler.Option) Option {
 	return func(c *config) { c.scheduler = append(c.scheduler, options...) }
 }
 
-// A Watcher records the workloads and queues that informers tell it of.
+// A Watcher records the workloads and queues that it gets from informers.
 type Watcher struct {
 	cluster *cluster
 	feeds   *feed.Feeds
 	flavors *instrument.Handle
 }
 
-// Watch opens a [scheduler] set on reg, with the attribute scheduler="kueue", and keeps
-// it up to date from the informers, which the host starts, before or after this call.
+// Watch opens a [scheduler] set on reg, with the attribute scheduler="kueue", and keeps it up to date from the
+// informers, which the host starts, before or after this call.
 //
-// What was admitted or ended before the call is not counted, so a restart or a new
-// leader counts nothing twice. An object that cannot be read is left out, and the
-// first with each cause goes to OpenTelemetry's error handler.
+// What was admitted or ended before the call is not counted, so a restart or a new leader counts nothing
+// twice. An object that cannot be read is left out, and each distinct error goes to OpenTelemetry's error
+// handler once.
 func Watch(reg *instrument.Registry, informers Informers, options ...Option) (*Watcher, error) {
 	c := config{scheduler: []scheduler.Option{scheduler.WithAccounts(), scheduler.WithRunOutcomes(), scheduler.WithTransientQueues()}}
 	if informers.Workloads == nil || informers.LocalQueues == nil {
@@ -127,7 +127,7 @@ func (w *Watcher) Scheduler() *scheduler.Scheduler[string] {
 	return w.cluster.jobs
 }
 
-// Link is for [kube.WithKueue], which a host calls with the Watcher itself.
+// Link is called by [kube.WithKueue]. A host passes the Watcher itself to that option.
 func (w *Watcher) Link() link.Listener {
 	if !w.isOpened() {
 		return nil

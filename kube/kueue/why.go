@@ -10,7 +10,7 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// Why returns what explains the workloads of the Watcher's set.
+// Why returns the [why.Source] that explains the Watcher's workloads.
 func (w *Watcher) Why() why.Source {
 	return why.Source{States: phrases, Causes: meanings, Details: w.details}
 }
@@ -18,8 +18,8 @@ func (w *Watcher) Why() why.Source {
 func (w *Watcher) details(id string) (d why.Details) {
 	for _, job := range w.Scheduler().Jobs(scheduler.Query{IDs: []string{id}}) {
 		w.feeds.Do(func() {
-			if of := w.cluster.workloads.Get(job.Name); of != nil {
-				d = w.cluster.details(of, job.Reason)
+			if found := w.cluster.workloads.Get(job.Name); found != nil {
+				d = w.cluster.details(found, job.Reason)
 			}
 		})
 	}
@@ -29,8 +29,8 @@ func (w *Watcher) details(id string) (d why.Details) {
 var preemptor = regexp.MustCompile(`to accommodate a workload \(UID: ([0-9a-f-]+)`)
 
 func (c *cluster) details(w *workload, reason string) (d why.Details) {
-	if equals := w.place.equals; equals != nil && equals.outlook != nil {
-		for _, id := range equals.outlook.questions {
+	if identical := w.place.identical; identical != nil && identical.fit != nil {
+		for _, id := range identical.fit.questions {
 			if ofPodSet, answer := c.backlog.nodes.Details(id); answer.TooLarge {
 				d = ofPodSet
 			}
@@ -51,7 +51,7 @@ func (c *cluster) details(w *workload, reason string) (d why.Details) {
 	return d
 }
 
-// head returns the id of the first member in Kueue's order among those that Kueue has refused.
+// head returns the id of the refused member that comes first in Kueue's order, or "".
 func (g *group) head() string {
 	var head *workload
 	for w := range g.members {
@@ -76,11 +76,11 @@ func (l listener) WorkloadOf(pod string) (id string) {
 	return id
 }
 
-// Match reports whether a workload has a name, or its owner has, with or without the namespace.
-// It is for clustermeter-kube, which lists the workloads.
+// Match reports whether name, with or without a namespace, is the name of a workload or of its owner. It is
+// for clustermeter-kube, which lists the workloads.
 func (w *Watcher) Match(name string, object *api.Workload) (m why.Match, ok bool) {
-	isOwn := api.GoesBy(name, object.Namespace, object.Name)
-	if !w.isOpened() || object.Family().Parent != "" || !isOwn && !api.GoesBy(name, object.Namespace, object.OwnerName) {
+	isOwn := api.HasName(name, object.Namespace, object.Name)
+	if !w.isOpened() || object.Family().Parent != "" || !isOwn && !api.HasName(name, object.Namespace, object.OwnerName) {
 		return m, false
 	}
 	if m.ID = object.ID(); !isOwn {

@@ -40,7 +40,7 @@ const (
 	isFinished    = "Finished"
 )
 
-// readJob returns all of a job that the workload alone says, but for its resources.
+// readJob returns the fields of a job that follow from the workload alone, except for its resources.
 func (c *config) readJob(w *workload) scheduler.Job[string] {
 	job := scheduler.Job[string]{
 		Name: w.key, Queue: w.ClusterQueue, Submitted: w.Created,
@@ -60,7 +60,7 @@ func (c *config) readJob(w *workload) scheduler.Job[string] {
 	return job
 }
 
-// placements returns one for each flavor.
+// placements adds up the pod sets into one placement for each flavor.
 func placements(sets []api.PodSet) (byFlavor []scheduler.Placement) {
 	for _, set := range sets {
 		for _, a := range set.Amounts {
@@ -74,7 +74,7 @@ func placements(sets []api.PodSet) (byFlavor []scheduler.Placement) {
 	return byFlavor
 }
 
-// messageOf returns Kueue's words on why a workload in this state waits or was stopped.
+// messageOf returns Kueue's message on why a workload in this state waits or was stopped.
 func messageOf(w *api.Workload, state string) string {
 	switch state {
 	case pending, onHold:

@@ -27,12 +27,12 @@ func (c *cluster) chooseSources(ctx context.Context) error {
 	return nil
 }
 
-// mayLeaveOut is false for an export of the whole cluster, where a line on stderr
-// would not keep a part from passing for the whole.
+// mayLeaveOut reports whether objects that the user may not list can be skipped with a note. An export of the
+// whole cluster must fail instead: those who read its metrics do not see the note.
 func (c *cluster) mayLeaveOut() bool { return !c.watching() || c.namespace != "" }
 
-// readable reports whether the user may list all of the sources. If they may not and
-// that is tolerated, it notes what is left out.
+// readable adds the sources to c.sources if the user may list all of them. If one is forbidden and that is
+// tolerated, it logs leftOut as the consequence and returns false without an error.
 func (c *cluster) readable(ctx context.Context, tolerated bool, leftOut string, sources ...*source) (bool, error) {
 	for _, s := range sources {
 		err := s.probe(ctx)
@@ -48,7 +48,8 @@ func (c *cluster) readable(ctx context.Context, tolerated bool, leftOut string, 
 	return true, nil
 }
 
-// choosePods reads all pods if it may, since those that do not count still use their nodes.
+// choosePods reads the pods of all namespaces if permitted, since pods that are not counted still use their
+// nodes.
 func (c *cluster) choosePods(ctx context.Context) error {
 	pods := podKind(c.podLabels()...)
 	c.pods = c.newSource(pods, scope{})
@@ -66,7 +67,7 @@ func (c *cluster) choosePods(ctx context.Context) error {
 }
 
 func (c *cluster) chooseNodes(ctx context.Context) (err error) {
-	if c.pods.namespace != "" { // what other pods use of them would look free
+	if c.pods.namespace != "" { // what other namespaces use of the nodes would look free
 		return nil
 	}
 	c.nodes, err = c.ifReadable(ctx, c.mayLeaveOut(), "the pools are left out", c.newSource(coreKind("nodes", trim.Node), scope{}))
@@ -74,7 +75,7 @@ func (c *cluster) chooseNodes(ctx context.Context) (err error) {
 }
 
 func (c *cluster) chooseQuotas(ctx context.Context) (err error) {
-	if c.queueLabel != "" || c.selector != nil { // a namespace's quota is only a queue's where the two are the same
+	if c.queueLabel != "" || c.selector != nil { // a namespace's quota applies only if the queue is the whole namespace
 		return nil
 	}
 	c.quotas, err = c.ifReadable(ctx, c.mayLeaveOut(), "the limits of queues are left out", c.newSource(coreKind("resourcequotas", trim.Quota), scope{namespace: c.namespace}))
@@ -126,10 +127,10 @@ func (c *cluster) chooseKueue(ctx context.Context) error {
 		// It is read all the same: only a workload says that Kueue has preempted the pods of a Job.
 		c.run.Note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
 	}
-	return c.chooseKueuesSources(ctx, version)
+	return c.chooseKueueSources(ctx, version)
 }
 
-func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error {
+func (c *cluster) chooseKueueSources(ctx context.Context, version string) error {
 	own := scope{namespace: c.namespace}
 	if c.selector != nil {
 		own.selector = c.selector.String()
@@ -146,14 +147,14 @@ func (c *cluster) chooseKueuesSources(ctx context.Context, version string) error
 	if c.clusterQueues == nil {
 		return err
 	}
-	if c.cohorts, err = c.ifReadable(ctx, true, "their parents and their own quotas are left out", c.newSource(apiKind[api.Cohort](version, nil), scope{})); err != nil {
+	if c.cohorts, err = c.ifReadable(ctx, true, "the cohorts' parents and their own quotas are left out", c.newSource(apiKind[api.Cohort](version, nil), scope{})); err != nil {
 		return err
 	}
 	c.flavors, err = c.ifReadable(ctx, true, "quotas are not compared with their nodes", c.newSource(apiKind[api.Flavor](version, nil), scope{}))
 	return err
 }
 
-// ifReadable returns the source, or nil. See readable.
+// ifReadable is readable for one source. It returns s, or nil if s cannot be listed.
 func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string, s *source) (*source, error) {
 	if ok, err := c.readable(ctx, tolerated, leftOut, s); !ok {
 		return nil, err
@@ -161,9 +162,8 @@ func (c *cluster) ifReadable(ctx context.Context, tolerated bool, leftOut string
 	return s, nil
 }
 
-// versionOf returns the version in which to read a kind, or "", and all that the
-// server has of its group. Anyone may ask that, while a refusal to list says nothing
-// about whether there is anything to list.
+// versionOf returns the version in which to read a kind, or "", and all served versions of its group. It uses
+// discovery, which is open to every user: a forbidden list would not show whether the group exists.
 func (c *cluster) versionOf(ctx context.Context, k api.Kind) (version string, served []string, err error) {
 	var group metav1.APIGroup
 	err = c.discover(ctx, &group, k.Group)
@@ -176,8 +176,8 @@ func (c *cluster) versionOf(ctx context.Context, k api.Kind) (version string, se
 	return version, served, err
 }
 
-// versionWith returns the version of a group that has a kind, or "". A kind that is
-// newer than its group may be in only some of the versions that are served.
+// versionWith returns the first version of a group that serves a kind, or "". A kind that is newer than its
+// group may be in only some of the served versions.
 func (c *cluster) versionWith(ctx context.Context, k api.Kind) (string, error) {
 	for _, version := range k.Versions {
 		var list metav1.APIResourceList
@@ -191,7 +191,8 @@ func (c *cluster) versionWith(ctx context.Context, k api.Kind) (string, error) {
 	return "", nil
 }
 
-// discover reads what the server says of a group or a version. It reads nothing if the server has none.
+// discover reads the discovery document of a group or a version. It leaves into unchanged if the document is
+// missing or forbidden.
 func (c *cluster) discover(ctx context.Context, into runtime.Object, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()

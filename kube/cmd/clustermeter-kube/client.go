@@ -24,11 +24,11 @@ type client struct {
 	*rest.RESTClient
 	config    *rest.Config
 	server    string // its host and port
-	namespace string // the context's, or the pod's
+	namespace string // the default namespace: of the kubeconfig's context, or of this pod
 }
 
-// newClient reads the configuration. It sends no request. With a usage record, -cluster
-// may be a name that the kubeconfig lacks.
+// newClient reads the kubeconfig, and sends no request. With -usage, -cluster also names the cluster in the
+// record, so a name that the kubeconfig lacks is no error.
 func newClient(f *flags, keepsUsage bool) (*client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil // a migration would write a file
@@ -64,12 +64,12 @@ func (c *client) connect() error {
 	c.config.APIPath, c.config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	c.config.UserAgent = name + "/" + command.Version()
-	c.config.QPS = -1 // each source waits for an answer before it asks again
+	c.config.QPS = -1 // no rate limit is needed, since each source sends one request at a time
 	transport, err := rest.TransportFor(c.config)
 	if err != nil {
 		return err
 	}
-	c.RESTClient, err = rest.RESTClientForConfigAndClient(c.config, &http.Client{Transport: abandoning{transport}})
+	c.RESTClient, err = rest.RESTClientForConfigAndClient(c.config, &http.Client{Transport: cancelable{transport}})
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (c *client) connect() error {
 	return nil
 }
 
-// newScheme decodes the core group, and leaves the objects of package api as JSON.
+// newScheme returns a scheme that decodes the core group, and leaves the kinds of package api as raw JSON.
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	for _, object := range []api.Object{
@@ -94,11 +94,11 @@ func newScheme() (*runtime.Scheme, error) {
 	return scheme, corev1.AddToScheme(scheme)
 }
 
-// abandoning gives up a request when its context ends. client-go does not while it
-// waits for a credential plugin.
-type abandoning struct{ next http.RoundTripper }
+// cancelable returns from a request as soon as its context ends. client-go's transport does not while it waits
+// for a credential plugin.
+type cancelable struct{ next http.RoundTripper }
 
-func (t abandoning) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t cancelable) RoundTrip(req *http.Request) (*http.Response, error) {
 	type result struct {
 		response *http.Response
 		err      error

@@ -20,7 +20,7 @@ import (
 // sourceName is also the default name of the cluster in a usage record.
 const sourceName = "kubernetes"
 
-// A cluster is the sources of objects on one API server.
+// A cluster is the [command.Source] for one API server.
 type cluster struct {
 	flags
 	run    *command.Run
@@ -29,10 +29,10 @@ type cluster struct {
 	// A source is nil if it is not read.
 	pods, nodes, quotas, slices, claims, classes, taintRules *source
 	workloads, localQueues, clusterQueues, cohorts, flavors  *source
-	sources                                                  []*source // the others
+	sources                                                  []*source // every source above that is read
 
-	ofPods      *kube.Watcher
-	ofWorkloads *kueue.Watcher // nil unless Kueue is read
+	podWatcher   *kube.Watcher
+	kueueWatcher *kueue.Watcher // nil unless Kueue is read
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -58,7 +58,7 @@ func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster,
 	if len(r.Shapes) > 0 && c.nodes == nil && !c.watching() {
 		return nil, errors.New("-fit needs the nodes and the pods of all namespaces, which you may not list")
 	}
-	if _, err := connections.Open(r.Registry, func(context.Context) ([]*source, error) { return c.sources, nil }); err != nil {
+	if _, err := watchSet.Open(r.Registry, func(context.Context) ([]*source, error) { return c.sources, nil }); err != nil {
 		return nil, err
 	}
 	if err := c.record(ctx); err != nil {
@@ -69,8 +69,8 @@ func (c *cluster) Open(ctx context.Context, r *command.Run) ([]*command.Cluster,
 
 func (c *cluster) watching() bool { return c.run.Interval > 0 }
 
-// list starts the sources, which run until stop, and returns once they have all their
-// objects. An error before then is final: it is most likely the setup's.
+// list starts the sources, which run until stop, and returns once all have listed their objects. An error
+// before then ends the command, since it most likely comes from the setup.
 func (c *cluster) list(ctx context.Context) error {
 	if err := c.chooseSources(ctx); err != nil {
 		return err
@@ -87,7 +87,7 @@ func (c *cluster) list(ctx context.Context) error {
 		return objects
 	})
 	for _, s := range c.sources {
-		if err := until(ctx, func() (bool, error) { return s.started(c.watching()) }); err != nil {
+		if err := waitUntil(ctx, func() (bool, error) { return s.started(c.watching()) }); err != nil {
 			return err
 		}
 	}
@@ -95,10 +95,10 @@ func (c *cluster) list(ctx context.Context) error {
 	return nil
 }
 
-// stop returns when the sources have stopped.
+// stop closes the watchers, and waits for the sources to stop.
 func (c *cluster) stop() {
-	c.ofPods.Close()
-	c.ofWorkloads.Close()
+	c.podWatcher.Close()
+	c.kueueWatcher.Close()
 	c.cancel()
 	c.running.Wait()
 }
@@ -115,7 +115,7 @@ func (c *cluster) noteUnusedLabels() {
 	noteIfNoneHas(c, c.nodes, ofNode, c.poolLabel, "no node has the label %s, so all are in one pool; see -pool-label")
 }
 
-// noteIfNoneHas says nothing if there is no key, no source or no object.
+// noteIfNoneHas logs a note if a source has objects and none has the label key.
 func noteIfNoneHas[T any](c *cluster, s *source, label func(T, string) string, key, note string) {
 	if key == "" || s == nil {
 		return
@@ -130,10 +130,10 @@ func noteIfNoneHas[T any](c *cluster, s *source, label func(T, string) string, k
 	}
 }
 
-func until(ctx context.Context, done func() (bool, error)) error {
+func waitUntil(ctx context.Context, done func() (bool, error)) error {
 	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return done() })
 }
 
-func isDaemonSets(pod *corev1.Pod) bool {
+func ownedByDaemonSet(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "DaemonSet" })
 }

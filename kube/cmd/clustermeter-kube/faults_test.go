@@ -57,7 +57,7 @@ func (e *exporter) until(what string, done func() bool) {
 	e.t.Helper()
 	ctx, cancel := context.WithTimeout(e.t.Context(), time.Minute)
 	defer cancel()
-	if until(ctx, func() (bool, error) { return done(), nil }) != nil {
+	if waitUntil(ctx, func() (bool, error) { return done(), nil }) != nil {
 		e.t.Fatalf("waited in vain for %s; the log has:\n%s", what, e.stderr.text.String())
 	}
 }

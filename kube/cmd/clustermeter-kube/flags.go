@@ -47,21 +47,21 @@ type flags struct {
 }
 
 func (f *flags) Flags(set *flag.FlagSet) {
-	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file`; without one, $KUBECONFIG, ~/.kube/config or the pod's service account")
+	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config or the pod's service account)")
 	set.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for one answer of the API server; also --request-timeout")
 
 	set.StringVar(&f.namespace, "namespace", "", "count only the pods and workloads of the namespace with this `name`; also -n")
 	set.Func("selector", "count only the pods and workloads with these `labels`, such as team=ml; also -l", selectorFlag(&f.selector))
 	set.Func("node-selector", "count in the pools only the nodes with these `labels`, such as type!=virtual-kubelet", selectorFlag(&f.nodeSelector))
-	set.BoolVar(&f.skipDaemonSets, "skip-daemonsets", false, "do not count the pods of DaemonSets; like all that are left out, they still use their nodes")
-	set.StringVar(&f.queueLabel, "queue-label", "", "the `label` that names a pod's queue; without one, its namespace")
+	set.BoolVar(&f.skipDaemonSets, "skip-daemonsets", false, "do not count the pods of DaemonSets; like all pods that are left out, they still use their nodes")
+	set.StringVar(&f.queueLabel, "queue-label", "", "the `label` that names a pod's queue; a pod without it is in the queue of its namespace")
 	set.StringVar(&f.poolLabel, "pool-label", corev1.LabelInstanceTypeStable, "the `label` that names a node's pool; empty for a single pool")
 	set.StringVar(&f.userLabel, "user-label", "", "the `label` that names the user of a pod or a workload; implies -accounts")
 	set.StringVar(&f.projectLabel, "project-label", "", "the `label` that names the project that pays for a pod or a workload; implies -accounts")
 	set.BoolVar(&f.accounts, "accounts", false, "divide each queue by user, project, priority and pool")
-	set.BoolVar(&f.kueue, "kueue", false, "fail without Kueue; with -watch, export its queues too")
-	f.addKubectlsFlags(set)
-	set.Lookup("cluster").Usage = "as in kubectl, it chooses the kubeconfig's cluster of that name, of which -usage needs none"
+	set.BoolVar(&f.kueue, "kueue", false, "fail if Kueue cannot be read; with -watch, also export Kueue's queues")
+	f.addKubectlFlags(set)
+	set.Lookup("cluster").Usage = "as in kubectl, it also selects the kubeconfig's cluster of that name, which with -usage need not exist"
 }
 
 func (*flags) ExporterSetting() string {
@@ -75,14 +75,14 @@ func selectorFlag(selector *labels.Selector) func(string) error {
 	}
 }
 
-// check completes the flags from each other, and returns the first that is wrong.
+// check sets the flags that other flags imply, and returns an error for the first invalid flag.
 func (f *flags) check(r *command.Run) error {
 	f.accounts = f.accounts || f.userLabel != "" || f.projectLabel != "" || r.WantsAccounts
 	requestTimeout, err := clientcmd.ParseTimeout(f.overrides.Timeout)
 	f.timeout = cmp.Or(requestTimeout, f.timeout)
 	switch {
 	case len(r.Args) > 0:
-		return fmt.Errorf("%.64q is not a flag, and the command takes nothing else", r.Args[0])
+		return fmt.Errorf("%.64q is not a flag, and the command takes only flags", r.Args[0])
 	case err != nil:
 		return fmt.Errorf("--request-timeout: %w", err)
 	case f.timeout <= 0:
@@ -109,7 +109,7 @@ func checkLabel(flag, key string) error {
 	return nil
 }
 
-// podLabels returns the keys of the labels that the flags speak of.
+// podLabels returns the keys of the pod labels that the flags use.
 func (f *flags) podLabels() []string {
 	keys := []string{f.queueLabel, f.userLabel, f.projectLabel}
 	if f.selector != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/clustermeter/clustermeter/instrument"
 )
 
-// connections is the command's own metric set.
-var connections = instrument.Set[[]*source]{
+// watchSet is the command's own metric set.
+var watchSet = instrument.Set[[]*source]{
 	Name: "kube", Scope: "github.com/clustermeter/clustermeter/kube/cmd/clustermeter-kube",
 	Metrics: []instrument.Metric[[]*source]{{
 		Name: "cluster.kube.watch.up", Kind: instrument.KindGauge, Unit: "{watch}",
@@ -25,7 +25,7 @@ var connections = instrument.Set[[]*source]{
 		Observe: func(all *[]*source, o *instrument.Observer) {
 			for _, s := range *all {
 				var n int64
-				if s.isUp() {
+				if _, up, _ := s.status(); up {
 					n = 1
 				}
 				o.Int(n, s.kind.resource)
@@ -34,83 +34,69 @@ var connections = instrument.Set[[]*source]{
 	}},
 }
 
-// What was being done when it failed.
+// The operations that can fail, as the start of an error's text.
 var (
 	errList  = errors.New("cannot list")
 	errWatch = errors.New("cannot watch")
 )
 
-// How a watch fails without an error.
+// The failures of a watch for which client-go gives no error.
 var (
 	errCut    = errors.New("the connection is lost as soon as the watch is asked for")
 	errSilent = errors.New("the connection has gone silent")
 )
 
-// health says whether there is recent proof that the server answers for one resource.
+// health tracks whether the server has recently answered for one resource.
 type health struct {
 	resource string
 	client   *client
-	maxAge   time.Duration // of the proof
+	maxAge   time.Duration // how long a success counts as recent
 
-	mu       sync.Mutex // guards the fields below
-	provedAt time.Time  // the last success; an error before the first success ends the command
-	err      error      // the latest since then
-	silenced bool       // a connection has gone silent since then
-	outage   *command.Outage
+	mu          sync.Mutex // guards the fields below
+	lastSuccess time.Time  // an error before the first success ends the command
+	err         error      // the latest error since lastSuccess
+	silenced    bool       // err is errSilent
+	outage      *command.Outage
 }
 
 func (c *cluster) newHealth(resource, subject string, maxAge time.Duration) *health {
 	return &health{resource: resource, client: c.client, maxAge: maxAge, outage: c.run.Outage(subject)}
 }
 
-// health returns the failure of a watch that is down, and when that was last up.
+// health returns the error of the first watch that is down, and when that watch was last up.
 func (c *cluster) health() (readAt time.Time, err error) {
 	for _, s := range c.sources {
-		if !s.isUp() {
-			return s.provenAt(), cmp.Or(s.failure(), s.describe(errWatch, errSilent))
+		if lastSuccess, up, err := s.status(); !up {
+			return lastSuccess, cmp.Or(err, s.describe(errWatch, errSilent))
 		}
 	}
 	return time.Time{}, nil
 }
 
-func (h *health) provenAt() time.Time {
+func (h *health) status() (lastSuccess time.Time, up bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.provedAt
+	return h.lastSuccess, h.err == nil && time.Since(h.lastSuccess) < h.maxAge, h.err
 }
 
-func (h *health) isUp() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.err == nil && time.Since(h.provedAt) < h.maxAge
-}
-
-// current returns the time of the last proof, or zero if that is not recent.
+// current returns the time of the last success, or zero if the watch is down.
 func (h *health) current() time.Time {
-	if !h.isUp() {
-		return time.Time{}
+	if lastSuccess, up, _ := h.status(); up {
+		return lastSuccess
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.provedAt
+	return time.Time{}
 }
 
-func (h *health) failure() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.err
-}
-
-// answered notes proof.
+// answered records a success.
 func (h *health) answered() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.provedAt, h.err, h.silenced = time.Now(), nil, false
+	h.lastSuccess, h.err, h.silenced = time.Now(), nil, false
 	h.outage.Set(nil)
 }
 
-// connected notes a watch that has begun. That is proof, unless the last one began
-// too and then passed nothing on.
+// connected records that a watch has stayed open. That counts as a success, unless the previous watch also
+// stayed open and then went silent.
 func (h *health) connected() {
 	h.mu.Lock()
 	silenced := h.silenced
@@ -121,14 +107,14 @@ func (h *health) connected() {
 }
 
 func (h *health) failed(ctx context.Context, doing, err error) {
-	// After an expired position the informer just lists again.
+	// An expired resource version is no outage: the informer lists again.
 	if ctx.Err() != nil || errors.Is(doing, errWatch) && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.err, h.silenced = h.describe(doing, err), errors.Is(err, errSilent)
-	if !h.provedAt.IsZero() {
+	if !h.lastSuccess.IsZero() {
 		h.outage.Set(h.explain(err))
 	}
 }
@@ -137,7 +123,7 @@ func (h *health) describe(doing, err error) error {
 	return fmt.Errorf("%w %s at %s: %w", doing, h.resource, h.client.server, h.explain(err))
 }
 
-// explain adds to an error of the server or the network what to do about it.
+// explain adds advice to an error of the server or the network.
 func (h *health) explain(err error) error {
 	switch {
 	case apierrors.IsForbidden(err):

@@ -12,16 +12,17 @@ import (
 
 // This file lets the command be called as kubectl is.
 
-// shortForms holds the flags that also go by one letter.
+// shortForms holds the flags that also have a one-letter name.
 var shortForms = map[string]string{clientcmd.FlagNamespace: "n", clientcmd.FlagAPIServer: "s", "selector": "l"}
 
-// addKubectlsFlags adds the flags that the help mentions only in passing, or not at all.
-func (f *flags) addKubectlsFlags(set *flag.FlagSet) {
+// addKubectlFlags adds kubectl's connection flags and short forms. They have no usage, so the help does not
+// list them.
+func (f *flags) addKubectlFlags(set *flag.FlagSet) {
 	connection := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	clientcmd.BindOverrideFlags(&f.overrides, connection, clientcmd.RecommendedConfigOverrideFlags(""))
-	connection.VisitAll(func(one *pflag.Flag) {
-		if set.Lookup(one.Name) == nil {
-			set.Var(one.Value, one.Name, "")
+	connection.VisitAll(func(each *pflag.Flag) {
+		if set.Lookup(each.Name) == nil {
+			set.Var(each.Value, each.Name, "")
 		}
 	})
 	for long, short := range shortForms {
@@ -31,11 +32,12 @@ func (f *flags) addKubectlsFlags(set *flag.FlagSet) {
 	set.Bool("all-namespaces", false, "")
 }
 
-// removedFlags would else be read as -l with a selector, which no pod matches.
+// removedFlags get an error of their own. Respell would otherwise read them as -l with a selector that no pod
+// matches.
 var removedFlags = []string{"leader-elect", "lease"}
 
-// Respell turns an argument such as -nml into -n=ml, unless it is a flag's name.
-// It leaves -s alone, so that a misspelt -series-limit names no server.
+// Respell turns an argument such as -nml into -n=ml, unless it is a flag's name. It leaves -s alone, so that a
+// misspelt -series-limit is not taken for a server's address.
 func (*flags) Respell(set *flag.FlagSet, args []string) ([]string, error) {
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {

@@ -22,7 +22,7 @@ const name, pluginName = "clustermeter-kube", "kubectl-clustermeter"
 func main() {
 	klog.SetLogger(klog.Logger{}) // client-go would repeat each error at every retry
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // it is mostly idle, and its heap is mostly caches: memory is worth more than CPU
+		debug.SetGCPercent(50) // the heap is mostly caches and the program is mostly idle, so trade CPU for memory
 	}
 	ctx, _ := command.UntilSignal(context.Background())
 	calledAs := name

@@ -20,10 +20,10 @@ type kind struct {
 	path, accept string
 
 	pack   func(runtime.Object) (*packed, error)
-	unpack func(*packed) any // returns what packages kube and kueue take
+	unpack func(*packed) any // returns the type that packages kube and kueue expect
 }
 
-// A packed is the little that the cache holds of an object. It is constant.
+// A packed is the compact form in which the cache holds an object. It must not be changed.
 type packed struct {
 	namespace, name, version string
 	value                    any
@@ -32,12 +32,12 @@ type packed struct {
 func (p *packed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (p *packed) DeepCopyObject() runtime.Object   { return new(*p) }
 
-// GetObjectMeta returns what an informer reads.
+// GetObjectMeta returns the fields that an informer needs.
 func (p *packed) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: p.namespace, Name: p.name, ResourceVersion: p.version}
 }
 
-// A message is an object of the core group, all of which can be written as protobuf.
+// A message is an object of the core group, which can be encoded as protobuf.
 type message interface {
 	metav1.Object
 	Marshal() ([]byte, error)
@@ -63,15 +63,15 @@ func coreKind[T any, P interface {
 		unpack: func(p *packed) any {
 			object := P(new(T))
 			if err := object.Unmarshal(p.value.([]byte)); err != nil {
-				return p // for package kube to report
+				return p // package kube reports the unexpected type
 			}
 			return object
 		},
 	}
 }
 
-// apiKind caches objects as package api has read them, which the watchers then
-// share. trim may be nil.
+// apiKind caches objects as the types of package api, so that the watchers share their memory with the cache.
+// trim may be nil.
 func apiKind[T any, P interface {
 	*T
 	api.Object
@@ -103,7 +103,7 @@ func apiKind[T any, P interface {
 	}
 }
 
-// podKind and workloadKind cache only the labels that flags name.
+// podKind and workloadKind cache only the given labels.
 func podKind(labels ...string) kind {
 	return coreKind("pods", func(pod *corev1.Pod) *corev1.Pod { return trim.Pod(pod, labels...) })
 }
@@ -120,7 +120,7 @@ func workloadKind(version string, labels ...string) kind {
 	})
 }
 
-// packWhole keeps an object that cannot be read, so that its watcher says why.
+// packWhole caches all of an object that package api cannot read, so that its watcher reports the error.
 func packWhole(raw *runtime.Unknown, kind schema.GroupVersionKind) (*packed, error) {
 	whole := new(unstructured.Unstructured)
 	if err := json.Unmarshal(raw.Raw, &whole.Object); err != nil {

@@ -27,7 +27,7 @@ type source struct {
 	client   *client
 	timeout  time.Duration
 	informer cache.SharedIndexInformer
-	listed   atomic.Int64 // objects, so far
+	listed   atomic.Int64 // the objects listed so far, for the progress line
 }
 
 // A scope narrows a request. The zero scope asks for all objects.
@@ -41,17 +41,18 @@ func (c *cluster) newSource(k kind, within scope) *source {
 	return s
 }
 
-// listThenWatch keeps client-go from listing through a watch, so that a
-// watch that works always means that the listing is complete.
+// listThenWatch keeps client-go from listing through a watch, so that a working watch always means that the
+// listing is complete.
 type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// started reports whether the objects are listed and, if need be, watched.
+// started reports whether the objects are listed and, if watching is set, watched.
 func (s *source) started(watching bool) (bool, error) {
-	synced, err := s.informer.HasSynced(), s.failure()
+	synced := s.informer.HasSynced()
+	_, up, err := s.status()
 	if watching {
-		return synced && s.isUp(), err
+		return synced && up, err
 	}
 	if synced || !errors.Is(err, errList) {
 		return synced, nil
@@ -77,8 +78,8 @@ func (s *source) probe(ctx context.Context) error {
 
 const pageSize = 250
 
-// list does not take the informer's options, with which the server would send all
-// objects at once. If the server forgets the listing between two pages, it does so too.
+// list lists in pages. It ignores the informer's options, with which the server would send all objects at
+// once. If the continue token expires between two pages, the pager does ask for all objects at once.
 func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	list, _, err := pager.New(s.page).List(ctx, metav1.ListOptions{Limit: pageSize})
 	if err != nil {
@@ -87,7 +88,7 @@ func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object
 	return list, err
 }
 
-// page packs the objects at once, so that whole ones never pile up.
+// page packs each page's objects at once, so that unpacked objects never pile up.
 func (s *source) page(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
@@ -95,7 +96,7 @@ func (s *source) page(ctx context.Context, options metav1.ListOptions) (runtime.
 	if err != nil {
 		return nil, err
 	}
-	position, err := meta.ListAccessor(page)
+	listMeta, err := meta.ListAccessor(page)
 	if err != nil {
 		return nil, unexpected(page, s.kind.resource)
 	}
@@ -104,11 +105,11 @@ func (s *source) page(ctx context.Context, options metav1.ListOptions) (runtime.
 		objects[i], err = s.pack(objects[i])
 	}
 	s.listed.Add(int64(len(objects)))
-	return &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}, Items: objects}, err
+	return &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: listMeta.GetResourceVersion(), Continue: listMeta.GetContinue()}, Items: objects}, err
 }
 
-// A quiet watch and a dead connection look alike. So the server is asked to end each
-// watch after a short time, and one that says nothing for longer than that is dead.
+// A quiet watch and a dead connection look alike. So the server is asked to end each watch after watchLength,
+// and a watch that stays silent for silenceLimit counts as dead.
 
 func (s *source) watchLength() time.Duration {
 	return min(max(s.timeout/2, 2*time.Second), 15*time.Second)
@@ -118,9 +119,9 @@ func (s *source) silenceLimit() time.Duration {
 	return s.watchLength() + min(max(s.timeout, 2*time.Second), 20*time.Second)
 }
 
-// watch asks again for as long as there is no answer. After an error the informer would
-// list again, and miss what a watch from the same position replays: the pods that came
-// and went, and how and when the others ended.
+// watch retries for as long as the request times out. Given the error, the informer would list again, and miss
+// what a watch from the same resource version replays: the pods that came and went, and how and when other
+// pods ended.
 func (s *source) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	for {
 		if w, err := s.watchOnce(ctx, options); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
@@ -153,13 +154,13 @@ func (s *source) watchOnce(ctx context.Context, options metav1.ListOptions) (wat
 	return w, nil
 }
 
-// settling is how long a watch must last to show that it works. client-go
-// turns many a failed request into a watch that ends at once.
-const settling = time.Second
+// minWatchAge is how long a watch without events must stay open to count as working. client-go turns many
+// failed requests into a watch that ends at once.
+const minWatchAge = time.Second
 
-// relay passes on the events of one watch until it ends, and notes each sign of life.
+// relay passes on the events of one watch until it ends, and records each answer in the source's health.
 func (s *source) relay(from <-chan watch.Event, to chan<- watch.Event, stop <-chan struct{}) error {
-	settled, silence, works := time.After(settling), time.NewTimer(s.silenceLimit()), false
+	settled, silence, works := time.After(minWatchAge), time.NewTimer(s.silenceLimit()), false
 	for {
 		select {
 		case <-stop:
@@ -194,7 +195,8 @@ func (s *source) relay(from <-chan watch.Event, to chan<- watch.Event, stop <-ch
 	}
 }
 
-// packEvent also returns an error as an event, on which the informer lists again.
+// packEvent packs an event's object. On an error it returns an error event too, which makes the informer list
+// again.
 func (s *source) packEvent(event watch.Event) (watch.Event, error) {
 	if event.Type == watch.Error {
 		return event, apierrors.FromObject(event.Object)

@@ -44,7 +44,7 @@ func TestWatchShowsAnOutage(t *testing.T) {
 	go func() { status <- runTo(ctx, &stderr, &stderr, []string{"-watch", "100ms"}) }()
 	await := func(what string, done func() bool) {
 		t.Helper()
-		if until(ctx, func() (bool, error) { return done(), nil }) != nil {
+		if waitUntil(ctx, func() (bool, error) { return done(), nil }) != nil {
 			t.Fatalf("waited in vain for %s", what)
 		}
 	}
@@ -84,9 +84,9 @@ func TestAnAccountEndsAfterTheRetention(t *testing.T) {
 		all := receiver.Requests()
 		return len(all) > 0 && len(testutil.Latest(t, all[len(all)-1].Points).Find("cluster.scheduler.account.job.active")) > 0
 	}
-	testutil.WantEqual(t, until(ctx, func() (bool, error) { return isExported(), nil }), nil)
+	testutil.WantEqual(t, waitUntil(ctx, func() (bool, error) { return isExported(), nil }), nil)
 	s.set(objects{})
-	testutil.WantEqual(t, until(ctx, func() (bool, error) { return !isExported(), nil }), nil)
+	testutil.WantEqual(t, waitUntil(ctx, func() (bool, error) { return !isExported(), nil }), nil)
 	interrupt()
 	testutil.WantEqual(t, <-status, command.ExitOK)
 }

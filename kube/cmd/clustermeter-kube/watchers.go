@@ -21,41 +21,41 @@ var (
 	workloadWords = command.Words{Job: "workload", Queue: "ClusterQueue", Pool: "flavor", Outside: "outside Kueue", Disk: podWords.Disk, Namespaced: true}
 )
 
-// record opens the sets, and returns once they have all that has been listed.
+// record opens the sets, and returns once they have recorded all listed objects.
 func (c *cluster) record(ctx context.Context) (err error) {
 	options := c.options()
 	if c.workloads != nil {
-		if c.ofWorkloads, err = c.watchKueue(); err != nil {
+		if c.kueueWatcher, err = c.watchKueue(); err != nil {
 			return err
 		}
-		options = append(options, kube.WithKueue(c.ofWorkloads))
+		options = append(options, kube.WithKueue(c.kueueWatcher))
 	}
-	if c.ofPods, err = kube.Watch(c.run.Registry, c.pods, informerOf(c.nodes), options...); err != nil {
+	if c.podWatcher, err = kube.Watch(c.run.Registry, c.pods, informerOf(c.nodes), options...); err != nil {
 		return err
 	}
-	return until(ctx, func() (bool, error) {
-		return c.ofPods.HasSynced() && (c.workloads == nil || c.ofWorkloads.HasSynced()), nil
+	return waitUntil(ctx, func() (bool, error) {
+		return c.podWatcher.HasSynced() && (c.workloads == nil || c.kueueWatcher.HasSynced()), nil
 	})
 }
 
 func (c *cluster) sets() []command.Set {
 	isPartial := c.namespace != "" || c.selector != nil
-	pods := command.Set{Scheduler: c.ofPods.Scheduler(), Words: podWords, Why: c.ofPods.Why(), Accounts: c.accounts, Partial: isPartial}
+	pods := command.Set{Scheduler: c.podWatcher.Scheduler(), Words: podWords, Why: c.podWatcher.Why(), Accounts: c.accounts, Partial: isPartial}
 	pods.Routine = []string{"control_plane"}
-	pods.Why.Find = findIn(c.pods, c.ofPods.Match)
+	pods.Why.Find = findIn(c.pods, c.podWatcher.Match)
 	if c.workloads == nil {
 		return []command.Set{pods}
 	}
 	workloads := command.Set{
-		Scheduler: c.ofWorkloads.Scheduler(), Words: workloadWords, Why: c.ofWorkloads.Why(), Key: "kueue", Accounts: c.accounts, Flavors: c.readFlavors,
+		Scheduler: c.kueueWatcher.Scheduler(), Words: workloadWords, Why: c.kueueWatcher.Why(), Key: "kueue", Accounts: c.accounts, Flavors: c.readFlavors,
 		Partial: isPartial, HideQuotas: c.clusterQueues == nil || isPartial,
 	}
-	workloads.Why.Find = findIn(c.workloads, c.ofWorkloads.Match)
+	workloads.Why.Find = findIn(c.workloads, c.kueueWatcher.Match)
 	return []command.Set{pods, workloads}
 }
 
 func (c *cluster) readFlavors() (all []command.Flavor) {
-	for _, f := range c.ofWorkloads.Flavors() {
+	for _, f := range c.kueueWatcher.Flavors() {
 		nodes := cmp.Or(f.Nodes, new(kueue.FlavorNodes))
 		all = append(all, command.Flavor{
 			Name: f.Name, Resource: f.Resource, Quota: float64(f.Quota), Reserved: float64(f.Reserved), Unplaced: float64(f.Unplaced),
@@ -66,7 +66,7 @@ func (c *cluster) readFlavors() (all []command.Flavor) {
 }
 
 func (c *cluster) watchKueue() (*kueue.Watcher, error) {
-	// Only the pods' set has nodes, so the shapes add nothing here.
+	// The options include the shapes of -fit, which have no effect on a set without nodes.
 	options := []kueue.Option{kueue.WithSchedulerOptions(c.run.SchedulerOptions(workloadWords)...)}
 	if c.userLabel != "" {
 		options = append(options, kueue.WithUserLabel(c.userLabel))
@@ -75,7 +75,7 @@ func (c *cluster) watchKueue() (*kueue.Watcher, error) {
 		options = append(options, kueue.WithProjectLabel(c.projectLabel))
 	}
 	registry := c.run.Registry
-	if c.watching() && !c.kueue { // it is read only for the page and for the pods' outcomes
+	if c.watching() && !c.kueue { // Kueue is read only for the page, and is not exported
 		registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
 	}
 	return kueue.Watch(registry, kueue.Informers{
@@ -91,7 +91,7 @@ func (c *cluster) options() []kube.Option {
 			options = append(options, option)
 		}
 	}
-	add(c.run.KeepsUsage(), kube.WithSchedulerOptions(scheduler.WithUsage(c.run.Recorder(sourceName)))) // and not Kueue's set, or its pods would count twice
+	add(c.run.KeepsUsage(), kube.WithSchedulerOptions(scheduler.WithUsage(c.run.Recorder(sourceName)))) // only the pods are booked: with Kueue's workloads they would count twice
 	add(c.queueLabel != "", kube.WithQueueLabel(c.queueLabel))
 	add(c.poolLabel != "", kube.WithPoolLabel(c.poolLabel))
 	add(c.projectLabel != "", kube.WithProjectLabel(c.projectLabel))
@@ -106,7 +106,7 @@ func (c *cluster) options() []kube.Option {
 
 func (c *cluster) counts(pod *corev1.Pod) bool {
 	return (c.namespace == "" || pod.Namespace == c.namespace) && (c.selector == nil || c.selector.Matches(labels.Set(pod.Labels))) &&
-		(!c.skipDaemonSets || !isDaemonSets(pod))
+		(!c.skipDaemonSets || !ownedByDaemonSet(pod))
 }
 
 // informerOf returns a nil Informer for a nil source.

@@ -13,8 +13,8 @@ import (
 	"github.com/clustermeter/clustermeter/why"
 )
 
-// widenForWhy lets -namespace only complete the name of -why, since the jobs that are in the way
-// may be in any namespace. A user who may not read all namespaces falls back on the job's.
+// widenForWhy uses -namespace only to complete the name of -why, and then reads all namespaces, since the jobs
+// that are in the way may be in any. For a user who may not list all namespaces, it reads the job's namespace.
 func (c *cluster) widenForWhy(ctx context.Context) {
 	if namespace, _, found := strings.Cut(c.run.Why, "/"); found && len(validation.IsDNS1123Label(namespace)) == 0 {
 		c.namespace = namespace
@@ -31,8 +31,9 @@ func looksLikeUID(name string) bool {
 	return len(name) == 36 && strings.Count(name, "-") == 4 && name[8] == '-'
 }
 
-// findIn returns the Find of a source's objects. It unpacks only those whose names have the
-// start of the name in them, as the names of pods and workloads have that of their owner.
+// findIn returns a Find function over a source's cache. To save time it unpacks only the objects whose names
+// contain the first 30 characters of the wanted name. That includes matches by owner, since pods and workloads
+// are named after their owners.
 func findIn[T any](s *source, match func(string, T) (why.Match, bool)) func(string) []why.Match {
 	return func(name string) (all []why.Match) {
 		start := fmt.Sprintf("%.30s", name[strings.LastIndex(name, "/")+1:])

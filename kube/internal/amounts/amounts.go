@@ -11,8 +11,8 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// maxAmount leaves room to add up a thousand absurd requests, which the API
-// server accepts, in an int64.
+// maxAmount caps each amount, so that an int64 can hold the sum of a thousand. The API server accepts absurdly
+// large requests.
 const maxAmount = 1 << 53
 
 // Of converts a list of quantities.
@@ -29,7 +29,7 @@ func Value(name corev1.ResourceName, q resource.Quantity) int64 {
 	if name == corev1.ResourceCPU {
 		scale = resource.Milli
 	}
-	// Compared as floats, since ScaledValue overflows without saying so.
+	// Compare as floats, since ScaledValue overflows silently.
 	if q.AsApproximateFloat64() >= maxAmount*math.Pow10(int(scale)) {
 		return maxAmount
 	}
@@ -66,7 +66,7 @@ func AddCustom(r *instrument.Resources, name string, n int64) {
 	r.Custom[name] = plus(r.Custom[name], n)
 }
 
-// AddLimit adds to a quota's limit of a resource, which is meant also if it is 0.
+// AddLimit adds n to a quota's limit on a resource. A limit of 0 then means that none may be used.
 func AddLimit(q *scheduler.Quota, name corev1.ResourceName, n int64) {
 	AddNamed(&q.Limit, string(name), n)
 	q.ZeroCPU = q.ZeroCPU || name == corev1.ResourceCPU

@@ -8,20 +8,20 @@ import (
 	"strings"
 )
 
-// Traits are what a class can ask of a device: its driver, and the values of its
-// attributes under their full names. They are sorted.
+// Traits are the properties by which a class selects a device: its driver, and its attributes under their full
+// names. They are sorted.
 type Traits []Label
 
 const (
-	driverKey = "driver" // the name of an attribute has a slash
+	driverKey = "driver" // no attribute can have this key, since full names have a slash
 
 	nvidia        = "gpu.nvidia.com"
 	nvidiaType    = nvidia + "/type"
 	nvidiaProfile = nvidia + "/profile"
 )
 
-// newTraits takes the pairs for its own. NVIDIA's driver offers one card both as a GPU and
-// for passthrough, which here is a GPU with one more trait.
+// newTraits sorts pairs in place. NVIDIA's driver publishes one card both as a GPU and as a passthrough (vfio)
+// device, so the passthrough device becomes a GPU with one more trait.
 func newTraits(pairs []Label) Traits {
 	if i := slices.Index(pairs, Label{nvidiaType, "vfio"}); i >= 0 {
 		pairs[i].Value = "gpu"
@@ -43,9 +43,9 @@ func (t Traits) Include(other Traits) bool {
 	return !slices.ContainsFunc(other, func(l Label) bool { return !slices.Contains(t, l) })
 }
 
-// Resource returns the name that devices with these traits have by their driver, and how
-// many of the traits decide it. The name is "" if the traits leave it open. A MIG slice
-// is no GPU, and gets the name that NVIDIA's device plugin has for its profile.
+// Resource returns the default resource name of devices with these traits, and how many of the traits decide
+// it. The name is the driver's, or "" if the traits fit several names. A MIG slice is not a GPU, and gets the
+// name that NVIDIA's device plugin uses for its profile.
 func (t Traits) Resource() (name string, deciding int) {
 	switch driver, kind, profile := t.value(driverKey), t.value(nvidiaType), t.value(nvidiaProfile); {
 	case driver != nvidia:
@@ -61,9 +61,9 @@ func (t Traits) Resource() (name string, deciding int) {
 // A Class is a DeviceClass.
 type Class struct {
 	Meta
-	ExtendedResource string // by which a pod may ask for its devices, if any
+	ExtendedResource string // the resource by which pods may request its devices, if any
 	Requires         Traits
-	Opaque           bool // its selectors say more than that, in a form that is not read
+	Opaque           bool // some selector is not a simple equation, so Requires is incomplete
 }
 
 // Kind implements [Object].
@@ -102,8 +102,8 @@ func (c *Class) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// equation matches device.driver == 'a' and device.attributes['b'].c == 'd', of which drivers
-// make their classes. To evaluate all of CEL would take the API server's code into every host.
+// equation matches device.driver == 'a' and device.attributes['b'].c == 'd', the selectors that drivers use in
+// their classes. To evaluate all of CEL, every host would have to link the API server's code.
 var equation = regexp.MustCompile(strings.ReplaceAll(
 	`^device\.(?:driver|attributes\[TEXT\](?:\.(\w+)|\[TEXT\]))\s*==\s*(?:TEXT|(\d+|true|false))$`, "TEXT", `['"]([^'"\\]+)['"]`))
 
@@ -142,7 +142,7 @@ func (r *TaintRule) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Matches reports whether the rule's selector takes in a device.
+// Matches reports whether the rule selects a device.
 func (r *TaintRule) Matches(id DeviceID) bool {
 	s := r.Selects
 	return DeviceID{cmp.Or(s.Driver, id.Driver), cmp.Or(s.Pool, id.Pool), cmp.Or(s.Name, id.Name)} == id

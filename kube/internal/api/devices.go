@@ -18,11 +18,11 @@ type DeviceID struct{ Driver, Pool, Name string }
 
 func (id DeviceID) String() string { return id.Driver + "/" + id.Pool + "/" + id.Name }
 
-// A Device is one that a driver publishes.
+// A Device is an entry of a ResourceSlice.
 type Device struct {
 	DeviceID
 	Node    string // empty if several nodes can use it
-	Card    string // the same for devices that are forms or partitions of one piece of hardware
+	Card    string // the same for all devices that are views or partitions of one piece of hardware
 	Traits  Traits
 	Form    Form
 	Tainted bool
@@ -33,16 +33,16 @@ type Form uint8
 
 // The forms.
 const (
-	Whole     Form = iota // it is capacity, once for its card
-	Partition             // it is made on demand, and then takes its card out of what is free
-	Divided               // claims share it, or it overlaps with other devices in an unknown way
+	Whole     Form = iota // counts as capacity, once for its card
+	Partition             // is created on demand, and its card then counts as used
+	Divided               // is not counted: claims share it, or it overlaps with other devices in an unknown way
 )
 
 // A Slice is a ResourceSlice.
 type Slice struct {
 	Meta
-	Pool       string // with its driver
-	Generation int64  // only the slices with the highest of a pool count
+	Pool       string // DRIVER/POOL
+	Generation int64  // only the slices with a pool's highest generation count
 	Devices    []Device
 }
 
@@ -87,7 +87,7 @@ type device struct {
 	AllowMultipleAllocations bool
 }
 
-// An attribute has one of its fields, or a type of value that no class is read to ask for.
+// An attribute has at most one field set. Other types of value, such as versions, read as "".
 type attribute struct {
 	String string
 	Int    *int64
@@ -122,27 +122,27 @@ func (d *device) read(id DeviceID, node string) Device {
 		if kind != "gpu" {
 			read.Form = Partition
 		}
-	case kind == "gpu": // for passthrough, it has another UUID
+	case kind == "gpu": // the PCI address identifies the card, since its passthrough device has another UUID
 		card = cmp.Or(read.Traits.value("resource.kubernetes.io/pciBusID"), read.Traits.value(nvidia+"/pciBusID"))
 	}
 	read.Card = DeviceID{id.Driver, id.Pool, cmp.Or(card, id.Name)}.String()
 	return read
 }
 
-// A Claim is a ResourceClaim. Access for an administrator takes no device, and is left out.
+// A Claim is a ResourceClaim. Requests for admin access take no device, and are left out.
 type Claim struct {
 	Meta
-	ForPod    string // the UID of the pod whose extended resources it backs, if it does
+	ForPod    string // the UID of the pod whose extended resources it backs, if any
 	Allocated bool
-	Devices   []Held           // that it has to itself
+	Devices   []ClaimedDevice  // the devices that it does not share with other claims
 	Demand    map[string]int64 // by class, until it is allocated
-	Uncounted []string         // the classes or drivers of which it takes no known number of whole devices
+	Uncounted []string         // the classes or drivers of which it takes an unknown number of devices, or a part of a device
 }
 
-// A Held is a device of a claim.
-type Held struct {
+// A ClaimedDevice is a device that is allocated to a claim.
+type ClaimedDevice struct {
 	DeviceID
-	Class string // by which the claim asked for it
+	Class string // the class that the claim requested
 }
 
 // Kind implements [Object].
@@ -216,7 +216,7 @@ func (c *Claim) addResult(r deviceResult, class string) {
 	case r.ShareID != "":
 		c.Uncounted = append(c.Uncounted, r.Driver)
 	default:
-		c.Devices = append(c.Devices, Held{DeviceID{intern(r.Driver), r.Pool, r.Device}, intern(class)})
+		c.Devices = append(c.Devices, ClaimedDevice{DeviceID{intern(r.Driver), r.Pool, r.Device}, intern(class)})
 	}
 }
 

@@ -2,7 +2,7 @@ package api
 
 import "strings"
 
-// GoesBy reports whether an object has a name that a user typed: NAME or NAMESPACE/NAME.
-func GoesBy(typed, namespace, name string) bool {
+// HasName reports whether typed, which a user gave as NAME or NAMESPACE/NAME, names the object.
+func HasName(typed, namespace, name string) bool {
 	return name != "" && strings.TrimPrefix(typed, namespace+"/") == name
 }

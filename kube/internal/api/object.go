@@ -1,7 +1,6 @@
-// Package api reads the objects that the module has no Go types for: those of
-// Kueue, and those of resource.k8s.io, whose version differs among releases of
-// client-go. Each type here is the little that the figures need of one object. It
-// is made by its UnmarshalJSON, and is constant from then on.
+// Package api reads the objects that the module imports no Go types for: Kueue's objects, and the objects of
+// resource.k8s.io, whose version differs among releases of client-go. Each type holds only the fields that the
+// figures need. Its UnmarshalJSON fills it in, and it does not change afterwards.
 package api
 
 import (
@@ -28,7 +27,7 @@ type Object interface {
 // A Kind says which objects of the API a type can read.
 type Kind struct {
 	Group, Name, Resource string
-	Versions              []string // the preferred one first
+	Versions              []string // in order of preference
 }
 
 // Meta identifies an object.
@@ -42,7 +41,7 @@ func MetaOf(object metav1.Object) Meta {
 // Identity implements [Object].
 func (m *Meta) Identity() *Meta { return m }
 
-// Key returns the name, after the namespace if there is one.
+// Key returns NAMESPACE/NAME, or NAME for an object without a namespace.
 func (m *Meta) Key() string { return strings.TrimPrefix(m.Namespace+"/"+m.Name, "/") }
 
 // ID returns the UID. An object from one of client-go's fakes has none, and gets its Key.
@@ -53,7 +52,7 @@ func (m *Meta) ID() string {
 	return m.UID
 }
 
-// Read fills in to from a typed or an unstructured object.
+// Read converts a typed or an unstructured object into to.
 func Read(object any, to Object) error {
 	if err := to.Kind().check(object); err != nil {
 		return err
@@ -72,8 +71,8 @@ func (k Kind) check(object any) error {
 	return nil
 }
 
-// kindOf goes by the names of a typed object's type and package, since decoding
-// clears the kind that such an object states.
+// kindOf returns the kind that an object states. Decoding clears the kind of a typed object, so it falls back
+// on the names of the Go type and its package.
 func kindOf(object any) schema.GroupVersionKind {
 	if o, ok := object.(interface{ GetObjectKind() schema.ObjectKind }); ok && !o.GetObjectKind().GroupVersionKind().Empty() {
 		return o.GetObjectKind().GroupVersionKind()
@@ -95,7 +94,7 @@ type metadata struct {
 
 func (m *metadata) meta() Meta { return Meta{intern(m.Namespace), m.Name, m.UID} }
 
-// CheckLabelKey returns an error that says why a text is not a label's key, or nil.
+// CheckLabelKey returns an error if key is not a valid label key.
 func CheckLabelKey(key string) error {
 	if faults := validation.IsQualifiedName(key); len(faults) > 0 {
 		return fmt.Errorf("%.320q is not a label's key: %s", key, strings.Join(faults, "; "))

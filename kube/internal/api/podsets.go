@@ -11,28 +11,37 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
-// A PodSet is the equal pods of a workload, without those that it has given back.
+// A PodSet is a group of identical pods of a workload. It excludes the reclaimable pods, whose quota was
+// released.
 type PodSet struct {
 	Name  string
 	Count int64
 
-	// Amounts is what all of the pods hold, if the workload has a reservation.
-	// Otherwise it is what they ask for, and has no flavors.
+	// Amounts is the total that the pods hold, if the workload has a reservation. Otherwise it is the total that
+	// they request, and has no flavors.
 	Amounts []Amount
 
-	Shape Shape // zero with a reservation
+	Shape Shape // zero if the workload has a reservation
 }
 
-// An Amount is some of one resource. CPU is in millicores.
+// An Amount is a quantity of one resource. CPU is in millicores.
 type Amount struct {
 	Flavor, Resource string
 	N                int64
 }
 
-// A Shape is what one pod asks of a node. Equal shapes share their memory.
+// A Shape is what one pod asks of a node: its selector, node affinity and tolerations, and for a
+// pod set also its total requests, as Overhead. It is kept as protobuf, which is small and
+// comparable, and equal shapes share their memory. The zero Shape asks nothing.
 type Shape struct{ spec unique.Handle[string] }
 
-// String returns a text that only equal shapes have.
+// ShapeOf encodes a spec that has only the fields of a Shape.
+func ShapeOf(spec corev1.PodSpec) Shape {
+	data, _ := spec.Marshal() // cannot fail
+	return Shape{unique.Make(string(data))}
+}
+
+// String returns the encoding, for use in a key.
 func (s Shape) String() string {
 	if s == (Shape{}) {
 		return ""
@@ -40,10 +49,10 @@ func (s Shape) String() string {
 	return s.spec.Value()
 }
 
-// Spec returns the pod's selector, node affinity and tolerations, and its total requests as Overhead.
+// Spec decodes the shape.
 func (s Shape) Spec() *corev1.PodSpec {
 	spec := new(corev1.PodSpec)
-	_ = spec.Unmarshal([]byte(s.String())) // it was marshalled here
+	_ = spec.Unmarshal([]byte(s.String())) // ShapeOf has encoded it
 	return spec
 }
 
@@ -83,7 +92,7 @@ type assignment struct {
 	ResourceUsage corev1.ResourceList
 }
 
-// amountsOf sorts by resource. flavors may be nil.
+// amountsOf converts a list, sorted by resource. flavors may be nil.
 func amountsOf(list corev1.ResourceList, flavors map[corev1.ResourceName]string) []Amount {
 	all := make([]Amount, 0, len(list))
 	for resource, quantity := range list {
@@ -93,7 +102,8 @@ func amountsOf(list corev1.ResourceList, flavors map[corev1.ResourceName]string)
 	return all
 }
 
-// demand is what Kueue has reported at its last attempt, and until then the sum of the templates.
+// demand returns the pod sets of a workload without a reservation. Their amounts are those that Kueue reported
+// at its last attempt or, before the first attempt, the totals of the templates.
 func (o *workloadJSON) demand() []PodSet {
 	sets := make([]PodSet, len(o.Spec.PodSets))
 	for i := range sets {
@@ -119,7 +129,7 @@ func (o *workloadJSON) usage() (sets []PodSet) {
 		if i := slices.IndexFunc(o.Spec.PodSets, func(set podSet) bool { return set.Name == a.Name }); i >= 0 {
 			asked = o.Spec.PodSets[i].podCount
 		}
-		set := PodSet{Name: intern(a.Name), Count: cmp.Or(a.Count, asked.Count), Amounts: amountsOf(a.ResourceUsage, a.Flavors)} // it may be admitted with fewer pods
+		set := PodSet{Name: intern(a.Name), Count: cmp.Or(a.Count, asked.Count), Amounts: amountsOf(a.ResourceUsage, a.Flavors)} // partial admission may lower the count
 		sets = append(sets, set.Part(o.remaining(asked)))
 	}
 	return sets
@@ -137,7 +147,7 @@ func (s PodSet) Part(n int64) PodSet {
 	return part
 }
 
-// remaining returns how many pods of a set have not been given back.
+// remaining returns how many pods of a set are not reclaimable.
 func (o *workloadJSON) remaining(set podCount) int64 {
 	for _, reclaimable := range o.Status.ReclaimablePods {
 		if reclaimable.Name == set.Name {
@@ -153,8 +163,7 @@ func (set *podSet) shape(requests corev1.ResourceList) Shape {
 	if spec.Affinity.NodeAffinity != nil {
 		asked.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
 	}
-	data, _ := asked.Marshal() // cannot fail
-	return Shape{unique.Make(string(data))}
+	return ShapeOf(asked)
 }
 
 // requests returns what one pod of the set requests.
@@ -165,7 +174,8 @@ func (set *podSet) requests() corev1.ResourceList {
 	}})
 }
 
-// withDefaults lets a limit stand for a missing request, as it will once the pod is created.
+// withDefaults uses a container's limit where it has no request, as the API server will when it creates the
+// pod.
 func withDefaults(containers []container) (all []corev1.Container) {
 	for _, c := range containers {
 		requests := corev1.ResourceList{}

@@ -12,33 +12,33 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
-// A LocalQueue is one of Kueue's.
+// A LocalQueue is a LocalQueue of Kueue.
 type LocalQueue struct {
 	Meta
-	ClusterQueue string
-	Stopped      bool
-	Trouble      string // Kueue's reason why it is not active, if it is not
+	ClusterQueue   string
+	Stopped        bool
+	InactiveReason string // the reason of the condition Active, if that is false
 }
 
-// A ClusterQueue is one of Kueue's.
+// A ClusterQueue is a ClusterQueue of Kueue.
 type ClusterQueue struct {
 	Meta
-	Cohort   string
-	Quotas   []Quota
-	Stopped  bool
-	Inactive bool // by Kueue's own account, such as for want of a flavor
-	Strict   bool // only the head of the queue is tried
-	Checked  bool // it has admission checks
+	Cohort    string
+	Quotas    []Quota
+	Stopped   bool
+	Inactive  bool // the condition Active is false, as when a flavor is missing
+	Strict    bool // StrictFIFO: only the head of the queue is tried
+	HasChecks bool // it has admission checks
 }
 
-// A Cohort is one of Kueue's.
+// A Cohort is a Cohort of Kueue.
 type Cohort struct {
 	Meta
 	Parent string
 	Quotas []Quota
 }
 
-// A Flavor is one of Kueue's ResourceFlavors.
+// A Flavor is a ResourceFlavor of Kueue.
 type Flavor struct {
 	Meta
 	FlavorSpec
@@ -51,7 +51,7 @@ type FlavorSpec struct {
 	Tolerations []corev1.Toleration
 }
 
-// A Quota is that for one resource of one flavor.
+// A Quota is the quota of one resource in one flavor.
 type Quota struct {
 	Amount                // the nominal quota
 	BorrowingLimit *int64 // nil for none
@@ -123,7 +123,7 @@ func (q *LocalQueue) UnmarshalJSON(data []byte) error {
 	o, err := readQueue(data)
 	*q = LocalQueue{o.Metadata.meta(), o.Spec.ClusterQueue, o.stopped(), ""}
 	if c := meta.FindStatusCondition(o.Status.Conditions, "Active"); c != nil && c.Status == metav1.ConditionFalse {
-		q.Trouble = c.Reason
+		q.InactiveReason = c.Reason
 	}
 	return err
 }
@@ -134,7 +134,7 @@ func (q *ClusterQueue) UnmarshalJSON(data []byte) error {
 	*q = ClusterQueue{
 		Meta: o.Metadata.meta(), Cohort: o.Spec.CohortName, Quotas: o.quotas,
 		Stopped: o.stopped(), Inactive: meta.IsStatusConditionFalse(o.Status.Conditions, "Active"),
-		Strict: o.Spec.QueueingStrategy == "StrictFIFO", Checked: len(o.Spec.AdmissionChecksStrategy.AdmissionChecks) > 0,
+		Strict: o.Spec.QueueingStrategy == "StrictFIFO", HasChecks: len(o.Spec.AdmissionChecksStrategy.AdmissionChecks) > 0,
 	}
 	return err
 }

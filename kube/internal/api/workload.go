@@ -19,11 +19,12 @@ func kueueKind(name, resource string) Kind {
 // SliceAnnotation is on the workloads and the pods of an elastic job, and names its first workload.
 const SliceAnnotation = kueueGroup + "/workload-slice-name"
 
-// A Workload is one of Kueue's. A backlog has very many, so it holds no map.
+// A Workload is a Workload of Kueue. A backlog can have very many, so it uses slices, which are smaller than
+// maps.
 type Workload struct {
 	Meta
 	Created       time.Time
-	Labels        []Label // its own, and then those of its pod templates
+	Labels        []Label // its own labels, then the labels of its pod templates
 	LocalQueue    string
 	ClusterQueue  string // empty without a reservation
 	PriorityClass string
@@ -31,25 +32,25 @@ type Workload struct {
 	PodSets       []PodSet
 	Owner         string // the UID of its job
 	OwnerName     string
-	family        *Family // nil for most
+	family        *Family // nil unless it is a variant or a slice
 
 	Priority int32
 	Inactive bool
-	Delayed  bool // a time is set for its return to the queue
-	HasRun   bool // an earlier admission is over
+	Delayed  bool // a time is set for its requeue
+	HasRun   bool // it has been admitted and evicted before
 }
 
-// A Family relates the workloads that stand for one job. Each field is a workload's key, or empty.
+// A Family links the workloads that stand for one job. Each field is a workload's key, or empty.
 type Family struct {
-	Parent     string // of a variant, which tries one flavor under concurrent admission
-	FirstSlice string // of an elastic job, which gets a new workload whenever it grows
-	Replaces   string // the slice before this one
+	Parent     string // set on a variant: under concurrent admission, Kueue tries each flavor in a workload of its own
+	FirstSlice string // set on a slice: an elastic job gets a new workload whenever it grows
+	Replaces   string // the previous slice
 }
 
-// A Label is one of an object's.
+// A Label is a key with a value.
 type Label struct{ Key, Value string }
 
-// A Condition is one of an object's. The zero Condition is one that it lacks.
+// A Condition is an entry of a workload's status. A missing condition is neither True nor False.
 type Condition struct {
 	Type, Reason, Message string
 	Since                 time.Time

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// An Informer is the part of an informer that is needed.
+// An Informer is the same as kube.Informer, which this package cannot import.
 type Informer interface {
 	AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
 	RemoveEventHandler(cache.ResourceEventHandlerRegistration) error
@@ -26,9 +26,9 @@ type Feeds struct {
 	mu            sync.Mutex // guards subscriptions
 	subscriptions []subscription
 
-	handling sync.Mutex // is held by the handler that runs, and guards the fields below
+	handling sync.Mutex // held while a handler runs; guards the fields below
 	reported map[string]bool
-	faults   []error // for the error handler, which must run under no lock
+	faults   []error // passed to the error handler once the lock is released
 }
 
 type subscription struct {
@@ -42,9 +42,9 @@ func New(prefix string) *Feeds {
 	return &Feeds{prefix: prefix, reported: map[string]bool{}}
 }
 
-// Subscribe calls changed for each event of an informer, which may be nil. old is
-// nil for an object that was added, and now for one that was deleted. An object that
-// takes the name of another comes as a deletion and an addition.
+// Subscribe calls changed for each event of an informer. It does nothing for a nil informer. old is nil for an
+// added object, and now is nil for a deleted object. An object that replaces another of the same name comes as
+// a deletion and an addition.
 func Subscribe[T any](f *Feeds, name string, informer Informer, changed func(old, now *T)) error {
 	if informer == nil {
 		return nil
@@ -66,7 +66,7 @@ func (f *Feeds) HasSynced() bool {
 	return !slices.ContainsFunc(f.subscriptions, func(s subscription) bool { return !s.hasSynced() })
 }
 
-// HasListed is HasSynced for the informer of one name, and true if there is none.
+// HasListed is HasSynced for the named informer. It is true if there is no such informer.
 func (f *Feeds) HasListed(name string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -75,7 +75,7 @@ func (f *Feeds) HasListed(name string) bool {
 
 func (s subscription) hasSynced() bool { return s.registration == nil || s.registration.HasSynced() }
 
-// Do runs handle as a handler is run: while no other is, and not after Close.
+// Do runs handle under the handlers' lock. After Close it does nothing.
 func (f *Feeds) Do(handle func()) {
 	for _, err := range f.run(handle) {
 		otel.Handle(err)
@@ -95,8 +95,7 @@ func (f *Feeds) run(handle func()) (faults []error) {
 // maxCauses bounds the memory and the noise of ReportOnce.
 const maxCauses = 100
 
-// ReportOnce passes a message to the error handler, unless one with that cause has
-// been passed. Only a handler may call it.
+// ReportOnce passes a message to the error handler, once for each cause. Only a handler may call it.
 func (f *Feeds) ReportOnce(cause, message string) {
 	if !f.reported[cause] && len(f.reported) < maxCauses {
 		f.reported[cause] = true
@@ -109,7 +108,7 @@ func (f *Feeds) Close() {
 	if f.closed.Swap(true) {
 		return
 	}
-	for _, s := range f.subscriptions { // constant since the last Subscribe
+	for _, s := range f.subscriptions { // Subscribe is no longer called, so no lock is needed
 		if err := s.informer.RemoveEventHandler(s.registration); err != nil {
 			go otel.Handle(fmt.Errorf("%s: removing a handler: %w", f.prefix, err)) // the caller may hold a lock that the error handler takes
 		}

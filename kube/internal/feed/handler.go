@@ -9,8 +9,7 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/api"
 )
 
-// A handler passes on an informer's events as objects of type T: a type of the
-// API, or one of package api.
+// A handler converts an informer's objects to T, which is a type of k8s.io/api or of package api.
 type handler[T any] struct {
 	feeds   *Feeds
 	changed func(old, now *T)
@@ -36,7 +35,7 @@ func (h *handler[T]) OnDelete(object any) {
 	}
 	old := h.read(object)
 	if old == nil {
-		old = identify[T](object) // an earlier form of it may have been counted
+		old = identify[T](object) // an earlier version may have been readable, and counted
 	}
 	if old != nil {
 		h.feeds.Do(func() { h.changed(old, nil) })
@@ -63,8 +62,8 @@ func (h *handler[T]) read(object any) *T {
 	return t
 }
 
-// identify returns an object that is a T already. Of any other it returns only the
-// Meta, if T is of package api, and else nil.
+// identify returns object itself if it is a *T. Otherwise it returns a T with only the Meta set, or nil if T
+// is not a type of package api.
 func identify[T any](object any) *T {
 	if typed, ok := object.(*T); ok || object == nil {
 		return typed

@@ -29,7 +29,7 @@ func New(t testing.TB) *Informer {
 	return &Informer{t: t, objects: map[string]runtime.Object{}}
 }
 
-// AddEventHandler passes on the objects so far.
+// AddEventHandler sets the only handler, and passes it the existing objects.
 func (f *Informer) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
 	f.Handler = h
 	for _, object := range f.objects {
@@ -73,7 +73,7 @@ func (f *Informer) Set(objects ...runtime.Object) {
 	}
 }
 
-// Remove deletes an object, which has this last form.
+// Remove deletes an object, whose last version is given.
 func (f *Informer) Remove(object runtime.Object) {
 	delete(f.objects, keyOf(object))
 	f.Handler.OnDelete(trimmed(object))

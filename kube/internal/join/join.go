@@ -26,9 +26,9 @@ func NewTable[V any](refs func(V) []Ref) *Table[V] {
 // Get returns the value of an id, or the zero value.
 func (t *Table[V]) Get(id string) V { return t.byID[id] }
 
-// Put sets the value of an id, and returns the one before, or the zero value.
-func (t *Table[V]) Put(id string, v V) (before V) {
-	before = t.Delete(id)
+// Put sets the value of an id.
+func (t *Table[V]) Put(id string, v V) {
+	t.Delete(id)
 	t.byID[id] = v
 	for _, ref := range t.refs(v) {
 		if t.byRef[ref] == nil {
@@ -36,7 +36,6 @@ func (t *Table[V]) Put(id string, v V) (before V) {
 		}
 		t.byRef[ref][id] = struct{}{}
 	}
-	return before
 }
 
 // Delete removes an id, and returns its value, or the zero value.
@@ -58,8 +57,7 @@ func (t *Table[V]) Delete(id string) V {
 // All yields each id with its value.
 func (t *Table[V]) All() iter.Seq2[string, V] { return maps.All(t.byID) }
 
-// Referring yields the values that refer to ref. The loop body may delete from
-// the Table, and must not put.
+// Referring yields the values that refer to ref. The loop body may call Delete, but not Put.
 func (t *Table[V]) Referring(ref Ref) iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) {
 		for id := range t.byRef[ref] {
@@ -69,9 +67,6 @@ func (t *Table[V]) Referring(ref Ref) iter.Seq2[string, V] {
 		}
 	}
 }
-
-// Refers reports whether any value refers to ref.
-func (t *Table[V]) Refers(ref Ref) bool { return len(t.byRef[ref]) > 0 }
 
 // Count returns how many values refer to ref.
 func (t *Table[V]) Count(ref Ref) int { return len(t.byRef[ref]) }

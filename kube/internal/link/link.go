@@ -14,26 +14,27 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/sites"
 )
 
-// A Listener is Kueue's side. It never calls back, so its methods may run under the caller's lock.
+// A Listener is implemented by Kueue's watcher. It never calls back, so its methods may run under the caller's
+// lock.
 type Listener interface {
-	// NodeChanged takes nil for a node that is gone.
+	// NodeChanged records a node. site is nil if the node is gone.
 	NodeChanged(name string, site *sites.Site)
 
-	// PodChanged takes the latest form of a live pod.
+	// PodChanged records the latest version of a live pod.
 	PodChanged(id string, pod Pod)
 
-	// PodEnded takes a pod's last form, or nil for one outside Kueue, and returns the reason for which Kueue
-	// has evicted the pod's workload while the pod was live, or "".
+	// PodEnded records the end of a pod. member is nil for a pod outside Kueue. It returns the reason for which
+	// Kueue evicted the pod's workload while the pod was live, or "".
 	PodEnded(id string, member *Member) (eviction string)
 
 	// WorkloadOf returns the id of a live pod's workload, or "".
 	WorkloadOf(pod string) (id string)
 }
 
-// Preempted is the eviction that makes room for another workload.
+// Preempted is the reason of an eviction that makes room for another workload.
 const Preempted = "preempted"
 
-// A Pod is what Kueue's figures need of a pod. Its Resources are constant.
+// A Pod is what Kueue's figures need of a pod. Its Resources must not be changed.
 type Pod struct {
 	*Member // nil unless Kueue has admitted the pod
 
@@ -43,14 +44,14 @@ type Pod struct {
 
 // A Member is a pod as a part of its workload.
 type Member struct {
-	Workload string // its key, or else the UID of its job
+	Workload string // the workload's key or, if the pod does not name it, the UID of the job
 	PodSet   string
 
 	Created, Stopped time.Time // Stopped is zero until the pod is told to stop
 	Unplaced         bool      // a scheduler has tried the pod, and found no node
 }
 
-// The marks that Kueue puts on a pod at its admission.
+// The labels and the annotation that Kueue puts on an admitted pod.
 const (
 	podSetLabel        = "kueue.x-k8s.io/podset"
 	managedLabel       = "kueue.x-k8s.io/managed" // the pod is itself the job
@@ -73,7 +74,7 @@ func Identify(pod *corev1.Pod) (workload, podSet string) {
 	return cmp.Or(string(pod.UID), pod.Namespace+"/"+pod.Name), podSet
 }
 
-// CopyMarks gives a trimmed pod all that [Identify] reads of the whole pod.
+// CopyMarks copies to a trimmed pod the labels, annotations and owner that [Identify] reads.
 func CopyMarks(trimmed, whole *corev1.Pod) {
 	if workload, _ := Identify(whole); workload == "" {
 		return

@@ -1,9 +1,9 @@
-// Package sites answers, for a pod that waits, what only the nodes can say: which pool
-// it waits for, whether any node could hold it, and what keeps it off those that could.
+// Package sites works out, for a pending pod, which pool it waits for, whether any node is large enough for
+// it, and whether a taint or a cordon keeps it off those nodes.
 //
-// No pod is held against every node. Pods with the same [Needs] share a selection, which
-// finds its nodes by a label that it requires and groups them into classes of equal
-// nodes. Pods that also have the same requests share a question, which counts classes.
+// It avoids matching every pod against every node. Pods with the same [Needs] share a selection, which looks
+// up its nodes by a required label and groups equivalent nodes into classes. Pods that also have the same
+// requests share a question, whose [Answer] follows from counts of those classes.
 package sites
 
 import (
@@ -21,29 +21,29 @@ import (
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
-// A Site is a node with its devices. It is constant once it is made.
+// A Site is a node with its devices. It must not be changed.
 type Site struct {
-	// Of its use, Allocated has only the devices that are taken and count for no pod.
+	// Allocated holds only the devices that are claimed but count for no pod.
 	scheduler.Node
 
 	Traits *corev1.Node // only the name, labels, cordon and taints
 }
 
-// A sized is the part of a Site that answers depend on.
-type sized struct {
+// An indexedNode is the part of a Site that answers depend on.
+type indexedNode struct {
 	traits  *corev1.Node
 	pool    string
-	size    instrument.Resources // with what is out of order
+	size    instrument.Resources // includes the unavailable devices
 	sizeKey string
 }
 
-func sizedOf(s *Site) *sized {
+func indexedNodeOf(s *Site) *indexedNode {
 	if s == nil {
 		return nil
 	}
 	size := s.Capacity.Clone()
 	amounts.Add(&size, s.Unavailable)
-	return &sized{s.Traits, s.Pool, size, fmt.Sprint(size)}
+	return &indexedNode{s.Traits, s.Pool, size, fmt.Sprint(size)}
 }
 
 // A selection stands for all pods with the same Needs.
@@ -51,15 +51,15 @@ type selection struct {
 	needs        Needs
 	matcher      nodeaffinity.RequiredNodeAffinity
 	tolerations  []corev1.Toleration
-	refs         []join.Ref // each node that matches has one of them
-	pool         string     // that the selectors name, whether or not it has nodes
+	refs         []join.Ref // every matching node has at least one of these refs
+	pool         string     // the pool that the selectors require, even if it has no nodes
 	choosesNodes bool
 
-	classes   map[class]*members
+	classes   map[class]*classNodes
 	questions map[string]*question // by their requests
 }
 
-type members struct {
+type classNodes struct {
 	nodes int
 	size  instrument.Resources
 }
@@ -67,30 +67,30 @@ type members struct {
 // An Index keeps the answers for waiting pods up to date. It has no lock.
 type Index struct {
 	poolLabel  string
-	nodes      *join.Table[*sized]
+	nodes      *join.Table[*indexedNode]
 	selections *join.Table[*selection]
 	asked      map[string]*question // by the id of the asker
 
-	// Most pods wait for a moment only. The latest selections without a question are
-	// kept, so that the next such pod does not go through the nodes again.
+	// Most pods wait only for a moment. The selections that most recently lost their last question are kept, so
+	// that the next such pod need not be matched against the nodes again.
 	idle []*selection
 }
 
 const maxIdle = 100
 
-// New returns an Index without nodes. poolLabel is the label that names a node's pool, or
-// "". With it, a pod that selects a pool by name has that pool even while it has no node.
+// New returns an empty Index. poolLabel is the label that names a node's pool, or "". A pod that selects one
+// value of that label is in that pool, even while the pool has no nodes.
 func New(poolLabel string) *Index {
 	return &Index{
 		poolLabel:  poolLabel,
-		nodes:      join.NewTable(func(n *sized) []join.Ref { return refsOfNode(n.traits) }),
+		nodes:      join.NewTable(func(n *indexedNode) []join.Ref { return refsOfNode(n.traits) }),
 		selections: join.NewTable(func(s *selection) []join.Ref { return s.refs }),
 		asked:      map[string]*question{},
 	}
 }
 
-// Ask returns the answer for one pod, and remembers the question under an id until
-// the id asks another or is forgotten. The Index keeps requests, which must not change.
+// Ask returns the answer for one pod. It remembers the question under id until the next Ask or Forget with
+// that id. The Index keeps requests, so the caller must not change them.
 func (x *Index) Ask(id string, needs Needs, requests instrument.Resources) Answer {
 	q := x.selectionOf(needs).questionOf(requests)
 	if before := x.asked[id]; before != q {
@@ -106,7 +106,7 @@ func (x *Index) Forget(id string) {
 	delete(x.asked, id)
 }
 
-// leave takes an asker from a question, which may be nil.
+// leave removes an id from a question, which may be nil, and drops the question if no id is left.
 func (x *Index) leave(q *question, id string) {
 	if q == nil {
 		return
@@ -120,31 +120,32 @@ func (x *Index) leave(q *question, id string) {
 	}
 	if x.idle = append(x.idle, s); len(x.idle) > maxIdle {
 		if oldest := x.idle[0]; len(oldest.questions) == 0 {
-			x.selections.Delete(oldest.needs.encoded)
+			x.selections.Delete(oldest.needs.String())
 		}
 		x.idle = slices.Delete(x.idle, 0, 1)
 	}
 }
 
 func (x *Index) selectionOf(needs Needs) *selection {
-	if s := x.selections.Get(needs.encoded); s != nil {
+	if s := x.selections.Get(needs.String()); s != nil {
 		return s
 	}
-	spec := needs.spec()
+	spec := needs.Spec()
 	terms := termsOf(spec)
 	s := &selection{
-		needs: needs, matcher: matcherOf(spec), tolerations: spec.Tolerations,
+		needs: needs, matcher: nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *spec}), tolerations: spec.Tolerations,
 		pool: onlyValue(terms, x.poolLabel), choosesNodes: slices.ContainsFunc(terms, term.choosesNodes),
-		classes: map[class]*members{}, questions: map[string]*question{},
+		classes: map[class]*classNodes{}, questions: map[string]*question{},
 	}
 	for _, t := range terms {
-		// Selections count too, so that those made before the nodes do not all take a common label.
+		// The cost includes selections, so that selections made before any node is known do not all pick the same
+		// label.
 		s.refs = append(s.refs, t.narrowest(func(ref join.Ref) int { return x.nodes.Count(ref) + x.selections.Count(ref) })...)
 	}
 	for _, n := range referringToAny(x.nodes, s.refs) {
 		s.count(n, +1)
 	}
-	x.selections.Put(needs.encoded, s)
+	x.selections.Put(needs.String(), s)
 	return s
 }
 
@@ -169,16 +170,15 @@ func (s *selection) questionOf(requests instrument.Resources) *question {
 	return q
 }
 
-// count adds a node if sign is 1, and takes it out again if sign is -1. It returns the
-// ids whose answer changes.
-func (s *selection) count(n *sized, sign int) (ids []string) {
+// count adds a node if sign is 1, and removes it if sign is -1. It returns the ids whose answer changes.
+func (s *selection) count(n *indexedNode, sign int) (ids []string) {
 	if matches, _ := s.matcher.Match(n.traits); !matches { // a faulty selector matches no node
 		return nil
 	}
 	c := class{n.pool, n.sizeKey, accessTo(n.traits, s.tolerations)}
 	m, known := s.classes[c]
 	if !known {
-		m = &members{size: n.size}
+		m = &classNodes{size: n.size}
 		s.classes[c] = m
 	}
 	if m.nodes += sign; m.nodes == 0 {
@@ -195,15 +195,15 @@ func (s *selection) count(n *sized, sign int) (ids []string) {
 	return ids
 }
 
-// Set takes a node, or nil if it is gone, and returns the ids that should ask again.
-// An id may come twice.
+// Set stores a node, or removes it if site is nil. It returns the ids whose answer has changed, perhaps with
+// repeats.
 func (x *Index) Set(name string, site *Site) (ids []string) {
-	before, now := x.nodes.Get(name), sizedOf(site)
+	before, now := x.nodes.Get(name), indexedNodeOf(site)
 	if reflect.DeepEqual(before, now) {
 		return nil
 	}
 	x.nodes.Delete(name)
-	if now != nil { // first, so that a class that the node stays in is never empty
+	if now != nil { // add before removing, so that a class that the node stays in never becomes empty
 		x.nodes.Put(name, now)
 		ids = x.count(now, +1)
 	}
@@ -213,7 +213,7 @@ func (x *Index) Set(name string, site *Site) (ids []string) {
 	return ids
 }
 
-func (x *Index) count(n *sized, sign int) (ids []string) {
+func (x *Index) count(n *indexedNode, sign int) (ids []string) {
 	for _, s := range referringToAny(x.selections, refsOfNode(n.traits)) {
 		ids = append(ids, s.count(n, sign)...)
 	}

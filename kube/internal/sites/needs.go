@@ -5,15 +5,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/clustermeter/clustermeter/kube/internal/api"
 	"github.com/clustermeter/clustermeter/kube/internal/join"
 )
 
-// Needs is what a pod asks of a node apart from resources: its node selector, required
-// node affinity and tolerations. It is kept in protobuf, which is small and comparable.
-// The zero Needs asks nothing.
-type Needs struct{ encoded string }
+// Needs is a shape without requests: a pod's node selector, required node affinity and tolerations.
+type Needs = api.Shape
 
 // NeedsOf returns the Needs of a pod or of a template.
 func NeedsOf(spec *corev1.PodSpec) Needs {
@@ -21,14 +19,7 @@ func NeedsOf(spec *corev1.PodSpec) Needs {
 	if required := requiredAffinity(spec); required != nil {
 		asked.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
 	}
-	encoded, _ := asked.Marshal() // cannot fail
-	return Needs{string(encoded)}
-}
-
-func (n Needs) spec() *corev1.PodSpec {
-	spec := new(corev1.PodSpec)
-	_ = spec.Unmarshal([]byte(n.encoded)) // NeedsOf has encoded it
-	return spec
+	return api.ShapeOf(asked)
 }
 
 func requiredAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
@@ -38,16 +29,12 @@ func requiredAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
 	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-func matcherOf(spec *corev1.PodSpec) nodeaffinity.RequiredNodeAffinity {
-	return nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *spec})
-}
-
-// A node is found by each of its labels, by its name, and as any node.
+// A node is indexed under anyNode, under its name, and under each of its labels.
 var anyNode = join.Ref{}
 
 func labelRef(key, value string) join.Ref { return join.Ref{Kind: key, Name: value} }
 
-// nameKey stands for the node's name among the keys of labels, which have no spaces.
+// nameKey is the label key under which a node's name is indexed. No real label key has a space.
 const nameKey = "node name"
 
 func refsOfNode(node *corev1.Node) []join.Ref {
@@ -83,7 +70,7 @@ func termsOf(spec *corev1.PodSpec) (terms []term) {
 	return terms
 }
 
-// narrowest returns refs of which each node that meets the term has one, at the least cost.
+// narrowest returns the cheapest set of refs by which every node that meets the term can be found.
 func (t term) narrowest(cost func(join.Ref) int) []join.Ref {
 	best, least := []join.Ref{anyNode}, -1
 	for _, r := range t {

@@ -5,29 +5,30 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/amounts"
 )
 
-// An Answer is what the nodes say about a pod that waits.
+// An Answer is what the nodes imply for a pending pod.
 type Answer struct {
-	// Pool is the only pool that could run the pod, or "". It goes by the pod's
-	// selectors, and then by the resources that nodes have and by their taints.
+	// Pool is the only pool that could run the pod, or "". The pod's selectors decide first, then the nodes'
+	// resources and taints.
 	Pool string
 
-	// TooLarge says that some nodes match and have each resource that the pod asks
-	// for, and that none would hold it even if it were empty and whole.
+	// TooLarge is set if some matching nodes have every kind of resource that the pod requests, but none would
+	// hold the pod even if it were empty and all its devices worked.
 	TooLarge bool
 
-	// OfMatching keeps the pod off all nodes that its selectors match, and OfLargeEnough
-	// off all of those that could hold it. Either is None if there is no such node.
+	// OfMatching is the obstacle that keeps the pod off all nodes that its selectors match. OfLargeEnough is the
+	// same for the matching nodes that could hold the pod. Each is None if one such node has no obstacle, or if
+	// there is no such node.
 	OfMatching, OfLargeEnough Obstacle
 }
 
-// A class stands for the nodes that are alike to the pods of one selection.
+// A class stands for the nodes that are equivalent for the pods of one selection.
 type class struct {
 	pool, size string
 	access
 }
 
-// A question stands for all pods with the same needs and requests. It counts the
-// classes of the nodes that match them.
+// A question stands for all pods with the same needs and requests. It counts the classes of the matching
+// nodes.
 type question struct {
 	selection *selection
 	requests  instrument.Resources
@@ -35,12 +36,12 @@ type question struct {
 
 	matching, largeEnough [Cordon + 1]int // by obstacle
 
-	// The pools of the classes that match; of those that also have each resource; and of
-	// those that are also not reserved for other pods.
+	// Matching classes by pool. equippedPools counts only the classes that have every requested kind of resource,
+	// and openPools only the equipped classes that are not reserved for other pods.
 	pools, equippedPools, openPools tally
 }
 
-// A tally counts by name, and has no name whose count is 0.
+// A tally counts by name. It drops a name whose count is 0.
 type tally map[string]int
 
 func (t tally) add(name string, n int) {
@@ -49,7 +50,7 @@ func (t tally) add(name string, n int) {
 	}
 }
 
-// only returns the name if there is just one, or else "".
+// only returns the tally's single name, or "" if it has none or several.
 func (t tally) only() string {
 	if len(t) == 1 {
 		for name := range t {
@@ -59,7 +60,7 @@ func (t tally) only() string {
 	return ""
 }
 
-// count adds a class if sign is 1, and takes it out again if sign is -1.
+// count adds a class if sign is 1, and removes it if sign is -1.
 func (q *question) count(c class, size instrument.Resources, sign int) {
 	q.matching[c.obstacle] += sign
 	if c.controlPlane {
@@ -106,7 +107,7 @@ func (q *question) pool() string {
 	case q.selection.choosesNodes:
 		return q.pools.only()
 	}
-	return "" // its nodes are yet to come, as from an autoscaler
+	return "" // the pod's nodes may not exist yet, as with an autoscaler
 }
 
 func obstacleOf(classes [Cordon + 1]int) Obstacle {

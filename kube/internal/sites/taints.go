@@ -17,7 +17,8 @@ const (
 	controlPlane = "control_plane"
 )
 
-// closingTaints holds taints by their key, or by its domain with the slash. The key wins.
+// closingTaints maps a taint's key, or the key's domain with its slash, to why the node takes no pods. A whole
+// key takes precedence.
 var closingTaints = map[string]string{
 	"node.kubernetes.io/":          NotReady,
 	corev1.TaintNodeUnschedulable:  Cordoned,
@@ -44,10 +45,10 @@ var closingTaints = map[string]string{
 	"cloud.google.com/impending-node-termination": draining,
 }
 
-// Closure returns why a taint closes its node to all pods: the node is out of order, on
-// its way in or out, or the control plane's. It is "" for a taint that only reserves the
-// node for some pods.
-func Closure(t corev1.Taint) string {
+// UnschedulableReason returns why a taint closes its node to all pods: the node is out of order, is joining or
+// leaving, or belongs to the control plane. It returns "" for a taint that only reserves the node for some
+// pods.
+func UnschedulableReason(t corev1.Taint) string {
 	domain, _, _ := strings.Cut(t.Key, "/")
 	switch {
 	case !keepsOff(t):
@@ -79,11 +80,11 @@ const (
 	Cordon
 )
 
-// access is how a node's taints and cordon bear on a pod.
+// access is how a node's taints and cordon affect a pod.
 type access struct {
 	obstacle     Obstacle
-	reserved     bool // for other pods, so that the obstacle will not pass
-	controlPlane bool // which is reserved too
+	reserved     bool // the node is meant for other pods, so the obstacle is permanent
+	controlPlane bool // implies reserved
 }
 
 func accessTo(node *corev1.Node, tolerations []corev1.Toleration) (a access) {
@@ -92,8 +93,8 @@ func accessTo(node *corev1.Node, tolerations []corev1.Toleration) (a access) {
 			continue
 		}
 		a.obstacle = Taint
-		a.controlPlane = a.controlPlane || Closure(t) == controlPlane
-		a.reserved = a.reserved || a.controlPlane || Closure(t) == ""
+		a.controlPlane = a.controlPlane || UnschedulableReason(t) == controlPlane
+		a.reserved = a.reserved || a.controlPlane || UnschedulableReason(t) == ""
 	}
 	if node.Spec.Unschedulable && !Tolerates(tolerations, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
 		a.obstacle = Cordon

@@ -2,8 +2,8 @@ package sites
 
 import "github.com/clustermeter/clustermeter/why"
 
-// Details returns what the question of an id asks of one node, and the nodes that its
-// selectors match. It takes time for each of those nodes.
+// Details returns the requests of an id's question, the nodes that its selectors match, and its answer. Its
+// cost grows with the number of those nodes.
 func (x *Index) Details(id string) (_ why.Details, answer Answer) {
 	q := x.asked[id]
 	if q == nil {

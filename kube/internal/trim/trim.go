@@ -14,10 +14,10 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/link"
 )
 
-// Pod keeps the labels with these keys, and the kinds and names of the pod's owners.
+// Pod trims a pod. It keeps the labels with the given keys, and the kinds and names of the owners.
 func Pod(pod *corev1.Pod, labels ...string) *corev1.Pod {
 	spec, status := &pod.Spec, &pod.Status
-	// Except during a resize, what the kubelet has given to each container only repeats its requests.
+	// The resources in a container's status only repeat its requests, except during a resize.
 	resizing := !maps.EqualFunc(amounts.PodRequests(pod), amounts.PodRequests(&corev1.Pod{Spec: *spec}), resource.Quantity.Equal)
 	ofContainer := func(s *corev1.ContainerStatus) corev1.ContainerStatus { return containerStatus(s, resizing) }
 	trimmed := &corev1.Pod{
@@ -48,7 +48,7 @@ func Pod(pod *corev1.Pod, labels ...string) *corev1.Pod {
 	return trimmed
 }
 
-// Node keeps all labels, since a pod may select by any.
+// Node trims a node. It keeps all labels, since a pod may select by any label.
 func Node(node *corev1.Node) *corev1.Node {
 	trimmed := &corev1.Node{
 		ObjectMeta: meta(&node.ObjectMeta),
@@ -64,7 +64,7 @@ func Node(node *corev1.Node) *corev1.Node {
 	return trimmed
 }
 
-// Quota keeps the spec.
+// Quota trims a quota to its spec.
 func Quota(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
 	return &corev1.ResourceQuota{ObjectMeta: meta(&quota.ObjectMeta), Spec: quota.Spec}
 }

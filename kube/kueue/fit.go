@@ -15,86 +15,88 @@ import (
 	"github.com/clustermeter/clustermeter/kube/internal/sites"
 )
 
-// An outlook is what the flavors and the nodes say about equal pending workloads.
-type outlook struct {
-	queue         *api.ClusterQueue // as it was then; may be nil
-	flavorChanges int
+// A fit is what the flavors and the nodes imply for a group of identical pending workloads.
+type fit struct {
+	queue         *api.ClusterQueue // the version that the fit was computed from; may be nil
+	flavorChanges int               // flavors.changes at that time
 
-	flavors   map[podSetResource]string // only where a single flavor is left
-	questions []string                  // the ids under which the nodes were asked
+	flavors   map[podSetResource]string // only for the resources with a single possible flavor
+	questions []string                  // the ids that were given to sites.Index.Ask
 	tooLarge  bool
 }
 
 type podSetResource struct{ podSet, resource string }
 
-// outlookOf returns the outlook of a group, whose members have these pod sets.
-func (b *backlog) outlookOf(g *group, sets []api.PodSet, queue *api.ClusterQueue) *outlook {
-	if o := g.outlook; o != nil && o.queue == queue && o.flavorChanges == b.flavors.changes {
-		return o
+// fitOf returns the fit of a group whose members have these pod sets. It is cached until the queue, a flavor
+// or an answer about the nodes changes.
+func (b *backlog) fitOf(g *group, sets []api.PodSet, queue *api.ClusterQueue) *fit {
+	if f := g.fit; f != nil && f.queue == queue && f.flavorChanges == b.flavors.changes {
+		return f
 	}
-	b.dropOutlook(g)
-	o := &outlook{queue: queue, flavorChanges: b.flavors.changes, flavors: map[podSetResource]string{}}
+	b.dropFit(g)
+	f := &fit{queue: queue, flavorChanges: b.flavors.changes, flavors: map[podSetResource]string{}}
 	for _, set := range sets {
 		spec := set.Shape.Spec()
 		sole := b.soleFlavors(spec, queue)
 		for resource, flavor := range sole {
-			o.flavors[podSetResource{set.Name, resource}] = flavor
+			f.flavors[podSetResource{set.Name, resource}] = flavor
 		}
 		// An admission check may have nodes provisioned, or send the workload to another cluster.
-		if set.Count == 0 || queue != nil && queue.Checked {
+		if set.Count == 0 || queue != nil && queue.HasChecks {
 			continue
 		}
 		b.selectNodesOf(sole, spec)
 		b.questions++
 		id := fmt.Sprint(b.questions)
-		o.questions, b.askers[id] = append(o.questions, id), g
-		o.tooLarge = b.nodes.Ask(id, sites.NeedsOf(spec), amounts.Of(spec.Overhead)).TooLarge || o.tooLarge
+		f.questions, b.askers[id] = append(f.questions, id), g
+		f.tooLarge = b.nodes.Ask(id, sites.NeedsOf(spec), amounts.Of(spec.Overhead)).TooLarge || f.tooLarge
 	}
-	g.outlook = o
-	return o
+	g.fit = f
+	return f
 }
 
-func (b *backlog) dropOutlook(g *group) {
-	if g.outlook == nil {
+func (b *backlog) dropFit(g *group) {
+	if g.fit == nil {
 		return
 	}
-	for _, id := range g.outlook.questions {
+	for _, id := range g.fit.questions {
 		b.nodes.Forget(id)
 		delete(b.askers, id)
 	}
-	g.outlook = nil
+	g.fit = nil
 }
 
-// setNode takes nil for a node that is gone.
+// setNode stores a node, or removes it if site is nil.
 func (b *backlog) setNode(name string, site *sites.Site) {
 	for _, id := range b.nodes.Set(name, site) {
 		if g := b.askers[id]; g != nil {
-			b.dropOutlook(g)
+			b.dropFit(g)
 			b.markStale(g)
 		}
 	}
 }
 
-// assign gives a flavor to the amounts that have none, where only one is left.
-func (o *outlook) assign(sets []api.PodSet) (all []api.PodSet) {
+// assign returns the pod sets with each missing flavor filled in, where only one flavor is possible.
+func (f *fit) assign(sets []api.PodSet) (all []api.PodSet) {
 	for _, set := range sets {
 		set.Amounts = slices.Clone(set.Amounts)
 		for i, a := range set.Amounts {
-			set.Amounts[i].Flavor = cmp.Or(a.Flavor, o.flavors[podSetResource{set.Name, a.Resource}])
+			set.Amounts[i].Flavor = cmp.Or(a.Flavor, f.flavors[podSetResource{set.Name, a.Resource}])
 		}
 		all = append(all, set)
 	}
 	return all
 }
 
-// soleFlavors returns the flavor of each resource of which a pod can get just one in a queue, which may be nil.
+// soleFlavors returns, by resource, the only flavor that a pod can get in a queue. It leaves out the resources
+// with several possible flavors. The queue may be nil.
 func (b *backlog) soleFlavors(pod *corev1.PodSpec, queue *api.ClusterQueue) map[string]string {
 	if queue == nil {
 		return nil
 	}
 	sole, choices := map[string]string{}, map[string]int{}
 	for _, q := range queue.Quotas {
-		if flavor := b.flavors.objects[q.Flavor]; flavor == nil || takes(flavor, pod) {
+		if flavor := b.flavors.objects[q.Flavor]; flavor == nil || accepts(flavor, pod) {
 			sole[q.Resource] = q.Flavor
 			choices[q.Resource]++
 		}
@@ -115,9 +117,9 @@ func (b *backlog) selectNodesOf(flavors map[string]string, pod *corev1.PodSpec) 
 	pod.NodeSelector = selector
 }
 
-// takes follows Kueue, which holds a pod against a flavor's taints, and against
-// its labels with only those selectors that are about one of these labels.
-func takes(flavor *api.Flavor, pod *corev1.PodSpec) bool {
+// accepts reports whether Kueue would let a pod use a flavor. The pod must tolerate the flavor's taints and
+// match its node labels. As in Kueue, selectors on other labels are ignored.
+func accepts(flavor *api.Flavor, pod *corev1.PodSpec) bool {
 	tolerations := slices.Concat(pod.Tolerations, flavor.Tolerations)
 	if slices.ContainsFunc(flavor.NodeTaints, func(t corev1.Taint) bool { return !sites.Tolerates(tolerations, t) }) {
 		return false
