@@ -79,8 +79,11 @@ func (l listener) WorkloadOf(pod string) (id string) {
 // Match reports whether name, with or without a namespace, is the name of a workload or of its owner. It is
 // for clustermeter-kube, which lists the workloads.
 func (w *Watcher) Match(name string, object *api.Workload) (m why.Match, ok bool) {
+	if !w.isOpened() || object.Family().Parent != "" {
+		return m, false
+	}
 	isOwn := api.HasName(name, object.Namespace, object.Name)
-	if !w.isOpened() || object.Family().Parent != "" || !isOwn && !api.HasName(name, object.Namespace, object.OwnerName) {
+	if !isOwn && !api.HasName(name, object.Namespace, object.OwnerName) {
 		return m, false
 	}
 	if m.ID = object.ID(); !isOwn {

@@ -18,7 +18,7 @@ func TestShortFormsAsInKubectl(t *testing.T) {
 	for _, args := range []string{"-nml -lteam=vision -ojson", "-n=ml -l team=vision -o json", "--n ml --selector=team=vision --output json"} {
 		var r printed
 		testutil.WantEqual(t, json.Unmarshal([]byte(output(t, strings.Fields(args)...)), &r), nil)
-		testutil.WantEqual(t, fmt.Sprint(len(r.Queues), r.Queues[0].Jobs["pending"], r.Queues[0].Allocated), "1 3 map[]")
+		testutil.WantEqual(t, fmt.Sprint(len(r.Queues), r.Queues[0].Jobs["pending"], len(r.Queues[0].Allocated)), "1 3 0")
 	}
 	wantNote(t, "no queue named -nml", "-accounts", "-queue", "-nml", "-node-selector", "a")
 }
