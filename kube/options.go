@@ -37,7 +37,7 @@ func defaults() config {
 		user:       func(*corev1.Pod) string { return "" },
 		pool:       func(*corev1.Node) string { return "" },
 		filter:     func(*corev1.Pod) bool { return true },
-		nodeFilter: func(*corev1.Node) bool { return true },
+		nodeFilter: func(node *corev1.Node) bool { return node.Labels["type"] != "virtual-kubelet" },
 		scheduler:  []scheduler.Option{scheduler.WithTransientQueues(), scheduler.WithRunOutcomes()},
 	}
 }
@@ -165,8 +165,9 @@ func WithPodFilter(keep func(*corev1.Pod) bool) Option {
 	}
 }
 
-// WithNodeFilter counts in the pools only the nodes for which keep is true. Use it to
-// leave out virtual nodes, whose capacity is a made-up number. Their pods still count.
+// WithNodeFilter counts in the pools only the nodes for which keep is true. The pods of other
+// nodes still count. It replaces the default filter, which leaves out the nodes with the label
+// type=virtual-kubelet, since their capacity is a made-up number.
 func WithNodeFilter(keep func(*corev1.Node) bool) Option {
 	return func(c *config) {
 		c.require(keep != nil, "WithNodeFilter", "the function is nil")

@@ -108,6 +108,7 @@ func (c *cluster) chooseDevices(ctx context.Context) error {
 	return err
 }
 
+// chooseKueue reads Kueue even if it is not exported, since only a pod's workload shows that Kueue preempted the pod.
 func (c *cluster) chooseKueue(ctx context.Context) error {
 	k := new(api.Workload).Kind()
 	version, served, err := c.versionOf(ctx, k)
@@ -124,7 +125,6 @@ func (c *cluster) chooseKueue(ctx context.Context) error {
 		c.run.Note("this Kueue serves only %v and not v1beta2, so what waits in it is left out", served)
 		return nil
 	case c.watching() && !c.kueue && !c.run.ServesPage():
-		// It is read all the same: only a workload says that Kueue has preempted the pods of a Job.
 		c.run.Note("Kueue is installed, and what waits in it is not exported; add -kueue for that")
 	}
 	return c.chooseKueueSources(ctx, version)

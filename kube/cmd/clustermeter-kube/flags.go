@@ -52,7 +52,7 @@ func (f *flags) Flags(set *flag.FlagSet) {
 
 	set.StringVar(&f.namespace, "namespace", "", "count only the pods and workloads of the namespace with this `name`; also -n")
 	set.Func("selector", "count only the pods and workloads with these `labels`, such as team=ml; also -l", selectorFlag(&f.selector))
-	set.Func("node-selector", "count in the pools only the nodes with these `labels`, such as type!=virtual-kubelet", selectorFlag(&f.nodeSelector))
+	set.Func("node-selector", "count in the pools only the nodes with these `labels`, such as zone=a (default: all but type=virtual-kubelet)", selectorFlag(&f.nodeSelector))
 	set.BoolVar(&f.skipDaemonSets, "skip-daemonsets", false, "do not count the pods of DaemonSets; like all pods that are left out, they still use their nodes")
 	set.StringVar(&f.queueLabel, "queue-label", "", "the `label` that names a pod's queue; a pod without it is in the queue of its namespace")
 	set.StringVar(&f.poolLabel, "pool-label", corev1.LabelInstanceTypeStable, "the `label` that names a node's pool; empty for a single pool")

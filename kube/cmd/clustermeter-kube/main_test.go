@@ -171,6 +171,14 @@ func TestNodeSelector(t *testing.T) {
 	testutil.WantEqual(t, []float64{float64(len(pools)), pools[0].Capacity[cpu]}, []float64{1, 8})
 }
 
+func TestVirtualNodesAreLeftOutUnlessSelected(t *testing.T) {
+	virtual := newNode("b", "p", "cpu=10000")
+	virtual.Labels["type"] = "virtual-kubelet"
+	serve(t, objects{nodes: these(newNode("a", "p", "cpu=8"), virtual)})
+	testutil.WantEqual(t, readJSON(t).Pools[0].Capacity[cpu], 8)
+	testutil.WantEqual(t, readJSON(t, "-node-selector=").Pools[0].Capacity[cpu], 10008)
+}
+
 func TestAPodLevelResizeCountsTheLargerSize(t *testing.T) {
 	pod := newPod("ml", "a", "n", "")
 	pod.Spec.Resources, pod.Status.Resources = &corev1.ResourceRequirements{Requests: list("cpu=2")}, &corev1.ResourceRequirements{Requests: list("cpu=8")}

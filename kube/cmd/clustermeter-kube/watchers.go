@@ -75,7 +75,7 @@ func (c *cluster) watchKueue() (*kueue.Watcher, error) {
 		options = append(options, kueue.WithProjectLabel(c.projectLabel))
 	}
 	registry := c.run.Registry
-	if c.watching() && !c.kueue { // Kueue is read only for the page, and is not exported
+	if c.watching() && !c.kueue { // Kueue is read for the pods' outcomes and the web page, but not exported
 		registry = instrument.NewRegistry(instrument.WithMeterProvider(noop.NewMeterProvider()), instrument.WithSeriesLimit(math.MaxInt32))
 	}
 	return kueue.Watch(registry, kueue.Informers{
