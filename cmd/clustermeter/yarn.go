@@ -117,7 +117,7 @@ func (y *yarnSource) Configure(r *command.Run) (err error) {
 func (y *yarnSource) recordName(r *command.Run, subCluster string) string {
 	if r.RecordName != "" && len(y.subClusters) > 1 {
 		return r.RecordName + "/" + subCluster
-	} else if len(y.subClusters) == 1 && !named.MatchString(r.Args[0]) {
+	} else if len(y.subClusters) == 1 && !namedSource.MatchString(r.Args[0]) {
 		subCluster = "yarn"
 	}
 	return cmp.Or(r.RecordName, subCluster)
