@@ -93,8 +93,8 @@ func TestUsageIsKeptAndReported(t *testing.T) {
 	testutil.WantEqual(t, len(testutil.Must(os.ReadDir("."))), 1)
 	testutil.WantEqual(t, reportUsage(t, store, "--month=2000-01", "-zone", "Asia/Tokyo", "-by", "Cluster, project", "-by", "day", "-price", "gpu=2", "-o", "csv"),
 		"0 cluster,project,day,resource,hours,lost_hours,measured_hours,busy_hours,cost\neast,dragons,2000-01-01,gpu,6.1,0,0,0,12.2\n|"+
-			"farm: east was not watched from 2000-01-01 09:01:00 JST to 2000-02-01 00:00:00 JST (734h59m0s), so jobs that ended then may be missing or short\n"+
-			"farm: east was not watched from 2000-01-01 00:00:00 JST to 2000-01-01 09:00:00 JST (9h0m0s), so jobs that ended then may be missing or short\n")
+			"farm: east was not watched from 2000-01-01 09:01:00 JST to 2000-02-01 00:00:00 JST (734h59m0s), so jobs that ran then may be missing or short\n"+
+			"farm: east was not watched from 2000-01-01 00:00:00 JST to 2000-01-01 09:00:00 JST (9h0m0s), so jobs that ran then may be missing or short\n")
 	wantMatch(t, reportUsage(t, "-month", "1999-12", store), `(?s)^0 From 1999-12-01 .*\ngpu +6\.0000 .*\nNote: east was not watched[^|]*\|$`)
 	wantMatch(t, reportUsage(t, "-month", "1999-12", "-json", store), `(?s)^0 \{.*"hours": 6,.*"gaps": [^|]*\|$`)
 	wantMatch(t, reportUsage(t, "-h"), `(?s)^0 Usage: farm usage .*-price \[POOL:\]`)

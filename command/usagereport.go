@@ -30,7 +30,7 @@ Flags, with one dash or two:
 `
 
 // usageFlags returns the flags of the sub-command, which give their values to usage.ParseQuery.
-func usageFlags(values url.Values, format *string) *flag.FlagSet {
+func usageFlags(values url.Values, format *string, isJSON *bool) *flag.FlagSet {
 	set := flag.NewFlagSet("usage", flag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	for name, help := range map[string]string{
@@ -51,16 +51,19 @@ func usageFlags(values url.Values, format *string) *flag.FlagSet {
 		})
 	}
 	set.StringVar(format, "o", "table", "the `format`: table, csv or json")
-	set.StringVar(format, "output", "table", "the same as -o")
-	set.BoolFunc("json", "the same as -o json", func(string) error { return set.Set("o", "json") })
+	set.StringVar(format, "output", "table", "the `format`, as for -o")
+	set.BoolVar(isJSON, "json", false, "the same as -o json")
 	return set
 }
 
 // ReportUsage is the whole sub-command usage. It returns the exit status.
 func (c Console) ReportUsage(ctx context.Context, calledAs string, args []string) int {
-	values, format := url.Values{}, ""
-	set := usageFlags(values, &format)
+	values, format, isJSON := url.Values{}, "", false
+	set := usageFlags(values, &format, &isJSON)
 	stores, err := parseAnywhere(set, args)
+	if isJSON {
+		format = "json"
+	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		var help strings.Builder

@@ -1,3 +1,5 @@
+//go:build unix
+
 package usage_test
 
 import (
@@ -6,18 +8,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/journal"
 	"github.com/clustermeter/clustermeter/internal/testutil"
-	"github.com/clustermeter/clustermeter/usage"
 )
 
-var (
-	runsInAMonth = flag.Int("runs", 1_000_000, "the runs of a month, in the benchmarks")
-	months       = flag.Int("months", 12, "the months in the larger store of BenchmarkRecord")
-)
+var runsInAMonth = flag.Int("runs", 1_000_000, "the runs of a month, in BenchmarkRecord")
 
 const month = 31 * 24 * 3600
 
@@ -35,12 +35,12 @@ func pod(i int, placed int64) (string, job) {
 	}
 }
 
-// fill records some months, in which each run is reported as it begins and as it ends. One
+// fill records a month, in which each run is reported as it begins and as it ends. One
 // run in a hundred lasts up to 10 days, and the others up to 2 hours.
-func fill(p *process, from, to int) {
+func fill(p *process) {
 	const tick = 600
 	ending, perTick := map[int64][]int{}, *runsInAMonth*tick/month+1
-	for now := int64(from * month / tick * tick); now < int64(to*month) || len(ending) > 0; now += tick {
+	for now := int64(0); now < month || len(ending) > 0; now += tick {
 		p.at(now)
 		for _, i := range ending[now] {
 			id, j := pod(i, int64(i/perTick*tick))
@@ -49,7 +49,7 @@ func fill(p *process, from, to int) {
 			p.JobForgotten(id, "lost")
 		}
 		delete(ending, now)
-		for i := int(now/tick) * perTick; i < int(now/tick+1)*perTick && now < int64(to*month); i++ {
+		for i := int(now/tick) * perTick; i < int(now/tick+1)*perTick && now < month; i++ {
 			p.JobObserved(pod(i, now))
 			ticks := int64(1 + i%12)
 			if i%101 == 0 {
@@ -57,7 +57,7 @@ func fill(p *process, from, to int) {
 			}
 			ending[now+ticks*tick] = append(ending[now+ticks*tick], i)
 		}
-		if now/tick%int64(1+4000/perTick) == 0 { // a batch, as when changes come faster than they are written
+		if journal.Of(p.recorder).Len() > journal.BatchSize-4*perTick { // whole batches, as when changes come faster than they are written
 			p.flush()
 		}
 	}
@@ -66,66 +66,73 @@ func fill(p *process, from, to int) {
 
 // benchRecord has the settings of the commands.
 func benchRecord(b *testing.B) *record {
-	if *postgresURL != "" {
-		return newRecord(b)
-	}
-	return recordIn(b, openSQLite(b, filepath.Join(b.TempDir(), "usage.db")+"?_pragma=cache_size(-32768)&_pragma=temp_store(memory)"))
+	db := openSQLite(b, filepath.Join(b.TempDir(), "usage.db")+"?_pragma=cache_size(-32768)&_pragma=temp_store(memory)")
+	db.SetMaxOpenConns(1) // total_changes and temporary tables are those of one connection
+	return recordIn(b, db)
 }
 
-func (r *record) bytes() float64 {
-	if *postgresURL != "" {
-		return number(r.t, r.db, "SELECT pg_total_relation_size('clustermeter_spans')")
-	}
-	return number(r.t, r.db, "PRAGMA page_count") * number(r.t, r.db, "PRAGMA page_size")
+func cpuSeconds(b *testing.B) float64 {
+	var used syscall.Rusage
+	testutil.WantEqual(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used), nil)
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
 }
 
-// BenchmarkRecord writes a month and reports it, and again once the store has grown to a year.
-// Run it with -benchtime 1x.
+// measure runs a benchmark that also reports its CPU time.
+func measure(b *testing.B, name string, f func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		before := cpuSeconds(b)
+		for b.Loop() {
+			f(b)
+		}
+		b.ReportMetric((cpuSeconds(b)-before)/float64(b.N), "cpu-s/op")
+	})
+}
+
+// BenchmarkRecord writes a month and reports it, and again in a store with a year.
 func BenchmarkRecord(b *testing.B) {
-	r, from := benchRecord(b), 0
-	for _, to := range []int{1, *months} {
-		b.Run(fmt.Sprintf("write/%d-months", to), func(b *testing.B) {
-			if b.N > 1 || from >= to {
-				b.Skip("it runs once")
-			}
-			p := r.start(int64(from * month / 600 * 600))
-			fill(p, from, to)
-			p.stop()
-			b.ReportMetric(float64((to-from)**runsInAMonth)/b.Elapsed().Seconds(), "runs/s")
-			b.ReportMetric(r.bytes()/float64(to**runsInAMonth), "B/run")
-			from = to
-		})
+	var r *record
+	measure(b, "write", func(*testing.B) {
+		r = benchRecord(b)
+		p := r.start(0)
+		fill(p)
+		p.stop()
+	})
+	fmt.Printf("a run takes %.0f bytes\n", number(b, r.db, "PRAGMA page_count")*number(b, r.db, "PRAGMA page_size")/float64(*runsInAMonth))
+	reports := func(store string) {
 		for _, by := range []string{"user", "day"} {
-			b.Run(fmt.Sprintf("report-by-%s/%d-months", by, to), func(b *testing.B) {
-				for b.Loop() {
-					r.report(int64(to/2*month), int64((to/2+1)*month), by)
-				}
-			})
+			measure(b, "by-"+by+"-of-"+store, func(*testing.B) { r.report(0, month, by) })
 		}
 	}
+	reports("month")
+
+	// The other months are copies, made without the index that only writers use.
+	exec(b, r.db, "DROP INDEX clustermeter_spans_by_job; CREATE TEMP TABLE original AS SELECT * FROM clustermeter_spans")
+	for _, months := range []int{-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5} {
+		exec(b, r.db, fmt.Sprintf(`INSERT INTO clustermeter_spans
+			SELECT (bin >> 24 << 24) + (began + %[1]d) / (86400000 << 2 * (bin >> 24)), account, began + %[1]d, job, ended + %[1]d,
+			cpu, memory, disk, custom, seen_after, ending, writer, other_writer, host_sum, job_id, job_name FROM original`, months*month*1000))
+	}
+	reports("year")
 }
 
-// BenchmarkUnchangedJobs measures one write while 150,000 jobs run.
+// BenchmarkUnchangedJobs has 150,000 running jobs.
 func BenchmarkUnchangedJobs(b *testing.B) {
 	r, now := benchRecord(b), int64(0)
-	r.db.SetMaxOpenConns(1) // total_changes counts for one connection
 	p := r.start(now)
 	for i := range 150_000 {
 		p.JobObserved(pod(i, 0))
 	}
 	p.flush()
-	const changes = "SELECT total_changes()"
-	before := number(b, r.db, changes)
-	b.Run("write", func(b *testing.B) {
-		for b.Loop() {
-			now += 5
-			p.at(now).flush()
-		}
-		b.ReportMetric((number(b, r.db, changes)-before)/float64(b.N), "rows/op")
+	write := func(b *testing.B) {
+		before := number(b, r.db, "SELECT total_changes()")
+		now += 3600
+		p.at(now).flush()
+		b.Logf("%v rows written", number(b, r.db, "SELECT total_changes()")-before)
+	}
+	measure(b, "write", write)
+	measure(b, "hourly-comparison", func(b *testing.B) {
+		p.recorder.RestateNow()
+		write(b)
 	})
-	b.Run("report", func(b *testing.B) {
-		for b.Loop() {
-			testutil.Must(r.Report(b.Context(), usage.Query{From: epoch, To: epoch.Add(month * time.Second), By: []string{"user"}}))
-		}
-	})
+	measure(b, "by-user", func(*testing.B) { r.report(0, month, "user") })
 }

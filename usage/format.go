@@ -39,7 +39,7 @@ func (r *Report) Warnings() (all []string) {
 	const most = 20
 	longest := slices.SortedStableFunc(slices.Values(r.Gaps), func(a, b Gap) int { return cmp.Compare(b.To.Sub(b.From), a.To.Sub(a.From)) })
 	for _, gap := range longest[:min(len(longest), most)] {
-		all = append(all, fmt.Sprintf("%s was not watched from %s to %s (%v), so jobs that ended then may be missing or short",
+		all = append(all, fmt.Sprintf("%s was not watched from %s to %s (%v), so jobs that ran then may be missing or short",
 			gap.Cluster, gap.From.Format(timeLayout), gap.To.Format(timeLayout), gap.To.Sub(gap.From).Round(time.Second)))
 	}
 	if len(longest) > most {

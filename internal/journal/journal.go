@@ -13,8 +13,9 @@ const (
 	// Limit is the most entries that wait in memory.
 	Limit = 200_000
 
-	// BatchSize is the most entries in one Batch.
-	BatchSize = 10_000
+	// BatchSize is the most entries in one Batch. A transaction rewrites much of the index
+	// of jobs however few entries it has, so a backlog is written sooner in large batches.
+	BatchSize = 25_000
 
 	// Hour is an hour in milliseconds. A host's sum is kept by the hour.
 	Hour = int64(time.Hour / time.Millisecond)

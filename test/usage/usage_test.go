@@ -74,9 +74,9 @@ type watcher struct {
 	address, store string
 }
 
-func (c *cluster) watch(name, store string) watcher {
+func (c *cluster) watch(name, store string, env ...string) watcher {
 	address := testutil.FreeAddress()
-	p := peer.Start(c.t, "clustermeter", nil, "yarn", "-watch=200ms", "-timeout=1m", "-listen", address, "-usage", store, "-cluster", name, c.url)
+	p := peer.Start(c.t, "clustermeter", env, "yarn", "-watch=500ms", "-timeout=1m", "-listen", address, "-usage", store, "-cluster="+name, c.url)
 	return watcher{p, c, address, store}
 }
 
@@ -153,7 +153,7 @@ func TestAFleetSharesAServerThatIsAwayAtTimes(t *testing.T) {
 	watchers[2].awaitHours("east", 4)
 }
 
-// It runs again in a mount namespace of its own, in which a small file system can be filled.
+// The test runs itself again in a mount namespace of its own, in which a small file system can be filled.
 func TestAFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
 	const variable = "CLUSTERMETER_TEST_MOUNT_POINT"
@@ -172,26 +172,28 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		return
 	}
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"); err != nil {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=8m"); err != nil {
 		t.Fatal(err)
 	}
-	c := newCluster(t)
-	w := c.watch("prod", filepath.Join(dir, "usage.db"))
-	w.awaitHours("prod", 1)
+	c, temporary := newCluster(t), t.TempDir()
+	untouched := testutil.Must(os.Stat(temporary)).ModTime()
+	w := c.watch("", filepath.Join(dir, "usage.db"), "SQLITE_TMPDIR="+temporary)
+	w.awaitHours("yarn", 1)
 
 	filler := filepath.Join(dir, "filler")
 	peer.Eventually(t, peer.Patience, "a full disk", func() bool { // a write of the command's may free some room again
-		_ = os.WriteFile(filler, make([]byte, 5<<20), 0o600) // it fails when the disk is full
+		_ = os.WriteFile(filler, make([]byte, 9<<20), 0o600) // it fails when the disk is full
 		_, err := os.Stat(w.store + "-journal")
 		return err != nil
 	})
-	c.finishUnlisted(500)
+	c.finishUnlisted(3000)
 	w.awaitUp(0)
 	wantLogged(t, w.Output(), "disk is full")
-	w.awaitHours("prod", 1)
+	w.awaitHours("yarn", 1)
 
 	testutil.WantEqual(t, os.Remove(filler), nil)
-	w.awaitHours("prod", 501)
+	w.awaitHours("yarn", 3001)
 	w.awaitUp(1)
 	testutil.WantEqual(t, w.Stop(syscall.SIGTERM), 0)
+	testutil.WantEqual(t, testutil.Must(os.Stat(temporary)).ModTime(), untouched) // a container may have no folder for temporary files
 }
