@@ -20,16 +20,17 @@ const (
 )
 
 // A Client runs the commands squeue, scontrol, sacct and sacctmgr from the PATH, one at a
-// time. It gives them no text of a user's, and of the environment only what says how to
-// reach the cluster, such as SLURM_CONF.
+// time. Their arguments hold no user's text, and they inherit only the variables that say
+// how to reach the cluster, such as SLURM_CONF.
 type Client struct {
 	timeout time.Duration
 
-	mu             sync.Mutex // guards the fields below, and is held for a whole Read
-	reads          int
-	config         *config   // nil if it is due
-	hasLimits      bool      // they are not due
-	from, goodFrom time.Time // where sacct's next window begins; since when no Read has failed
+	mu        sync.Mutex // guards the fields below, and is held for a whole Read
+	reads     int
+	config    *config   // nil if it has to be read again
+	hasLimits bool      // false if they have to be read again
+	from      time.Time // where sacct's next window begins
+	upSince   time.Time // since when sacct has answered each Read
 }
 
 // A ClientOption configures a [Client].
@@ -53,11 +54,12 @@ type Reading struct {
 	config  *config
 	nodes   *inventory
 	jobs    *listing // squeue's
-	endings *listing // sacct's, of the runs that ended from the time from on
+	endings *listing // sacct's
 	limits  *limits  // also nil if they were not due
 
-	hasLimits      bool  // they have been read, and were not due again or were read again
-	from, listedAt int64 // listedAt is just before squeue ran
+	hasLimits bool  // the limits are current, from this Read or an earlier one
+	from      int64 // where sacct's window began
+	listedAt  int64 // just before squeue ran
 }
 
 // Parts says which of the parts "nodes", "jobs" and, where the cluster has a
@@ -81,7 +83,7 @@ func (e timeoutError) Error() string {
 }
 
 // Read asks slurmctld for its partitions, nodes and jobs, and slurmdbd for the runs that
-// have lately ended. The first call, and then each tenth, also reads the configuration and the limits.
+// have lately ended. The first call, and then every tenth, also reads the configuration and the limits.
 // It stops at the first command that fails, and returns what it has. Calls wait for each other.
 //
 // A command may print 2 million lines, 1 GiB in all and 1 MiB in a line.
@@ -92,7 +94,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	defer cancel()
 
 	now := time.Now()
-	c.from = latestOf(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
+	c.from = laterOf(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
 	r := Reading{from: c.from.Unix(), config: c.config}
 	if c.reads++; c.reads%settingsEvery == 1 {
 		c.config, c.hasLimits = nil, false
@@ -100,10 +102,10 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	err := c.read(ctx, &r)
 
 	// After an outage slurmctld sends slurmdbd its backlog, so the window keeps its start for a while.
-	if c.goodFrom = cmp.Or(c.goodFrom, now); r.endings == nil {
-		c.goodFrom = time.Time{}
-	} else if now.Sub(c.goodFrom) >= overlap {
-		c.from = latestOf(c.from, now.Add(-overlap))
+	if c.upSince = cmp.Or(c.upSince, now); r.endings == nil {
+		c.upSince = time.Time{}
+	} else if now.Sub(c.upSince) >= overlap {
+		c.from = laterOf(c.from, now.Add(-overlap))
 	}
 	return r, err
 }
@@ -144,7 +146,7 @@ func (c *Client) ClusterName(ctx context.Context) (string, error) {
 	return config.cluster, nil
 }
 
-func latestOf(a, b time.Time) time.Time {
+func laterOf(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -62,11 +62,11 @@ func TestOnlyTheWayToTheClusterIsInherited(t *testing.T) {
 func TestAFaultyCommandLeavesTheFigures(t *testing.T) {
 	for _, c := range []struct{ name, shell, want, down string }{
 		{"squeue", "echo 'Unable to contact slurm controller' >&2; exit 1", "squeue: exit status 1: Unable to contact slurm controller", "accounting jobs"},
-		{"squeue", `head -c 20 "$dir/squeue.txt"; exit 1`, "squeue: unexpected output", "accounting jobs"},
-		{"squeue", `cat "$dir/squeue.txt"; exit 3`, "squeue: exit status 3", "accounting jobs"},
-		{"squeue", `sed 's/|9466848../|2000-01-01T00:00:01/' "$dir/squeue.txt"; exit`, "squeue: unexpected output", "accounting jobs"},
+		{"squeue", `output | head -c 20; exit 1`, "squeue: unexpected output", "accounting jobs"},
+		{"squeue", `output; exit 3`, "squeue: exit status 3", "accounting jobs"},
+		{"squeue", `output | sed 's/9466848../2000-01-01T00:00:01/'; exit`, "squeue: unexpected output", "accounting jobs"},
 		{"squeue", "exec yes", `squeue: unexpected output "y"`, "accounting jobs"},
-		{"squeue", `cat "$dir/squeue.txt"; exec yes ""`, "squeue: the output is too long", "accounting jobs"},
+		{"squeue", `output; exec yes ""`, "squeue: the output is too long", "accounting jobs"},
 		{"squeue", "exec cat /dev/zero", "a line has over 1 MiB", "accounting jobs"},
 		{"scontrol-node", "echo Welcome; exit", `scontrol: unexpected output "Welcome"`, "accounting jobs nodes"},
 		{"sacct", "head -c 99999 /dev/zero | tr '\\0' x >&2; exit 1", "slurmdbd could not be read: sacct: exit status 1: xxx", "accounting"},

@@ -15,7 +15,7 @@ const (
 	// One sacct asks for a window of history. A window that has too much is halved.
 	longestWindow, shortestWindow = 6 * time.Hour, time.Minute
 
-	// reviewEvery is how often the latest history is read again, for what the polls have missed.
+	// reviewEvery is how often the latest history is read again, for runs that the polls have missed.
 	reviewEvery = 10 * time.Minute
 )
 
@@ -30,10 +30,10 @@ type Importer struct {
 	from, until time.Time // the history that is yet to be read
 	nextFrom    time.Time // where the next review begins
 	lastReview  time.Time
-	window      time.Duration // of the next sacct
+	window      time.Duration // the length of the next window
 }
 
-// A Record takes past runs. A [*usage.Recorder] is one.
+// A Record takes past runs, as a [*usage.Recorder] does.
 type Record interface {
 	Import(ctx context.Context, runs []usage.Run, from, to time.Time) error
 }
@@ -49,8 +49,8 @@ func NewImporter(client *Client, record Record, since time.Time) *Importer {
 }
 
 // Import writes the runs of a Reading, and then the history that is due, the latest first.
-// The first call may take minutes, so do not make it where it holds up the next Read. A call may
-// be left out, and after an error the next one goes on. Without a Reading from sacct it does nothing.
+// The first call may take minutes, so make the calls beside the polls. Readings may be skipped.
+// After an error the next call resumes. Import does nothing with a Reading in which sacct failed.
 func (im *Importer) Import(ctx context.Context, reading Reading) error {
 	if reading.endings == nil {
 		return nil
@@ -67,10 +67,10 @@ func (im *Importer) Import(ctx context.Context, reading Reading) error {
 	}
 	im.latest = latest
 
-	// Each time is read twice, since after an outage slurmdbd answers before it has its backlog.
+	// Each period is read twice, since after an outage slurmdbd answers before it has its backlog.
 	if now := time.Now().Truncate(time.Second); !im.until.After(im.from) && now.Sub(im.lastReview) >= reviewEvery {
 		im.from, im.until = im.nextFrom, now
-		im.nextFrom, im.lastReview = cmp.Or(im.lastReview, latestOf(im.from, now.Add(-overlap))), now
+		im.nextFrom, im.lastReview = cmp.Or(im.lastReview, laterOf(im.from, now.Add(-overlap))), now
 	}
 	for im.until.After(im.from) {
 		if err := im.importWindow(ctx, reading.nodes); err != nil {
@@ -81,7 +81,7 @@ func (im *Importer) Import(ctx context.Context, reading Reading) error {
 }
 
 func (im *Importer) importWindow(ctx context.Context, nodes *inventory) error {
-	from := latestOf(im.from, im.until.Add(-im.window))
+	from := laterOf(im.from, im.until.Add(-im.window))
 	limited, cancel := im.client.withTimeout(ctx)
 	defer cancel()
 	endings, err := readEndings(limited, from.Unix(), im.until.Unix())
@@ -98,25 +98,25 @@ func (im *Importer) importWindow(ctx context.Context, nodes *inventory) error {
 	return nil
 }
 
-// runsOf returns what some of sacct's rows held, and when.
+// runsOf converts rows of sacct to the runs of a usage record.
 func runsOf(rows []*row, nodes *inventory) []usage.Run {
 	p, runs := placer{inventory: nodes}, make([]usage.Run, 0, len(rows))
 	for _, r := range rows {
-		from := max(r.start, r.submit) // the row after a resize has that time as its submit, and may keep the job's start
+		from := max(r.start, r.submit) // the row after a resize is submitted at the resize, and may keep the job's start
 		if !r.wasPlaced() || r.end < from {
 			continue
 		}
 		run := usage.Run{
 			Job: r.id, Name: r.id, Queue: r.queue(), User: r.user, Priority: r.qos, Project: r.account,
-			Placements: slices.Clone(p.placements(r, false)), From: moment(from),
+			Placements: slices.Clone(p.placements(r, false)), From: unixTime(from),
 		}
 		if r.suspended > 0 { // sacct says for how long, and not when
-			run.To = moment(max(r.end-int64(r.suspended), from))
+			run.To = unixTime(max(r.end-int64(r.suspended), from))
 			runs = append(runs, run)
 			run.From, run.Placements = run.To, slices.Clone(run.Placements)
 			withoutCPUs(run.Placements)
 		}
-		run.To, run.Requeued = moment(r.end), requeueReasons[r.state] != ""
+		run.To, run.Requeued = unixTime(r.end), requeueReasons[r.state] != ""
 		if r.state != resizing {
 			run.Outcome = cmp.Or(terminalStates[r.state], requeued)
 		}

@@ -117,7 +117,7 @@ func sample(t *testing.T, name string, order ...any) (lines []string) {
 			}
 			moved = append(moved, fmt.Sprint(field))
 		}
-		lines = append(lines, strings.Join(moved, "|"))
+		lines = append(lines, strings.Join(moved, "\t"))
 	}
 	return lines
 }

@@ -339,11 +339,13 @@ func TestStatesAndReasons(t *testing.T) {
 	})
 }
 
-func TestFreeTextOfOneJobHidesNoOther(t *testing.T) {
+func TestFreeTextNeitherHidesNorAddsAJob(t *testing.T) {
 	onSite(t, func(s *site) {
-		odd := job{ID: "1", State: "PENDING", Submit: 1, Account: "a|b\nc", Reason: "Priority"}
+		const likeARow = "2|RUNNING|1|1|1|1|cpu=9|a1|2|0|1|N/A|gpu|bob|normal|cv"
+		odd := job{ID: "1", State: "PENDING", Submit: 1, Account: "a|b\n" + likeARow, Reason: "Priority"}
 		s.listAt(10, odd, seven)
 		s.WantAll(figures{"job.active": 2})
+		testutil.WantEqual(t, s.job("1").Project, "a|b")
 		s.wantNotes("not jobs")
 	})
 }

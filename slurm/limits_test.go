@@ -45,7 +45,7 @@ func TestLimitsAreQuotasWithTheirUse(t *testing.T) {
 	})
 }
 
-func TestALimitWhoseUseCannotBeToldIsLeftOut(t *testing.T) {
+func TestALimitWhoseUseIsUnknownIsLeftOut(t *testing.T) {
 	shared := func(name string) string { return strings.Replace(slurmtest.Partition(name, "UP"), "N/A", "shared", 1) }
 	onNewSite(t, func(s *site) {
 		s.Print("sacctmgr-qos", "shared||gres/gpu=4|")

@@ -18,7 +18,7 @@ import (
 type inventory struct {
 	partitions map[string]*partition
 	nodes      map[string]*node
-	pools      map[string][]string // the types of GPU in each
+	pools      map[string][]string // the types of GPU in each pool
 }
 
 type partition struct {
@@ -32,7 +32,7 @@ type node struct {
 	partitions []string
 }
 
-// The pools of the nodes that have no GPU, and of those whose GPUs have no type.
+// The pools of the nodes that have no GPU, and of the nodes whose GPUs have no type.
 const cpuPool, untypedPool = "cpu", "gpu"
 
 // stateUnknown is the reason of a node that has not reported since slurmctld started.
@@ -40,11 +40,11 @@ const stateUnknown = "state_unknown"
 
 func readInventory(ctx context.Context) (*inventory, error) {
 	in := &inventory{map[string]*partition{}, map[string]*node{}, map[string][]string{}}
-	err := readRecords(ctx, "partition", "PartitionName", func(name string, r record) {
+	err := readPairs(ctx, "partition", "PartitionName", func(name string, r pairs) {
 		in.partitions[name] = &partition{state: r.value("State"), qos: r.value("QoS")}
 	})
 	if err == nil {
-		err = readRecords(ctx, "node", "NodeName", in.addNode)
+		err = readPairs(ctx, "node", "NodeName", in.addNode)
 	}
 	if err != nil {
 		return nil, err
@@ -52,27 +52,27 @@ func readInventory(ctx context.Context) (*inventory, error) {
 	return in, nil
 }
 
-// A record is a line of KEY=VALUE pairs from scontrol, after a space.
-type record string
+// pairs is a line of KEY=VALUE pairs from scontrol, with a space before each pair.
+type pairs string
 
-// value returns the first value of a key, since free text such as a reason comes last and may hold others.
-func (r record) value(key string) string {
+// value returns the first value of a key, since free text such as a reason comes last and may repeat the key.
+func (r pairs) value(key string) string {
 	_, rest, _ := strings.Cut(string(r), " "+key+"=")
 	value, _, _ := strings.Cut(rest, " ")
 	return strings.Clone(orEmpty(value))
 }
 
-func (r record) amount(key string, unit float64) int64 {
+func (r pairs) amount(key string, unit float64) int64 {
 	n, _ := amount(r.value(key), unit)
 	return n
 }
 
-// readRecords passes over the lines that continue a record's free text.
-func readRecords(ctx context.Context, kind, nameKey string, take func(name string, r record)) error {
+// readPairs gives take each node or partition. It skips the lines that continue free text.
+func readPairs(ctx context.Context, kind, nameKey string, take func(name string, r pairs)) error {
 	hasBegun := false
 	return run(ctx, "scontrol --local -a -d -o show "+kind, func(line []byte) error {
 		if bytes.HasPrefix(line, []byte(nameKey+"=")) {
-			r := " " + record(line)
+			r := " " + pairs(line)
 			take(r.value(nameKey), r)
 		} else if !hasBegun && string(line) != "No "+kind+"s in the system" {
 			return unexpected(line)
@@ -82,7 +82,7 @@ func readRecords(ctx context.Context, kind, nameKey string, take func(name strin
 	})
 }
 
-func (in *inventory) addNode(name string, r record) {
+func (in *inventory) addNode(name string, r pairs) {
 	state := strings.Split(strings.TrimSpace(strings.ReplaceAll(r.value("State"), "*", "+NOT_RESPONDING")), "+")
 	if state[0] == "FUTURE" || in.nodes[name] != nil {
 		return
@@ -118,7 +118,7 @@ func (in *inventory) addNode(name string, r record) {
 // nodeReason matches an operator's words, up to the "[USER@TIME]" that Slurm adds.
 var nodeReason = regexp.MustCompile(` Reason=(.{1,100}?)(?: \[[^ \]]*@\d+\]| Comment=| Extra=|$)`)
 
-// poolFor returns the pool of a node with some GPUs: their types, joined by "+".
+// poolFor adds and returns the pool of a node: the types of its GPUs, joined by "+".
 func (in *inventory) poolFor(has *tres) string {
 	var types []string
 	for gpuType := range has.gpusByType {
@@ -130,7 +130,7 @@ func (in *inventory) poolFor(has *tres) string {
 	return pool
 }
 
-// nodeFaults has the states and flags with which a node takes no new job. The first that applies is its reason.
+// nodeFaults has the states and flags with which a node takes no new job. The first match gives its reason.
 var nodeFaults = [][2]string{
 	{"DOWN", "down"}, {"ERROR", "error"}, {"INVALID_REG", "invalid_registration"}, {"FAIL", "failing"}, {"DRAIN", "drained"},
 	{"NOT_RESPONDING", "not_responding"}, {"MAINTENANCE", "maintenance"}, {"RESERVED", "reserved"}, {"BLOCKED", "blocked"},
@@ -151,7 +151,7 @@ func nodeFault(state []string) string {
 	return ""
 }
 
-// partitionFault says why a new job cannot reach a node by partitions in these states.
+// partitionFault says why a new job cannot reach a node whose partitions are in these states.
 func partitionFault(states []string) string {
 	switch {
 	case len(states) == 0:

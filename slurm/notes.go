@@ -15,7 +15,7 @@ func (r *Recorder) Notes() (notes []string) {
 	return notes
 }
 
-// hides reports whether slurmctld's PrivateData hides a kind of thing from this process.
+// hides reports whether slurmctld's PrivateData hides "jobs", "nodes" or "partitions" from this process.
 func (r *Recorder) hides(kind string) bool {
 	return slices.Contains(r.config.private, kind) && (r.limits == nil || !r.limits.isOperator)
 }
@@ -37,16 +37,16 @@ func (r *Recorder) notesOn(reading *Reading, lacksLimits bool) (notes []string) 
 		"as is a job that slurmctld forgets between two polls")
 	note(hasGPUs && !r.config.tracks(gpu), "gres/gpu is not in AccountingStorageTRES, so the GPUs that jobs hold, ask for and have used are missing, "+
 		"and only nodes show their GPUs; add it in slurm.conf, which needs a slurmdbd")
-	note(r.hides("jobs"), "PrivateData hides other users' jobs, so those are missing, and limits are left out"+advice)
+	note(r.hides("jobs"), "PrivateData hides other users' jobs, so their jobs are missing, and limits are left out"+advice)
 	note(r.hides("nodes") || r.hides("partitions"), "PrivateData hides nodes or partitions, so what is free may be missing"+advice)
 	if l := r.limits; l != nil && !l.isOperator {
 		note(len(l.private) > 0, "PrivateData in slurmdbd.conf hides "+strings.Join(l.private, ", ")+", so other users' history or limits are missing"+advice)
 	}
 	note(len(r.quotas) > 0 && !r.config.enforcesLimits, "AccountingStorageEnforce lacks limits, so Slurm does not enforce the quotas that are shown")
-	note(lacksLimits, "the use of some limits cannot be told, so they are left out: those of a QOS that several partitions share, "+
-		"and those on a type of GPU that shares nodes with another")
+	note(lacksLimits, "the use of some limits is unknown, so they are left out: limits of a QOS that several partitions share, "+
+		"and limits on a type of GPU that shares nodes with another")
 	note(slices.ContainsFunc(pools, migProfile.MatchString), "Slurm counts each MIG slice as one GPU, so these figures do too; a pool's name says whether it has slices")
 	note(reading.jobs.unreadable > 0 || reading.endings != nil && reading.endings.unreadable > 0,
-		"some lines of squeue or sacct are not jobs, so they were passed over; a job's account or reason may hold a line break")
+		"some lines of squeue or sacct are not jobs, so they were skipped; a job's account or reason may hold a line break")
 	return notes
 }

@@ -34,6 +34,7 @@ func (p *placer) awaitedPool(job *row) (only string) {
 	return only
 }
 
+// suits reports whether a pool has the types of GPU that a job asks for.
 func (in *inventory) suits(pool string, asked *tres) bool {
 	for gpuType := range asked.gpusByType {
 		if !slices.Contains(in.pools[pool], gpuType) {
@@ -43,7 +44,7 @@ func (in *inventory) suits(pool string, asked *tres) bool {
 	return asked.Custom[gpu] == 0 || pool != cpuPool
 }
 
-// poolOf returns the pool of a node. That of a node that is gone is the type of a job's GPUs, if it has just one.
+// poolOf returns the pool of a node. For a node that is gone it returns the type of the job's GPUs, if they have one type.
 func (p *placer) poolOf(host string, held *tres) string {
 	if n := p.nodes[host]; n != nil {
 		return n.Pool
@@ -57,7 +58,7 @@ func (p *placer) poolOf(host string, held *tres) string {
 // resources follows for each of its nodes: Slurm does not list a job's share of a node.
 func (p *placer) placements(job *row, namesNodes bool) []scheduler.Placement {
 	p.hosts, p.parts = appendHosts(p.hosts[:0], job.nodes), p.parts[:0]
-	nodes := make([]int64, 0, 4) // in the pool of each part
+	nodes := make([]int64, 0, 4) // how many are in the pool of each part
 	for _, host := range p.hosts {
 		pool := p.poolOf(host, job.tres)
 		i := slices.IndexFunc(p.parts, func(part scheduler.Placement) bool { return part.Pool == pool })
@@ -80,13 +81,13 @@ func (p *placer) placements(job *row, namesNodes bool) []scheduler.Placement {
 }
 
 // divide shares what a job holds among its parts. GPUs go by their types where Slurm
-// tracks those, and all else by the number of nodes. The parts add up to the whole.
+// tracks those, and the rest by the number of nodes. The parts add up to the whole.
 func (p *placer) divide(held *tres, nodes []int64) {
 	share := func(total int64, isEligible func(pool string) bool, give func(*instrument.Resources, int64)) {
 		weights, sum := slices.Clone(nodes), int64(0)
-		anyIs := slices.ContainsFunc(p.parts, func(part scheduler.Placement) bool { return isEligible(part.Pool) })
+		hasEligible := slices.ContainsFunc(p.parts, func(part scheduler.Placement) bool { return isEligible(part.Pool) })
 		for i, part := range p.parts {
-			if anyIs && !isEligible(part.Pool) {
+			if hasEligible && !isEligible(part.Pool) {
 				weights[i] = 0
 			}
 			sum += weights[i]
@@ -114,11 +115,11 @@ func (p *placer) divide(held *tres, nodes []int64) {
 			share(n, func(pool string) bool { return slices.Contains(p.pools[pool], gpuType) }, custom(gpu))
 			total -= n
 		}
-		share(max(total, 0), func(pool string) bool { return pool != cpuPool && !p.isTracked(pool, held) }, custom(gpu))
+		share(max(total, 0), func(pool string) bool { return pool != cpuPool && !p.hasCounts(pool, held) }, custom(gpu))
 	}
 }
 
-// isTracked reports whether a job's TRES give a count for every type of GPU in a pool.
-func (in *inventory) isTracked(pool string, held *tres) bool {
+// hasCounts reports whether a job's TRES give a count for every type of GPU in a pool.
+func (in *inventory) hasCounts(pool string, held *tres) bool {
 	return len(in.pools[pool]) > 0 && !slices.ContainsFunc(in.pools[pool], func(gpuType string) bool { return held.gpusByType[gpuType] == 0 })
 }

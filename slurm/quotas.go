@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,13 +11,13 @@ import (
 type quotas struct {
 	*inventory
 	byAccount map[scheduler.Account]scheduler.Quota
-	isPartial bool // a limit is left out, because its use cannot be told
+	isPartial bool // a limit is left out, because its use is unknown
 }
 
 // recordQuotas reports whether it had to leave out a limit.
 func (r *Recorder) recordQuotas(jobs *listing) (isPartial bool) {
 	q := quotas{inventory: r.inventory, byAccount: map[scheduler.Account]scheduler.Quota{}}
-	if r.limits != nil && !r.hides("jobs") { // what other users hold of a limit would look free
+	if r.limits != nil && !r.hides("jobs") { // the part of a limit that other users hold would look free
 		q.addAssociations(r.limits.associations)
 		q.addQOS(r.limits.qos, jobs)
 	}
@@ -55,7 +54,7 @@ func (q *quotas) addAssociations(all []association) {
 }
 
 // addQOS adds the limits of each QOS, for the jobs that have it and for a partition that has it.
-// A limit for each user or account is added for those that have a job.
+// A limit for each user or account is added for the users and accounts that have a job.
 func (q *quotas) addQOS(all map[string]qosLimits, jobs *listing) {
 	for name, qos := range all {
 		q.add(scheduler.Account{Priority: name}, qos.total, nil)
@@ -73,7 +72,7 @@ func (q *quotas) addQOS(all map[string]qosLimits, jobs *listing) {
 			q.isPartial = true
 		}
 	}
-	for o := range maps.Values(jobs.owners) {
+	for _, o := range jobs.owners {
 		q.add(scheduler.Account{Priority: o.qos, User: o.user}, all[o.qos].perUser, nil)
 		q.add(scheduler.Account{Priority: o.qos, Project: o.account}, all[o.qos].perAccount, nil)
 		q.add(scheduler.Account{Queue: o.queue(), User: o.user}, ofPartition[o.queue()].perUser, nil)

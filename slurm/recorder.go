@@ -22,20 +22,20 @@ type Recorder struct {
 
 	mu sync.Mutex // guards the fields below
 
-	// The latest that were read.
+	// From the latest reading that had them.
 	config *config
 	limits *limits
 	placer
 
-	known    map[string]*history
-	listings uint32 // how many have been recorded
+	known    map[string]*knownJob
+	listings uint32 // how many listings of squeue have been recorded
 
 	// Of the present Record.
 	now, listedAt int64
-	resizes       map[string]int64
+	resizes       map[string]int64 // the time of each job's latest resize
 
-	queues []string                              // that have a limit
-	quotas map[scheduler.Account]scheduler.Quota // that are set
+	queues []string                              // the partitions that have been given a limit
+	quotas map[scheduler.Account]scheduler.Quota // the quotas that have been set
 	notes  []string
 }
 
@@ -48,7 +48,7 @@ func New(reg *instrument.Registry, options ...scheduler.Option) (*Recorder, erro
 	if err != nil {
 		return nil, fmt.Errorf("slurm: %w", err)
 	}
-	return &Recorder{jobs: jobs, opened: time.Now().Unix(), placer: placer{inventory: new(inventory)}, known: map[string]*history{}}, nil
+	return &Recorder{jobs: jobs, opened: time.Now().Unix(), placer: placer{inventory: new(inventory)}, known: map[string]*knownJob{}}, nil
 }
 
 // Scheduler returns the set. A job's id and name are as squeue prints them: 17, 34_2 or 18+1.
@@ -83,7 +83,7 @@ func (r *Recorder) Record(reading Reading) {
 			r.limits = reading.limits
 		}
 		r.recordNodes(reading.nodes)
-		if reading.jobs != nil { // without them, busy queues would seem to hold nothing
+		if reading.jobs != nil { // without the jobs, busy queues would seem to hold nothing
 			r.recordJobs(&reading)
 			r.recordQueues()
 			r.notes = r.notesOn(&reading, r.recordQuotas(reading.jobs))
@@ -91,6 +91,7 @@ func (r *Recorder) Record(reading Reading) {
 	})
 }
 
+// recordNodes lets a node stay as it was while a restarted slurmctld has not heard from it.
 func (r *Recorder) recordNodes(now *inventory) {
 	for name, n := range now.nodes {
 		if before := r.nodes[name]; before != nil && strings.HasPrefix(n.Reason, stateUnknown) {
@@ -107,10 +108,11 @@ func (r *Recorder) recordNodes(now *inventory) {
 	})
 }
 
-// recordQueues gives each partition the size of its nodes as its limit, as far as the use of that is known.
+// recordQueues gives each partition the size of its nodes as its limit. It leaves out
+// a resource whose use is hidden, which would look free.
 func (r *Recorder) recordQueues() {
 	for _, name := range r.queues {
-		if r.partitions[name] == nil { // it then expires
+		if r.partitions[name] == nil { // without a quota the queue expires
 			r.jobs.SetQueueQuota(name, scheduler.Quota{})
 		}
 	}
@@ -125,7 +127,7 @@ func (r *Recorder) recordQueues() {
 	}
 }
 
-// MayUse reports whether a partition that is up has a node.
+// MayUse reports whether a node is in a partition, and that partition is up.
 func (r *Recorder) MayUse(partition, node string) (may bool) {
 	r.locked(func() {
 		n := r.nodes[node]
@@ -139,8 +141,8 @@ func (r *Recorder) MayUse(partition, node string) (may bool) {
 // It returns "" for an id that is not known.
 func (r *Recorder) JobNumber(id string) (number string) {
 	r.locked(func() {
-		if h := r.known[id]; h != nil && h.isLive() {
-			number = strconv.FormatUint(uint64(h.last.number), 10)
+		if k := r.known[id]; k != nil && k.isLive() {
+			number = strconv.FormatUint(uint64(k.last.number), 10)
 		}
 	})
 	return number

@@ -3,18 +3,19 @@ package slurm
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// The fields that Slurm does not validate come last, so that a "|" in them shifts no other.
-// A job's name, comment and command are never asked for.
+// In these command lines "|" stands for the separator of fields. The fields that may hold a
+// line break come last, so that the first line of a row has all the others.
 const (
 	squeue = "squeue --local -a -r -h -t all -O JobArrayID:|,State:|,SubmitTime:|,EligibleTime:|,StartTime:|,EndTime:|,tres-alloc:|,NodeList:|," +
 		"JobID:|,RestartCnt:|,PriorityLong:|,tres-per-node:|,Partition:|,UserName:|,QOS:|,Account:|,Reason:"
-	sacct = "sacct --local -a -X -D -n -P -S uts%d -E uts%d -s CD,CA,F,TO,NF,PR,BF,DL,OOM,RQ,RS " +
+	sacct = "sacct --local -a -X -D -n -P --delimiter=| -S uts%d -E uts%d -s CD,CA,F,TO,NF,PR,BF,DL,OOM,RQ,RS " +
 		"-o JobID,State,Submit,Eligible,Start,End,AllocTRES,NodeList,Suspended,Partition,User,QOS,Account"
 )
 
@@ -25,13 +26,13 @@ type row struct {
 	*owner
 	tres *tres
 
-	// Seconds since 1970, or 0. A requeue gives a job a new submit. For a job that has not
-	// started, start is a forecast, and for a job that has not ended, end is its limit.
+	// Seconds since 1970, or 0. A requeue gives a job a new submit time. For a job that has not
+	// started, start is a forecast, and for a job that has not ended, end is its time limit.
 	submit, eligible, start, end int64
 
 	// Only squeue has these.
 	reason                        string
-	number, restarts, gpusPerNode uint32 // number is the id that each task and part has for itself
+	number, restarts, gpusPerNode uint32 // number is the SLURM_JOB_ID
 	isHeld                        bool
 
 	suspended uint32 // for how many seconds; only sacct has it
@@ -49,6 +50,7 @@ func (o *owner) queue() string {
 type listing struct {
 	rows       []*row
 	unreadable int // lines
+	separator  []byte
 
 	// What many rows have in common is read and stored once.
 	texts  map[string]string
@@ -62,8 +64,8 @@ func readJobs(ctx context.Context) (*listing, error) {
 		restarts, _ := integer(f[9])
 		r.number, r.restarts, r.isHeld, r.gpusPerNode = uint32(number), uint32(restarts), string(f[10]) == "0", gpusPerNode(l.text(f[11]))
 		var names [4][]byte
-		if reason, hasReason := split(names[:], rest); hasReason {
-			r.reason, rest = l.text(reason), rest[:len(rest)-len(reason)-1]
+		if reason, hasReason := l.split(names[:], rest); hasReason {
+			r.reason, rest = l.text(reason), rest[:len(rest)-len(reason)-len(l.separator)]
 		}
 		r.owner = l.owner(rest)
 		return isNumber
@@ -78,15 +80,18 @@ func readEndings(ctx context.Context, from, to int64) (*listing, error) {
 	})
 }
 
-// readListing reads the first 8 of a line's fields, which both commands have, and leaves the others
-// and the rest of the line to finish. A later line that is no row is only counted: free text can
-// hold a line break, and one job must not hide all others.
+// readListing reads the first 8 fields of each line, which both commands have. finish reads the
+// other fields and the rest of the line. A first line that is no row is an error. A later such line
+// is only counted, since a line break in one job's account must not hide all other jobs.
 func readListing(ctx context.Context, command string, fields int, finish func(l *listing, r *row, f [][]byte, rest []byte) bool) (*listing, error) {
-	l, f := &listing{texts: map[string]string{}, owners: map[string]*owner{}, sizes: map[string]*tres{}}, make([][]byte, fields)
-	err := run(ctx, command, func(line []byte) error {
+	// Slurm may accept any text as an account. A separator that no user can foresee keeps that text from passing for a job.
+	separator := "|" + rand.Text()[:6]
+	l := &listing{separator: []byte(separator), texts: map[string]string{}, owners: map[string]*owner{}, sizes: map[string]*tres{}}
+	f := make([][]byte, fields)
+	err := run(ctx, strings.ReplaceAll(command, "|", separator), func(line []byte) error {
 		r := new(row)
-		switch rest, isWhole := split(f, line); {
-		case isWhole && l.begin(r, f) && finish(l, r, f, rest) && r.owner != nil:
+		switch rest, isWhole := l.split(f, line); {
+		case isWhole && l.readShared(r, f) && finish(l, r, f, rest) && r.owner != nil:
 			l.rows = append(l.rows, r)
 		case len(l.rows) == 0:
 			return unexpected(line)
@@ -101,17 +106,18 @@ func readListing(ctx context.Context, command string, fields int, finish func(l 
 	return l, nil
 }
 
-// split fills fields from the start of a line, and returns what follows the last field's "|".
-func split(fields [][]byte, line []byte) (rest []byte, isWhole bool) {
+// split fills fields from the start of a line, and returns what follows the last field's separator.
+func (l *listing) split(fields [][]byte, line []byte) (rest []byte, isWhole bool) {
 	for i := range fields {
-		if fields[i], line, isWhole = bytes.Cut(line, []byte("|")); !isWhole {
+		if fields[i], line, isWhole = bytes.Cut(line, l.separator); !isWhole {
 			return nil, false
 		}
 	}
 	return line, true
 }
 
-func (l *listing) begin(r *row, f [][]byte) bool {
+// readShared reads the fields that both commands have, and reports whether they are well formed.
+func (l *listing) readShared(r *row, f [][]byte) bool {
 	state, _, _ := bytes.Cut(f[1], []byte(" ")) // "CANCELLED by 0"
 	r.id, r.state, r.nodes = string(f[0]), l.text(state), l.text(f[7])
 	if r.nodes == "None assigned" || isNone(r.nodes) {
@@ -120,7 +126,7 @@ func (l *listing) begin(r *row, f [][]byte) bool {
 	for i, at := range []*int64{&r.submit, &r.eligible, &r.start, &r.end} {
 		var isNumber bool
 		if *at, isNumber = integer(f[2+i]); !isNumber && bytes.ContainsAny(f[2+i], "0123456789") {
-			return false // a date; a time that is not known is one of several words
+			return false // a formatted date; an unknown time is a word such as "None" or "N/A"
 		}
 	}
 	if r.tres = l.sizes[string(f[6])]; r.tres == nil {
@@ -130,6 +136,7 @@ func (l *listing) begin(r *row, f [][]byte) bool {
 	return r.id != ""
 }
 
+// text returns a field as a string that is shared by all rows.
 func (l *listing) text(field []byte) string {
 	text, isKnown := l.texts[string(field)]
 	if !isKnown {
@@ -145,7 +152,7 @@ func (l *listing) owner(fields []byte) *owner {
 		return o
 	}
 	text := string(fields)
-	f := strings.SplitN(text, "|", 4)
+	f := strings.SplitN(text, string(l.separator), 4)
 	if len(f) < 4 {
 		return nil
 	}
@@ -165,7 +172,7 @@ func orEmpty(text string) string {
 // integer returns 0 for a field that is no number.
 func integer(field []byte) (n int64, isNumber bool) {
 	if len(field) == 0 || field[0] > '9' {
-		return 0, false // without the error that ParseUint would allocate
+		return 0, false // spares the error that ParseUint would allocate
 	}
 	u, err := strconv.ParseUint(string(field), 10, 40)
 	if err != nil {
@@ -184,7 +191,7 @@ func seconds(field []byte) (total uint32) {
 	return total
 }
 
-func moment(seconds int64) time.Time {
+func unixTime(seconds int64) time.Time {
 	if seconds == 0 {
 		return time.Time{}
 	}

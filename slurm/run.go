@@ -17,11 +17,11 @@ const (
 	maxLines     = 2_000_000
 	maxLineBytes = 1 << 20
 	maxBytes     = 1 << 30
-	maxComplaint = 500 // of what it writes to stderr
+	maxStderr    = 500 // the bytes of stderr that are kept
 )
 
-// inherited are the variables that say how to reach a cluster. No other reaches a command,
-// since many change its output: SQUEUE_USERS, for one, filters it without a word.
+// inherited are the variables that say how to reach a cluster. No other variable reaches a
+// command, since many change its output: SQUEUE_USERS silently filters the jobs.
 var inherited = []string{"PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET"}
 
 func environment() []string {
@@ -43,7 +43,7 @@ func run(ctx context.Context, command string, take func(line []byte) error) erro
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	var stderr complaint
+	var stderr headWriter
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = environment(), &stderr, 100*time.Millisecond
 	killWithChildren(cmd)
 	stdout, err := cmd.StdoutPipe()
@@ -51,7 +51,7 @@ func run(ctx context.Context, command string, take func(line []byte) error) erro
 		err = cmd.Start()
 	}
 	if err == nil {
-		context.AfterFunc(ctx, func() { _ = stdout.Close() }) // a child that outlives the command may hold it open
+		context.AfterFunc(ctx, func() { _ = stdout.Close() }) // a child that outlives the command may hold the pipe open
 		if err := scan(bufio.NewScanner(stdout), take); err != nil {
 			stop(err)
 		}
@@ -89,11 +89,11 @@ func scan(lines *bufio.Scanner, take func(line []byte) error) error {
 	return lines.Err()
 }
 
-// A complaint keeps the beginning of what is written to it.
-type complaint struct{ text strings.Builder }
+// A headWriter keeps the beginning of what is written to it.
+type headWriter struct{ text strings.Builder }
 
-func (c *complaint) Write(data []byte) (int, error) {
-	c.text.Write(data[:min(len(data), maxComplaint-c.text.Len())])
+func (w *headWriter) Write(data []byte) (int, error) {
+	w.text.Write(data[:min(len(data), maxStderr-w.text.Len())])
 	return len(data), nil
 }
 

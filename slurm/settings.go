@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A config is what matters here of slurm.conf.
+// A config has the settings of slurm.conf that this package uses.
 type config struct {
 	cluster                       string
 	hasAccounting, enforcesLimits bool
@@ -51,7 +51,7 @@ func readConfig(ctx context.Context) (*config, error) {
 
 var getuid = os.Getuid
 
-// privateData returns those kinds of a daemon's PrivateData that this package reads.
+// privateData returns the kinds of a daemon's PrivateData that this package reads.
 func privateData(settings map[string][]string) []string {
 	isSlurmUser := slices.ContainsFunc(settings["SlurmUser"], func(name string) bool { return strings.HasSuffix(name, fmt.Sprintf("(%d)", getuid())) })
 	return slices.DeleteFunc(settings["PrivateData"], func(kind string) bool {
@@ -64,14 +64,14 @@ type limits struct {
 	associations []association
 	qos          map[string]qosLimits
 
-	private    []string // as in config, of slurmdbd.conf
-	isOperator bool     // so nothing is private
+	private    []string // as config.private, but from slurmdbd.conf
+	isOperator bool     // this process runs as an operator, from whom nothing is private
 }
 
 // An association is an account, or a user in an account, possibly for one partition.
 type association struct {
 	account, user, partition, parent string
-	limit                            *tres // nil without one
+	limit                            *tres // nil if there is no limit
 }
 
 type qosLimits struct{ total, perUser, perAccount *tres }

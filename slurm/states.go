@@ -14,7 +14,7 @@ const (
 	running    = "running"
 	suspended  = "suspended"
 	completing = "completing"
-	lost       = "lost" // it vanished, and sacct has no ending for it
+	lost       = "lost" // the job vanished, and sacct has no ending for it
 )
 
 var states = scheduler.States[string]{
@@ -34,7 +34,7 @@ var requeueReasons = map[string]string{"REQUEUED": "requeued", "PREEMPTED": "pre
 // resizing is sacct's state for the stretch of a run before a resize.
 const resizing = "RESIZING"
 
-// wasPlaced reports whether a job has or had nodes. Slurm also gives a start to one that is cancelled while it waits.
+// wasPlaced reports whether a job has or had nodes. Slurm also gives a start time to a job that is cancelled while it waits.
 func (r *row) wasPlaced() bool { return r.nodes != "" && r.start != 0 }
 
 // stateAt returns the set's state for a job that squeue lists, and its reason.
@@ -66,7 +66,7 @@ func (r *row) stateAt(now int64) (state, reason string) {
 		return requeued, ""
 	case r.eligible > now || r.eligible == 0:
 		return held, reason
-	case reason == "begin_time": // which has come, and Slurm has not looked at the job since
+	case reason == "begin_time": // the begin time has come, and Slurm has not looked at the job since
 		return pending, ""
 	}
 	return pending, reason

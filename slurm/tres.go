@@ -14,11 +14,11 @@ const gpu = "gpu"
 type tres struct {
 	instrument.Resources
 	gpusByType        map[string]int64
-	hasCPU, hasMemory bool // they were given, if only as 0
+	hasCPU, hasMemory bool // the list names them, even if as 0
 }
 
 // parseTRES reads a list such as "cpu=4,mem=62.50G,gres/gpu=2,gres/gpu:a100=2". It leaves out
-// what is not held, as energy and billing are not, and nodes, since jobs share them.
+// energy and billing, which a job does not hold, and nodes, which jobs share.
 func parseTRES(list string) *tres {
 	t := new(tres)
 	for pair := range strings.SplitSeq(list, ",") {
@@ -85,7 +85,7 @@ func parseGRESItem(item string) (name, gresType string, count int64) {
 	return name, gresType, count
 }
 
-// gpusPerNode reads a job's tres-per-node, which is "gres:gpu:4", "gres/gpu:4" or "gres/gpu=4", by the release.
+// gpusPerNode reads a job's tres-per-node, which is "gres:gpu:4", "gres/gpu:4" or "gres/gpu=4", depending on the release.
 func gpusPerNode(list string) (gpus uint32) {
 	for item := range strings.SplitSeq(list, ",") {
 		if name, _, n := parseGRESItem(strings.TrimLeft(strings.TrimPrefix(item, "gres"), ":/")); name == gpu {

@@ -17,23 +17,23 @@ func (r *Recorder) Why() why.Source {
 	return why.Source{States: phrases, Causes: causes, Find: r.find, Details: r.details}
 }
 
-// maxFound is how many tasks of an array stand for it.
+// maxFound is the most tasks of one array that find returns.
 const maxFound = 1000
 
 func (r *Recorder) find(name string) (found []why.Match) {
 	r.locked(func() {
-		for id, h := range r.known {
-			if h.state == "" || h.state == requeued && !h.isLive() {
+		for id, k := range r.known {
+			if k.state == "" || k.state == requeued && !k.isLive() {
 				continue
 			}
 			match := why.Match{JobInfo: scheduler.JobInfo{ID: id}}
-			if !h.isLive() {
-				match.JobInfo = scheduler.JobInfo{ID: id, Name: id, Queue: h.last.queue(), User: h.last.user, Project: h.last.account, State: h.state, Since: moment(h.last.end)}
+			if !k.isLive() {
+				match.JobInfo = scheduler.JobInfo{ID: id, Name: id, Queue: k.last.queue(), User: k.last.user, Project: k.last.account, State: k.state, Since: unixTime(k.last.end)}
 			}
 			if at := strings.IndexAny(id, "_+"); at > 0 && id[:at] == name {
 				match.Owner = name
 				found = append(found, match)
-			} else if id == name || at > 0 && strconv.FormatUint(uint64(h.last.number), 10) == name {
+			} else if id == name || at > 0 && strconv.FormatUint(uint64(k.last.number), 10) == name {
 				found = append(found, match)
 			}
 		}
@@ -47,14 +47,14 @@ func (r *Recorder) find(name string) (found []why.Match) {
 func (r *Recorder) Leaders() (ids []string) {
 	first := map[[2]string]*row{}
 	r.locked(func() {
-		for id, h := range r.known {
-			if h.state != pending {
+		for id, k := range r.known {
+			if k.state != pending {
 				continue
 			}
 			array, _, _ := strings.Cut(id, "_")
-			key := [2]string{array, h.last.queue()}
-			if other := first[key]; other == nil || cmp.Or(cmp.Compare(h.last.eligible, other.eligible), compareIDs(id, other.id)) < 0 {
-				first[key] = h.last
+			key := [2]string{array, k.last.queue()}
+			if other := first[key]; other == nil || cmp.Or(cmp.Compare(k.last.eligible, other.eligible), compareIDs(id, other.id)) < 0 {
+				first[key] = k.last
 			}
 		}
 	})
@@ -67,16 +67,16 @@ func (r *Recorder) Leaders() (ids []string) {
 // compareIDs puts the task 7_9 before 7_10.
 func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-// details gives only GPUs for each node: Slurm may spread all else over nodes. A job in several
-// partitions gets no details, since the set knows only the nodes and the quotas of its first.
+// details gives only the GPUs that a job needs on each node: Slurm may spread the other resources over nodes. A job in several
+// partitions gets no details, since the set knows only the nodes and the quotas of its first partition.
 func (r *Recorder) details(id string) (d why.Details) {
 	r.locked(func() {
-		h := r.known[id]
-		if h == nil || !h.isLive() || strings.Contains(h.last.partitions, ",") {
+		k := r.known[id]
+		if k == nil || !k.isLive() || strings.Contains(k.last.partitions, ",") {
 			return
 		}
-		if d.AtOnce = true; h.last.gpusPerNode > 0 {
-			add(&d.PerNode.Custom, gpu, int64(h.last.gpusPerNode))
+		if d.AtOnce = true; k.last.gpusPerNode > 0 {
+			add(&d.PerNode.Custom, gpu, int64(k.last.gpusPerNode))
 		}
 	})
 	return d

@@ -33,7 +33,7 @@ func (s *slurmSource) setSince(text string) error {
 	return nil
 }
 
-// A slurmHistory gives the usage record what sacct has, beside the polls so that it holds up none.
+// A slurmHistory imports sacct's runs into the usage record. It has its own goroutine, so that no poll waits for it.
 type slurmHistory struct {
 	record   *usagerecord.Recorder // nil without -usage
 	readings chan slurm.Reading
@@ -69,7 +69,7 @@ func (s *slurmSource) openHistory(ctx context.Context, r *command.Run, client *s
 	return h, nil
 }
 
-// follow passes on a good reading, unless the last one still waits, and adds the part "history".
+// follow passes on a good reading, unless an earlier reading still waits, and adds the part "history".
 func (h *slurmHistory) follow(reading slurm.Reading, parts map[string]bool) {
 	isUp, hasAccounting := parts["accounting"]
 	if h.record == nil || !hasAccounting {

@@ -12,8 +12,9 @@ import (
 	"time"
 )
 
-// script is each of the commands. It prints the file that is named after the command and
-// what that shows, such as scontrol-node. sacct prints the rows that ended in its window.
+// script is each of the commands. It prints the file that is named after the command and the word
+// after "show", such as scontrol-node. In the files of squeue and sacct a tab stands for the
+// separator that the command line asks for. sacct prints the rows that ended in its window.
 const script = `#!/bin/sh
 dir=${0%/*} name=${0##*/} PATH=/usr/bin:/bin
 echo "$name $*" >>"$dir/calls"
@@ -21,11 +22,16 @@ for word; do
 	[ "$previous" = show ] && name=$name-$word
 	[ "$previous" = -S ] && from=${word#uts}
 	[ "$previous" = -E ] && to=${word#uts}
+	case $word in
+	--delimiter=*) separator=${word#*=} ;;
+	JobArrayID:*) separator=${word%%,*} separator=${separator#*:} ;;
+	esac
 	previous=$word
 done
+[ "$name" = sacct ] && window="\$6 >= $from && \$6 <= $to"
+output() { awk -F '\t' -v OFS="$separator" "$window"' { $1 = $1; print }' "$dir/$name.txt"; }
 [ -e "$dir/$name.sh" ] && . "$dir/$name.sh"
-[ "$name" = sacct ] && exec awk -F '|' "\$6 >= $from && \$6 <= $to" "$dir/sacct.txt"
-exec cat "$dir/$name.txt"
+output
 `
 
 // Config is what "scontrol show config" prints unless a test says otherwise.
@@ -81,7 +87,7 @@ func (c *Cluster) Print(name string, lines ...string) {
 	c.write(name+".txt", strings.Join(lines, "\n")+"\n")
 }
 
-// Do lets a command run some shell before it prints.
+// Do lets a command run some shell before it prints. There, the function output prints the same.
 func (c *Cluster) Do(name, shell string) { c.write(name+".sh", shell+"\n") }
 
 // Calls returns the command lines since the last call.
@@ -130,7 +136,7 @@ type Job struct {
 	Suspended string // only in sacct
 }
 
-// Never is the Eligible of a job that is not.
+// Never is the Eligible of a job that is not eligible.
 const Never = -1 << 40
 
 // Times returns the job with another state and other times.
@@ -155,8 +161,8 @@ func (c *Cluster) fields(j *Job, unknown string) (first, owner string) {
 		nodes = map[string]string{"None": "None assigned"}[unknown]
 	}
 	tres := cmp.Or(j.TRES, "cpu=2,mem=1G,node=1,billing=2,gres/gpu=1")
-	return strings.Join([]string{j.ID, j.State, fmt.Sprint(c.Epoch + j.Submit), eligible, at(j.Start), at(j.End), tres, nodes}, "|"),
-		strings.Join([]string{cmp.Or(j.Partition, "gpu"), cmp.Or(j.User, "alice"), cmp.Or(j.QOS, "normal"), cmp.Or(j.Account, "cv")}, "|")
+	return strings.Join([]string{j.ID, j.State, fmt.Sprint(c.Epoch + j.Submit), eligible, at(j.Start), at(j.End), tres, nodes}, "\t"),
+		strings.Join([]string{cmp.Or(j.Partition, "gpu"), cmp.Or(j.User, "alice"), cmp.Or(j.QOS, "normal"), cmp.Or(j.Account, "cv")}, "\t")
 }
 
 // Queue sets what squeue lists.
@@ -166,7 +172,7 @@ func (c *Cluster) Queue(jobs ...Job) {
 		first, owner := c.fields(&j, "N/A")
 		priority := map[bool]int{false: 100}[j.IsHeld]
 		number := cmp.Or(j.Number, strings.FieldsFunc(j.ID, func(r rune) bool { return r == '_' || r == '+' })[0])
-		lines = append(lines, fmt.Sprintf("%s|%s|%d|%d|%s|%s|%s", first, number, j.Restarts, priority, cmp.Or(j.PerNode, "N/A"), owner, cmp.Or(j.Reason, "None")))
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%d\t%d\t%s\t%s\t%s", first, number, j.Restarts, priority, cmp.Or(j.PerNode, "N/A"), owner, cmp.Or(j.Reason, "None")))
 	}
 	c.Print("squeue", lines...)
 }
@@ -176,7 +182,7 @@ func (c *Cluster) Account(runs ...Job) {
 	var lines []string
 	for _, j := range runs {
 		first, owner := c.fields(&j, "None")
-		lines = append(lines, first+"|"+cmp.Or(j.Suspended, "00:00:00")+"|"+owner)
+		lines = append(lines, first+"\t"+cmp.Or(j.Suspended, "00:00:00")+"\t"+owner)
 	}
 	c.Print("sacct", lines...)
 }
