@@ -64,7 +64,7 @@ func TestAFaultyCommandLeavesTheFigures(t *testing.T) {
 		{"squeue", "echo 'Unable to contact slurm controller' >&2; exit 1", "squeue: exit status 1: Unable to contact slurm controller", "accounting jobs"},
 		{"squeue", `output | head -c 20; exit 1`, "squeue: unexpected output", "accounting jobs"},
 		{"squeue", `output; exit 3`, "squeue: exit status 3", "accounting jobs"},
-		{"squeue", `output | sed 's/9466848../2000-01-01T00:00:01/'; exit`, "squeue: unexpected output", "accounting jobs"},
+		{"squeue", `output | sed 's/9466848../2000-01-01T00:00:01/'; exit`, `squeue: unexpected output "7|RUNNING|2000`, "accounting jobs"},
 		{"squeue", "exec yes", `squeue: unexpected output "y"`, "accounting jobs"},
 		{"squeue", `output; exec yes ""`, "squeue: the output is too long", "accounting jobs"},
 		{"squeue", "exec cat /dev/zero", "a line has over 1 MiB", "accounting jobs"},

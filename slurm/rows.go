@@ -94,7 +94,7 @@ func readListing(ctx context.Context, command string, fields int, finish func(l 
 		case isWhole && l.readShared(r, f) && finish(l, r, f, rest) && r.owner != nil:
 			l.rows = append(l.rows, r)
 		case len(l.rows) == 0:
-			return unexpected(line)
+			return unexpected(bytes.ReplaceAll(line, l.separator, []byte("|"))) // the same fault gives the same error
 		default:
 			l.unreadable++
 		}
