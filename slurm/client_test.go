@@ -55,8 +55,10 @@ func TestOnlyTheWayToTheClusterIsInherited(t *testing.T) {
 	}
 	c.Do("squeue", `env >"$dir/env"`)
 	testutil.Must(slurm.NewClient().Read(t.Context()))
-	got := slices.DeleteFunc(strings.Fields(testutil.ReadFile(t, filepath.Join(c.Dir, "env"))), func(pair string) bool { return !strings.HasSuffix(pair, "=mine") })
-	testutil.WantEqual(t, got, []string{"SLURM_CONF=mine"})
+	env := strings.Fields(testutil.ReadFile(t, filepath.Join(c.Dir, "env")))
+	testutil.WantEqual(t, slices.Contains(env, "SLURM_TIME_FORMAT=%s"), true)
+	inherited := slices.DeleteFunc(env, func(pair string) bool { return !strings.HasSuffix(pair, "=mine") })
+	testutil.WantEqual(t, inherited, []string{"SLURM_CONF=mine"})
 }
 
 func TestAFaultyCommandLeavesTheFigures(t *testing.T) {
@@ -87,6 +89,17 @@ func TestAFaultyCommandLeavesTheFigures(t *testing.T) {
 			s.WantAll(figures{"job.active state=running": 1, "job.ended": 0, "node.registered": 4})
 		})
 	}
+}
+
+func TestAccountingIsDownUntilTheLimitsAreRead(t *testing.T) {
+	onNewSite(t, func(s *site) {
+		s.Do("sacctmgr-qos", "exit 1")
+		reading, err := s.tryPollAt(0)
+		testutil.WantError(t, err, "slurmdbd could not be read: sacctmgr")
+		testutil.WantEqual(t, reading.Parts(), map[string]bool{"nodes": true, "jobs": true, "accounting": false})
+		s.Do("sacctmgr-qos", "")
+		testutil.WantEqual(t, s.pollAt(10).Parts()["accounting"], true)
+	})
 }
 
 func TestWhatWasNeverReadIsNotExported(t *testing.T) {

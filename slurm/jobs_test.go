@@ -3,6 +3,7 @@ package slurm_test
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -27,8 +28,8 @@ type stage struct {
 	ended  []job
 }
 
-// seeInEveryWay polls a cluster that has a job for each choice of the stages in which it is listed. It
-// is as if the polls of the other stages were missed. check gets the query for the queue of each job.
+// seeInEveryWay polls a cluster that has a job for each subset of the stages. A job
+// changes only in the stages of its subset, as if the other polls had been missed. check gets the query for the queue of each job.
 func seeInEveryWay(s *site, stages []stage, check func(e testutil.Export, queue string)) (jobs int) {
 	as := func(j job, seen int) job {
 		j.ID, j.Partition = fmt.Sprint(seen+1), fmt.Sprint("q", seen)
@@ -238,6 +239,25 @@ func TestTasksOfAnArrayAndPartsOfAHeterogeneousJob(t *testing.T) {
 		s.listAt(100, first, part)
 		s.WantAll(figures{"job.active": 2, "job.ended state=completed": 1, "job.ended state=cancelled": 1, "job.ended": 2})
 		s.Collect().WantDurations(waits, 3, 1+1+0)
+	})
+}
+
+func TestARunningTaskThatVanishesWaitsForItsEnding(t *testing.T) {
+	onSite(t, func(s *site) {
+		task := job{ID: "30_1", Submit: 1, Nodes: "a1"}
+		s.listAt(10, task.Times("RUNNING", 5, 900))
+		s.listAt(20)
+		s.WantAll(figures{"job.active state=running": 1})
+		s.listAt(80)
+		s.WantAll(figures{"job.ended state=lost": 1})
+	})
+}
+
+func TestAnArrayIsLedByTheTaskThatHasWaitedLongest(t *testing.T) {
+	onSite(t, func(s *site) {
+		waiting := func(id string, since int64) job { return job{ID: id, State: "PENDING", Submit: 1, Eligible: since} }
+		s.listAt(10, waiting("30_1", 5), waiting("30_10", 2), waiting("30_9", 2), waiting("31", 7), waiting("32", slurmtest.Never))
+		testutil.WantEqual(t, slices.Sorted(slices.Values(s.Leaders())), []string{"30_9", "31"})
 	})
 }
 

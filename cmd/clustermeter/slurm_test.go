@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -86,6 +90,34 @@ func TestSlurmsHistoryReachesTheRecord(t *testing.T) {
 	testutil.WantEqual(t, strings.Contains(r.stdout, "completed"), false)
 	stop()
 	(<-exited).want(t, command.ExitOK, `^$`, `^$`)
+}
+
+func TestHistoryReachesBack31DaysOrIsDown(t *testing.T) {
+	c := slurmtest.New(t)
+	c.Do("sacct", fmt.Sprintf(`[ $from -gt %d ] || { echo purged >&2; exit 1; }`, c.Epoch-31*86400+2*3600))
+	address := testutil.FreeAddress()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	exited := make(chan result)
+	go func() {
+		exited <- execute(ctx, "", "slurm", "-usage", filepath.Join(c.Dir, "usage.db"), "-listen", address, "-watch", "1s")
+	}()
+	isDown := func() bool {
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		return regexp.MustCompile(`part="history".*} 0\n`).Match(testutil.Must(io.ReadAll(response.Body)))
+	}
+	for ticks, end := time.Tick(100*time.Millisecond), time.Now().Add(time.Minute); !isDown(); <-ticks {
+		if time.Now().After(end) {
+			t.Error("cluster_source_up does not have the part history at 0")
+			break
+		}
+	}
+	stop()
+	(<-exited).want(t, command.ExitOK, `^$`, `history is down: .*sacct: exit status 1: purged`)
 }
 
 func TestSlurmsJobsAreMeasuredByTheirNumbers(t *testing.T) {
