@@ -35,7 +35,7 @@ func (r *Recorder) notesOn(reading *Reading, lacksLimits bool) (notes []string) 
 
 	note(!r.config.hasAccounting, "there is no slurmdbd, so limits, history and the causes of requeues are missing, "+
 		"as is a job that slurmctld forgets between two polls")
-	note(hasGPUs && !r.config.tracks(gpu), "gres/gpu is not in AccountingStorageTRES, so the GPUs that jobs hold, ask for and have used are missing, "+
+	note(hasGPUs && !r.config.tracks(gpu), "AccountingStorageTRES lacks gres/gpu, so the GPUs that jobs hold, ask for and have used are missing, "+
 		"and only nodes show their GPUs; add it in slurm.conf, which needs a slurmdbd")
 	note(r.hides("jobs"), "PrivateData hides other users' jobs, so their jobs are missing, and limits are left out"+advice)
 	note(r.hides("nodes") || r.hides("partitions"), "PrivateData hides nodes or partitions, so what is free may be missing"+advice)

@@ -51,7 +51,7 @@ func TestSlurmSaysWhatItCannotSee(t *testing.T) {
 	c := busySlurm(t)
 	c.Print("scontrol-config", "ClusterName = lab")
 	execute(t.Context(), "", "slurm").want(t, command.ExitOK,
-		`\nRead these tables with care: there is no slurmdbd; gres/gpu is not in AccountingStorageTRES\.\n$`, `no slurmdbd, so limits(?s:.*)add it in slurm.conf`)
+		`\nRead these tables with care: there is no slurmdbd; AccountingStorageTRES lacks gres/gpu\.\n$`, `no slurmdbd, so limits(?s:.*)add it in slurm.conf`)
 	execute(t.Context(), "", "slurm", "-json").want(t, command.ExitOK, `"notes": \[\s+"there is no slurmdbd`, `slurmdbd`)
 
 	c.Do("squeue", "sleep 600")
