@@ -15,7 +15,7 @@ const (
 	// overlap is how late a row may reach sacct, once slurmdbd is up.
 	overlap = 5 * time.Minute
 
-	// maxWindow is how far back a Read asks sacct after an outage.
+	// maxWindow is how far back the first Read asks sacct, and a Read after an outage.
 	maxWindow = time.Hour
 )
 
@@ -41,7 +41,7 @@ func WithTimeout(d time.Duration) ClientOption { return func(c *Client) { c.time
 
 // NewClient returns a Client. It runs no command yet.
 func NewClient(options ...ClientOption) *Client {
-	c := &Client{timeout: 30 * time.Second}
+	c := &Client{timeout: 30 * time.Second, upSince: time.Now().Add(-overlap)}
 	for _, option := range options {
 		option(c)
 	}
@@ -79,7 +79,7 @@ func (c *Client) withTimeout(ctx context.Context) (context.Context, context.Canc
 type timeoutError time.Duration
 
 func (e timeoutError) Error() string {
-	return fmt.Sprintf("no whole answer within %v", time.Duration(e))
+	return fmt.Sprintf("no complete answer within %v", time.Duration(e))
 }
 
 // Read asks slurmctld for its partitions, nodes and jobs, and slurmdbd for the runs that
@@ -94,7 +94,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	defer cancel()
 
 	now := time.Now()
-	c.from = laterOf(cmp.Or(c.from, now.Add(-overlap)), now.Add(-maxWindow))
+	c.from = laterOf(c.from, now.Add(-maxWindow))
 	r := Reading{from: c.from.Unix(), config: c.config}
 	if c.reads++; c.reads%settingsEvery == 1 {
 		c.config, c.hasLimits = nil, false

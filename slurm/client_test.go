@@ -114,8 +114,8 @@ func TestWhatWasNeverReadIsNotExported(t *testing.T) {
 
 func TestACommandThatHangsIsKilledWithItsChildren(t *testing.T) {
 	c := slurmtest.New(t)
-	// The reading end of the pipe sees its end once the child, which holds the other, is dead.
-	c.Do("scontrol-config", `mkfifo "$dir/alive"; sleep 600 3>"$dir/alive" & exec 4<"$dir/alive"; echo >"$dir/started"; wait`)
+	// The child holds the writing end of the pipe, so the reading end sees EOF once the child is dead.
+	c.Do("scontrol-config", `mkfifo "$dir/alive"; sleep 600 3>"$dir/alive" & exec 4<"$dir/alive"; echo no slurm.conf, retrying >&2; echo >"$dir/started"; wait`)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	failed := make(chan error)
@@ -131,13 +131,13 @@ func TestACommandThatHangsIsKilledWithItsChildren(t *testing.T) {
 	alive := testutil.Must(os.Open(filepath.Join(c.Dir, "alive")))
 	defer alive.Close()
 	cancel()
-	testutil.WantError(t, <-failed, "scontrol: context canceled")
+	testutil.WantError(t, <-failed, "scontrol: context canceled: no slurm.conf, retrying")
 	_ = alive.SetDeadline(time.Now().Add(time.Minute)) // not every system can
 	testutil.Must(io.ReadAll(alive))
 
 	c.Do("scontrol-config", "sleep 600")
 	_, err := slurm.NewClient(slurm.WithTimeout(50 * time.Millisecond)).Read(t.Context())
-	testutil.WantError(t, err, "scontrol: no whole answer within 50ms")
+	testutil.WantError(t, err, "scontrol: no complete answer within 50ms")
 }
 
 func TestSacctsWindowReachesBackOverAnOutage(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/internal/testutil/slurmtest"
 	"github.com/clustermeter/clustermeter/slurm"
 	"github.com/clustermeter/clustermeter/usage"
 )
@@ -64,6 +65,22 @@ func TestRunsAreImportedAsSacctHasThem(t *testing.T) {
 		written := r.written
 		testutil.WantEqual(t, im.Import(s.Context(), s.pollAt(50)), nil)
 		testutil.WantEqual(t, r.written, written)
+	})
+}
+
+func TestARowThatSlurmdbdHasYetToCompleteIsSkipped(t *testing.T) {
+	onSite(t, func(s *site) {
+		im, r := s.importer(0)
+		task := job{ID: "8_1", State: "COMPLETED", Submit: 1, Start: 5, End: 7, Nodes: "a1"}
+		early := task
+		early.ID, early.Eligible, early.Partition, early.QOS = "9", slurmtest.Never, "(null)", "Unknown"
+		s.Queue(task)
+		for i, row := range []job{early, task} {
+			s.Account(row)
+			testutil.WantEqual(t, im.Import(s.Context(), s.pollAt(int64(10+i))), nil)
+		}
+		s.WantAll(figures{"job.ended": 1, gpuSeconds: 2})
+		testutil.WantEqual(t, len(r.runs), 1)
 	})
 }
 

@@ -122,8 +122,10 @@ func (r *Recorder) follow(k *knownJob, job *row, runs []*row) {
 		if r.lacksEndings(k, job, len(earlier)) && r.awaitsEnding(k) {
 			return
 		}
-		for _, run := range earlier {
-			if k.last != nil || run.end >= r.opened {
+		for i, run := range earlier {
+			// The set does not count a requeue from before it was opened, but -why tells of it.
+			explainsWait := i == len(earlier)-1 && !isTerminal && !job.wasPlaced()
+			if k.last != nil || run.end >= r.opened || explainsWait {
 				r.endAttempt(k, run, requeueReasons[run.state] != "")
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -215,6 +216,21 @@ func TestARestartCountsNothingAgain(t *testing.T) {
 		s.listAt(10, again(old, -60).Times("RUNNING", -30, 900), ended)
 		s.WantAll(figures{"job.ended": 0, "job.requeued": 0, gpuSeconds: 10, "job.active state=running": 1})
 		s.Collect().WantAbsent(waits)
+	})
+}
+
+func TestTheFirstPollKnowsOfTheLastHoursRequeuesAndEndings(t *testing.T) {
+	onNewSite(t, func(s *site) {
+		old := job{ID: "7", Submit: -4000, Nodes: "a1"}
+		s.Account(old.Times("PREEMPTED", -3900, -3000), job{ID: "8", State: "TIMEOUT", Submit: -4000, Start: -3900, End: -3000, Nodes: "a1"})
+		s.listAt(0, again(old, -2990))
+		testutil.WantEqual(t, s.Why().Find("8")[0].State, "timeout")
+		s.pollAt(10)
+		s.pollAt(20)
+		got := s.job("7")
+		testutil.WantEqual(t, fmt.Sprint(got.State, " ", got.RequeueReason, " ", got.Requeued.Unix()-s.Epoch), "pending preempted -3000")
+		s.WantAll(figures{"job.ended": 0, "job.requeued": 0, gpuSeconds: 0, runSeconds: 0, "job.oldest_wait": 2970 + 20})
+		testutil.WantEqual(t, strings.Count(strings.Join(s.Calls(), " "), fmt.Sprint("-S uts", s.Epoch-300)), 1)
 	})
 }
 

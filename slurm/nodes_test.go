@@ -89,11 +89,12 @@ func TestARestartOfSlurmctldClosesNoNode(t *testing.T) {
 }
 
 func TestAJobIsDividedAmongItsPools(t *testing.T) {
+	const untyped = "cpu=4,gres/gpu=6"
 	for _, c := range []struct{ nodes, tres, want string }{
 		{"a[1-2]", "cpu=3,mem=62.50G,gres/gpu=5,license/sim=2,billing=9,energy=7", "a100: 3 64000 map[gpu:5 license/sim:2]"},
 		{"a1,h1", "cpu=4,mem=2000M,gres/gpu=4,gres/gpu:a100=3,gres/gpu:h100=1", "a100: 2 1000 map[gpu:3], h100: 2 1000 map[gpu:1]"},
 		{"a1,h1", "cpu=3,gres/gpu=4,gres/gpu:h100=1", "a100: 1 0 map[gpu:3], h100: 2 0 map[gpu:1]"},
-		{"a[1-2],c1,h1", "cpu=4,gres/gpu=6", "a100: 2 0 map[gpu:4], cpu: 1 0 map[], h100: 1 0 map[gpu:2]"},
+		{"a[1-2],c1,h1", untyped, "a100: 2 0 map[gpu:4], cpu: 1 0 map[], h100: 1 0 map[gpu:2]"},
 		{"h1", "cpu=1,gres/gpu:h100=2,gres/gpumem=80G", "h100: 1 0 map[gpu:2]"},
 		{"gone", "cpu=1,gres/gpu=2,gres/gpu:v100=2", "v100: 1 0 map[gpu:2]"},
 	} {
@@ -108,6 +109,7 @@ func TestAJobIsDividedAmongItsPools(t *testing.T) {
 			}
 			testutil.WantEqual(t, strings.Join(parts, ", "), c.want)
 			s.WantAll(figures{"resource.free resource=gpu": 16}) // only the nodes say what is free
+			testutil.WantEqual(t, strings.Contains(fmt.Sprint(s.Notes()), "by the number of nodes"), c.tres == untyped)
 		})
 	}
 }

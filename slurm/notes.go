@@ -37,6 +37,8 @@ func (r *Recorder) notesOn(reading *Reading, lacksLimits bool) (notes []string) 
 		"as is a job that slurmctld forgets between two polls")
 	note(hasGPUs && !r.config.tracks(gpu), "AccountingStorageTRES lacks gres/gpu, so the GPUs that jobs hold, ask for and have used are missing, "+
 		"and only nodes show their GPUs; add it in slurm.conf, which needs a slurmdbd")
+	note(r.hasEstimated, "a job has run on several types of GPU that AccountingStorageTRES lacks, so its GPUs are divided among "+
+		"their pools by the number of nodes; add gres/gpu:TYPE for each type")
 	note(r.hides("jobs"), "PrivateData hides other users' jobs, so their jobs are missing, and limits are left out"+advice)
 	note(r.hides("nodes") || r.hides("partitions"), "PrivateData hides nodes or partitions, so what is free may be missing"+advice)
 	if l := r.limits; l != nil && !l.isOperator {

@@ -14,6 +14,8 @@ type placer struct {
 	*inventory
 	hosts []string
 	parts []scheduler.Placement
+
+	hasEstimated bool // the GPUs of some job have been divided by the number of nodes
 }
 
 // awaitedPool returns the only pool in which a waiting job could start, or "" if there is a choice.
@@ -115,7 +117,10 @@ func (p *placer) divide(held *tres, nodes []int64) {
 			share(n, func(pool string) bool { return slices.Contains(p.pools[pool], gpuType) }, custom(gpu))
 			total -= n
 		}
-		share(max(total, 0), func(pool string) bool { return pool != cpuPool && !p.hasCounts(pool, held) }, custom(gpu))
+		lacksCounts := func(pool string) bool { return pool != cpuPool && !p.hasCounts(pool, held) }
+		share(max(total, 0), lacksCounts, custom(gpu))
+		uncounted := slices.DeleteFunc(slices.Clone(p.parts), func(part scheduler.Placement) bool { return !lacksCounts(part.Pool) })
+		p.hasEstimated = p.hasEstimated || total > 0 && len(uncounted) > 1
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,10 +75,17 @@ func readJobs(ctx context.Context) (*listing, error) {
 
 // readEndings returns the runs that ended between two times, both included.
 func readEndings(ctx context.Context, from, to int64) (*listing, error) {
-	return readListing(ctx, fmt.Sprintf(sacct, from, to), 9, func(l *listing, r *row, f [][]byte, rest []byte) bool {
+	l, err := readListing(ctx, fmt.Sprintf(sacct, from, to), 9, func(l *listing, r *row, f [][]byte, rest []byte) bool {
 		r.suspended, r.owner = seconds(f[8]), l.owner(rest)
 		return r.end != 0
 	})
+	if err != nil {
+		return nil, err
+	}
+	// slurmdbd may learn of a short run's end some seconds before its start. Until then the row has
+	// no partition, and a task of an array has its SLURM_JOB_ID as its id, so it would count twice.
+	l.rows = slices.DeleteFunc(l.rows, func(r *row) bool { return r.partitions == "" })
+	return l, nil
 }
 
 // readListing reads the first 8 fields of each line, which both commands have. finish reads the

@@ -57,14 +57,15 @@ func run(ctx context.Context, command string, take func(line []byte) error) erro
 		}
 		err = cmd.Wait()
 	}
-	switch said := strings.Join(strings.Fields(stderr.text.String()), " "); {
+	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("%s: %w", words[0], context.Cause(ctx))
+		err = context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("%s is not on the PATH; run this where Slurm's commands work", words[0])
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
-	case said != "":
+	}
+	if said := strings.Join(strings.Fields(stderr.text.String()), " "); said != "" {
 		return fmt.Errorf("%s: %w: %s", words[0], err, said)
 	}
 	return fmt.Errorf("%s: %w", words[0], err)

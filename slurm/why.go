@@ -11,8 +11,8 @@ import (
 )
 
 // Why returns what explains the jobs of the Recorder's set. A job is also found by its
-// SLURM_JOB_ID, an array or a heterogeneous job by the number before its "_" or "+", and a
-// job that has ended for as long as slurmctld lists it.
+// SLURM_JOB_ID, and an array or a heterogeneous job by the number before its "_" or "+". A job
+// that has ended is found while slurmctld lists it or the latest Reading has its run.
 func (r *Recorder) Why() why.Source {
 	return why.Source{States: phrases, Causes: causes, Find: r.find, Details: r.details}
 }

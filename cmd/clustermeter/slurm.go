@@ -42,6 +42,8 @@ type slurmSource struct {
 func (s *slurmSource) Flags(set *flag.FlagSet) {
 	set.DurationVar(&s.timeout, "timeout", 30*time.Second, "how long to wait for all the commands of one poll")
 	set.Func("since", "with -usage, first read sacct's history back to this `time`, such as 90d, 12h or 2026-01-31 (default 31d)", s.setSince)
+	limit := set.Lookup("series-limit")
+	limit.Usage = strings.Replace(limit.Usage, "10000 for each cluster", fmt.Sprint(slurmSeriesLimit), 1)
 }
 
 func (s *slurmSource) Configure(r *command.Run) error {

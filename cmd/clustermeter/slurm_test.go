@@ -55,7 +55,7 @@ func TestSlurmSaysWhatItCannotSee(t *testing.T) {
 	execute(t.Context(), "", "slurm", "-json").want(t, command.ExitOK, `"notes": \[\s+"there is no slurmdbd`, `slurmdbd`)
 
 	c.Do("squeue", "sleep 600")
-	execute(t.Context(), "", "slurm", "-timeout", "100ms").want(t, command.ExitFailed, ``, `^clustermeter: s\w+: no whole answer within 100ms\n$`)
+	execute(t.Context(), "", "slurm", "-timeout", "100ms").want(t, command.ExitFailed, ``, `^clustermeter: s\w+: no complete answer within 100ms\n$`)
 	t.Setenv("PATH", t.TempDir())
 	execute(t.Context(), "", "slurm").want(t, command.ExitFailed, `^$`, `^clustermeter: scontrol is not on the PATH`)
 	execute(t.Context(), "", "slurm", "-usage", filepath.Join(c.Dir, "usage.db")).want(t, command.ExitFailed, `^$`, `not on the PATH.*give -cluster`)
@@ -69,6 +69,7 @@ func TestWrongUsageOfSlurm(t *testing.T) {
 	} {
 		execute(t.Context(), "", append([]string{"slurm"}, strings.Fields(args)...)...).want(t, command.ExitUsage, `^$`, want)
 	}
+	execute(t.Context(), "", "slurm", "-h").want(t, command.ExitOK, `-series-limit series\n.*\(default 50000\)`, `^$`)
 	testutil.WantEqual(t, len(c.Calls()), 0)
 }
 
