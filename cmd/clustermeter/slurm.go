@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -65,6 +67,9 @@ func (s *slurmSource) Configure(r *command.Run) error {
 }
 
 func (s *slurmSource) Open(ctx context.Context, r *command.Run) ([]*command.Cluster, error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25) // the heap is mostly live jobs, and the process is idle between polls
+	}
 	client := slurm.NewClient(slurm.WithTimeout(s.timeout))
 	history, err := s.openHistory(ctx, r, client)
 	if err != nil {
