@@ -88,8 +88,9 @@ type jobSearch struct {
 
 	total *totaler // nil unless the jobs are also to be summed up
 
-	batch []*job // the jobs of the present turn
-	sink  int64  // keeps the compiler from optimizing prefetch away
+	measured []*job // those that later turns look at, for Query.Measured
+	batch    []*job // the jobs of the present turn
+	sink     int64  // keeps the compiler from optimizing prefetch away
 }
 
 type foundJob struct {
@@ -232,8 +233,7 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 		return len(ids) > idsPerTurn
 	}
 	if turn > 0 || q == nil || q.liveJobs() > smallQueue || len(q.children) > 0 && !f.ownQueue {
-		f.batch = f.batch[:0]
-		more = s.jobs.Visit(turn, func(e *job) { f.batch = append(f.batch, e) })
+		more = f.fillBatch(s, turn)
 		f.prefetch()
 		for _, e := range f.batch {
 			look(e)
@@ -244,6 +244,20 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 		look(e)
 	}
 	return false
+}
+
+// fillBatch takes the jobs of one turn, and reports whether there are more.
+func (f *jobSearch) fillBatch(s *state, turn int) (more bool) {
+	if !f.Measured {
+		f.batch = f.batch[:0]
+		return s.jobs.Visit(turn, func(e *job) { f.batch = append(f.batch, e) })
+	}
+	if turn == 0 { // a copy, since the list is reordered between turns
+		f.measured = slices.Clone(s.measured)
+	}
+	f.batch = first(f.measured, smallQueue)
+	f.measured = f.measured[len(f.batch):]
+	return len(f.measured) > 0
 }
 
 // prefetch drops the jobs of unwanted classes from the batch, and loads the rest into the
@@ -260,6 +274,9 @@ func (f *jobSearch) prefetch() {
 			sum += len(x.stall)
 		} else if x != nil {
 			sum += len(x.name) + len(x.priority) + len(x.stall) + len(x.placements) + int(x.position)
+			if x.use != nil {
+				sum += len(x.use.measurements)
+			}
 		}
 	}
 	for i := 0; i < len(f.batch) && (f.readsContents || f.search != "") && !f.Stalled; i++ {

@@ -95,6 +95,19 @@ func TestTotalsAndQueriesKnowWhatIsMeasured(t *testing.T) {
 	})
 }
 
+func TestAQueryFindsThousandsOfMeasuredJobs(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		for i := range 4500 {
+			if s.JobObserved(fmt.Sprint(i), job{State: "running", Resources: gpus(1)}); i%9 > 0 {
+				s.JobMeasured(fmt.Sprint(i), "gpu", scheduler.Use{Mean: 1, Peak: 1})
+			}
+		}
+		s.JobObserved("4500", job{State: "running", Resources: gpus(1)})
+		s.JobMeasured("4500", "gpu", scheduler.Use{})
+		testutil.WantEqual(t, s.Totals(scheduler.Query{Measured: true}, 0)[0].Use["gpu"], scheduler.Measured{Allocated: 4001, Busy: 4000})
+	})
+}
+
 func TestWaitsOfLiveJobs(t *testing.T) {
 	observing(t, func(_ *testutil.Rig, s *set) {
 		mixed(s)
