@@ -18,3 +18,15 @@ func StepWallClock(sc *Scheduler[string], d time.Duration) {
 	}
 	sc.clock.calendar.Store(&cal)
 }
+
+// SnapshotAround calls between just before the last turn of a snapshot, which a test cannot
+// otherwise arrange. It also returns a snapshot that is read all at once in that turn.
+func SnapshotAround(sc *Scheduler[string], between func()) (inTurns, atOnce Snapshot) {
+	r := new(reader)
+	for more := true; more; {
+		sc.do(func(s *state) { more = r.Prepare(s) })
+	}
+	between()
+	sc.do(func(s *state) { inTurns, atOnce = new(r.Snapshot(s)).snapshot(), new(s.read()).snapshot() })
+	return inTurns, atOnce
+}

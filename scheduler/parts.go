@@ -202,6 +202,7 @@ func (s *state) updateSumOfParts(e *job, isInLevels bool) {
 	}
 	c := &x.contributions[len(x.contributions)-1]
 	if isInLevels {
+		e.queue.noteChange(c.subtally)
 		c.allocated.Add(&c.resources, -1)
 		defer c.allocated.Add(&c.resources, +1)
 	}

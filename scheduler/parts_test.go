@@ -58,6 +58,17 @@ func TestPartsLeaveWithTheirJob(t *testing.T) {
 	}, scheduler.WithRunOutcomes())
 }
 
+func TestAStallFollowsThePartsOfItsJob(t *testing.T) {
+	observing(t, func(r *testutil.Rig, s *set) {
+		s.JobObserved("app", job{Queue: "q", State: "running", Stall: "stuck"})
+		s.PlacementObserved("app", "a", coreOnNode)
+		s.PlacementObserved("app", "b", coreOnNode)
+		r.WantAll(figures{"cpu.stalled reason=stuck": 2})
+		s.PlacementEnded("app", "a", "done")
+		r.WantAll(figures{"cpu.stalled reason=stuck": 1})
+	})
+}
+
 func TestAHostsSumTakesOverFromParts(t *testing.T) {
 	observing(t, func(r *testutil.Rig, s *set) {
 		s.JobObserved("app", job{Queue: "q", State: "running"})

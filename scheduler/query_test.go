@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,6 +98,19 @@ func TestAHeldJobSaysWhyAndSinceWhen(t *testing.T) {
 	})
 }
 
+func TestARepeatedRequeueKeepsItsReason(t *testing.T) {
+	observing(t, func(_ *testutil.Rig, s *set) {
+		j := job{Name: "train", State: "running", Placed: time.Now()}
+		s.JobObserved("j", j)
+		j.State, j.Requeued, j.RequeueReason = "queued", after(time.Minute), "preempted"
+		s.JobObserved("j", j)
+		j.State, j.Placed, j.RequeueReason = "running", after(time.Minute), ""
+		s.JobObserved("j", j)
+		got := s.Jobs(scheduler.Query{})[0]
+		testutil.WantEqual(t, fmt.Sprint(got.RequeueReason, got.Requeued.Unix()), fmt.Sprint("preempted", j.Requeued.Unix()))
+	})
+}
+
 func TestNodesSayWhatIsFreeAndWhatIsWrong(t *testing.T) {
 	observing(t, func(_ *testutil.Rig, s *set) {
 		for i := range 600 { // enough to be read in turns
@@ -180,6 +194,50 @@ func TestASnapshotInTurnsIsCoherent(t *testing.T) {
 				reading.Wait()
 			})
 		}
+	}
+}
+
+func TestASnapshotHasWhatChangesBeforeItsLastTurn(t *testing.T) {
+	part := scheduler.Placement{Pool: "p", Resources: gpus(2)}
+	for name, change := range map[string]func(*set){
+		"a job is resized":      func(s *set) { s.SetJobResources("a", gpus(3)) },
+		"a job is measured":     func(s *set) { s.JobMeasured("a", "gpu", use{Mean: 0.5, Peak: 1}) },
+		"a job is requeued":     func(s *set) { s.SetJobState("a", "queued") },
+		"a part is added":       func(s *set) { s.PlacementObserved("a", "third", part) },
+		"a part ends":           func(s *set) { s.PlacementEnded("a", "first", "done") },
+		"a queue gets a parent": func(s *set) { s.SetQueueParent("q", "root") },
+		"a quota is set":        func(s *set) { s.SetAccountQuota(scheduler.Account{User: "u"}, scheduler.Quota{Limit: gpus(9)}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			runMeasured(t, func(t *testing.T, _ *testutil.Rig, s *set) {
+				j := holding(1)
+				j.Stall = "stuck"
+				s.JobObserved("a", j)
+				s.PlacementObserved("a", "first", part)
+				s.PlacementObserved("a", "second", part)
+				s.SetAccountQuota(scheduler.Account{Queue: "root"}, scheduler.Quota{Limit: gpus(9)})
+				got, want := scheduler.SnapshotAround(s, func() { change(s) })
+				testutil.WantEqual(t, got.Accounts, want.Accounts)
+				testutil.WantEqual(t, got.Queues, want.Queues)
+			})
+		})
+	}
+}
+
+func TestASnapshotHasAnyChangesBeforeItsLastTurn(t *testing.T) {
+	for seed := range uint64(10) {
+		runMeasured(t, func(t *testing.T, _ *testutil.Rig, s *set) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			s.SetAccountQuota(scheduler.Account{User: "0"}, scheduler.Quota{Limit: gpus(9)})
+			for i := 0; i < 200 && !t.Failed(); i++ {
+				began := time.Now()
+				got, want := scheduler.SnapshotAround(s, func() { changeAtRandom(s, random) })
+				if time.Since(began) == 0 { // an account's oldest wait is as of the turn that read it
+					testutil.WantEqual(t, got.Accounts, want.Accounts)
+				}
+				testutil.WantEqual(t, got.Queues, want.Queues)
+			}
+		}, scheduler.WithIdleAfter(time.Minute))
 	}
 }
 
