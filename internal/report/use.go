@@ -20,7 +20,7 @@ type IdleJob struct {
 }
 
 // idleCause serves every source, since the set itself finds idle jobs.
-var idleCause = why.Cause{Because: "its GPUs do no work", Help: "If it no longer needs them, end it, so that other jobs can have them."}
+var idleCause = why.Cause{Because: "its GPUs do no work", Help: "If the job no longer needs its GPUs, end it, so that other jobs can have them."}
 
 // Idleness returns how long a job has done no work on anything that is measured, and the
 // hours for which it has held those units meanwhile. Both are 0 for any other job.
