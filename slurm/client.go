@@ -25,12 +25,12 @@ const (
 type Client struct {
 	timeout time.Duration
 
-	mu        sync.Mutex // guards the fields below, and is held for a whole Read
-	reads     int
-	config    *config   // nil if it has to be read again
-	hasLimits bool      // false if they have to be read again
-	from      time.Time // where sacct's next window begins
-	upSince   time.Time // since when sacct has answered each Read
+	mu      sync.Mutex // guards the fields below, and is held for a whole Read
+	reads   int
+	config  *config   // nil if it has to be read again
+	limits  *limits   // likewise
+	from    time.Time // where sacct's next window begins
+	upSince time.Time // since when sacct has answered each Read
 }
 
 // A ClientOption configures a [Client].
@@ -55,11 +55,10 @@ type Reading struct {
 	nodes   *inventory
 	jobs    *listing // squeue's
 	endings *listing // sacct's
-	limits  *limits  // also nil if they were not due
+	limits  *limits  // from this Read or an earlier one
 
-	hasLimits bool  // the limits are current, from this Read or an earlier one
-	from      int64 // where sacct's window began
-	listedAt  int64 // just before squeue ran
+	from     int64 // where sacct's window began
+	listedAt int64 // just before squeue ran
 }
 
 // Parts says which of the parts "nodes", "jobs" and, where the cluster has a
@@ -67,7 +66,7 @@ type Reading struct {
 func (r Reading) Parts() map[string]bool {
 	parts := map[string]bool{"nodes": r.nodes != nil, "jobs": r.jobs != nil}
 	if r.config != nil && r.config.hasAccounting {
-		parts["accounting"] = r.endings != nil && r.hasLimits
+		parts["accounting"] = r.endings != nil && r.limits != nil
 	}
 	return parts
 }
@@ -97,7 +96,7 @@ func (c *Client) Read(ctx context.Context) (Reading, error) {
 	c.from = laterOf(c.from, now.Add(-maxWindow))
 	r := Reading{from: c.from.Unix(), config: c.config}
 	if c.reads++; c.reads%settingsEvery == 1 {
-		c.config, c.hasLimits = nil, false
+		c.config, c.limits = nil, nil
 	}
 	err := c.read(ctx, &r)
 
@@ -125,11 +124,10 @@ func (c *Client) read(ctx context.Context, r *Reading) (err error) {
 	if r.jobs, err = readJobs(ctx); err != nil || !r.config.hasAccounting {
 		return err
 	}
-	if r.endings, err = readEndings(ctx, r.from, time.Now().Add(overlap).Unix()); err == nil && !c.hasLimits {
-		r.limits, err = readLimits(ctx, r.config)
+	if r.endings, err = readEndings(ctx, r.from, time.Now().Add(overlap).Unix()); err == nil && c.limits == nil {
+		c.limits, err = readLimits(ctx, r.config)
 	}
-	c.hasLimits = c.hasLimits || r.limits != nil
-	if r.hasLimits = c.hasLimits; err != nil {
+	if r.limits = c.limits; err != nil {
 		return fmt.Errorf("slurmdbd could not be read: %w", err)
 	}
 	return nil

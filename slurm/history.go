@@ -50,9 +50,9 @@ func NewImporter(client *Client, record Record, since time.Time) *Importer {
 
 // Import writes the runs of a Reading, and then the history that is due, the latest first.
 // The first call may take minutes, so make the calls beside the polls. Readings may be skipped.
-// After an error the next call resumes. Import does nothing with a Reading in which sacct failed.
+// After an error the next call resumes. Import does nothing with a Reading in which slurmdbd failed.
 func (im *Importer) Import(ctx context.Context, reading Reading) error {
-	if reading.endings == nil {
+	if reading.endings == nil || reading.limits == nil {
 		return nil
 	}
 	rows, latest := []*row(nil), map[runKey]bool{}
@@ -73,14 +73,14 @@ func (im *Importer) Import(ctx context.Context, reading Reading) error {
 		im.nextFrom, im.lastReview = cmp.Or(im.lastReview, laterOf(im.from, now.Add(-overlap))), now
 	}
 	for im.until.After(im.from) {
-		if err := im.importWindow(ctx, reading.nodes); err != nil {
+		if err := im.importWindow(ctx, &reading); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (im *Importer) importWindow(ctx context.Context, nodes *inventory) error {
+func (im *Importer) importWindow(ctx context.Context, reading *Reading) error {
 	from := laterOf(im.from, im.until.Add(-im.window))
 	limited, cancel := im.client.withTimeout(ctx)
 	defer cancel()
@@ -91,7 +91,11 @@ func (im *Importer) importWindow(ctx context.Context, nodes *inventory) error {
 	if err != nil {
 		return fmt.Errorf("the history could not be read: %w", err)
 	}
-	if err := im.record.Import(ctx, runsOf(endings.rows, nodes), from, im.until); err != nil {
+	completeFrom := from
+	if l := reading.limits; slices.Contains(l.private, "jobs") && !l.isOperator {
+		completeFrom = time.Time{} // other users' runs are missing, so the window stays a gap in the record
+	}
+	if err := im.record.Import(ctx, runsOf(endings.rows, reading.nodes), completeFrom, im.until); err != nil {
 		return err
 	}
 	im.until, im.window = from, min(im.window+im.window/8, longestWindow)

@@ -6,6 +6,7 @@ import (
 	"os/user"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/slurmtest"
@@ -78,7 +79,9 @@ func TestPrivateData(t *testing.T) {
 			s.Print("sacctmgr-config", "PrivateData = events,jobs", "SlurmUser = "+c.slurmUser)
 			s.Print("sacctmgr-user", "boss|Administrator", fmt.Sprint(me, "|", c.level))
 			s.Print("sacctmgr-assoc", "lab|cv|||root|gres/gpu=9")
-			s.pollAt(0)
+			im, r := s.importer(time.Hour)
+			testutil.WantEqual(t, im.Import(s.Context(), s.pollAt(0)), nil)
+			testutil.WantEqual(t, len(r.covered) == 0, c.isHidden)
 			if c.isHidden {
 				s.wantNotes("other users' jobs", "nodes", "slurmdbd.conf hides jobs,")
 				s.Collect().WantAbsent(prefix + "account.resource.limit")
