@@ -83,6 +83,30 @@ func TestAPodThatLeavesTheFilterAsItEndsCountsNoEnding(t *testing.T) {
 	}, kube.WithPodFilter(func(pod *corev1.Pod) bool { return pod.Labels["scheduler"] == "ours" }))
 }
 
+// A slowInformer has listed the node a1, and takes a second to give it to a new handler.
+type slowInformer struct{ *informertest.Informer }
+
+func (slowInformer) HasSynced() bool { return true }
+
+func (s slowInformer) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	s.Unlisted.Store(true)
+	time.AfterFunc(time.Second, func() {
+		h.OnAdd(newNode("a1", "cpu=8"), true)
+		s.Unlisted.Store(false)
+	})
+	return s.Informer.AddEventHandler(h)
+}
+
+// A usage record books a pod's past in the pool of its first report.
+func TestListedNodesAreRecordedBeforeThePods(t *testing.T) {
+	testutil.Run(t, func(t *testing.T, r *testutil.Rig) {
+		pods, nodes := informertest.New(t), informertest.New(t)
+		pods.Set(newPod("a", "cpu=1", bind("a1"), begin))
+		defer testutil.Must(kube.Watch(r.Registry, pods, slowInformer{nodes}, kube.WithAccounts(), kube.WithPoolLabel("pool"))).Close()
+		r.Want("cluster.scheduler.account.cpu.allocated pool=a", 1)
+	})
+}
+
 type stoppedInformer struct{ kube.Informer }
 
 func (stoppedInformer) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {

@@ -2,12 +2,14 @@ package yarn_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
+	"github.com/clustermeter/clustermeter/yarn"
 )
 
 // launch adds a running application, which has waited for 2 seconds.
@@ -177,4 +179,35 @@ func TestALostApplicationThatReturnsHasOneEnding(t *testing.T) {
 			testutil.WantEqual(t, strings.Count(fmt.Sprint(r.Asked()), "FINISHED"), 1) // it no longer looks further back
 		})
 	}
+}
+
+func TestWhatARestartedServerForgetsForAWhileCountsOnce(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		report := func(consumed, preempted int) {
+			r.Apps[0].GPUSeconds, r.Apps[0].PreemptedGPUSeconds = consumed, preempted
+			r.pollAfter(1)
+		}
+		time.Sleep(time.Minute)
+		r.launch()
+		report(100, 40)
+		report(10, 4) // the server has restarted, and most nodes have not reported yet
+		r.unlistFor(16)
+		r.WantAll(figures{"job.ended state=lost": 1, "resource.consumed": 100, "run.resource.consumed state=preempted": 40})
+		report(120, 45)
+		r.WantAll(figures{"resource.consumed": 120, "run.resource.consumed state=preempted": 45})
+	})
+}
+
+func TestTheHistoryIsAskedForUntilItHasBeenRead(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.StartedOn = ago(9 * 3600)
+		r.Apps = []app{{ID: "old", State: "FINISHED", Submitted: ago(8 * 3600), Finished: ago(7 * 3600)}, {ID: "live", Submitted: ago(5)}}
+		client := testutil.Must(yarn.NewClient([]string{"http://rm"}, yarn.WithClient(&http.Client{Transport: r.ResourceManager}), yarn.WithHistory()))
+		r.Failing = "finishedTimeBegin=1&"
+		_, err := client.Read(t.Context())
+		testutil.WantError(t, err, "HTTP 500")
+		r.Failing = ""
+		testutil.WantEqual(t, len(testutil.Must(client.Read(t.Context())).Ended()), 1)
+		testutil.WantEqual(t, len(testutil.Must(client.Read(t.Context())).Ended()), 0)
+	})
 }

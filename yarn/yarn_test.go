@@ -105,6 +105,19 @@ func TestQueuesAndNodes(t *testing.T) {
 	})
 }
 
+func TestADecommissioningNodeStillHasItsContainersButNoFreeRoom(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Scheduler = `{"scheduler":{"schedulerInfo":{"queueName":"root","queues":{"queue":[
+			{"queueName":"etl","numActiveApplications":0,"absoluteCapacity":50,"absoluteMaxCapacity":100}]}}}}`
+		r.Nodes = []string{
+			yarntest.Node("a", "RUNNING", "", 0, resource(1, 0)), yarntest.Node("b", "DECOMMISSIONING", "", 0, resource(2, 0)),
+			yarntest.Node("c", "DECOMMISSIONED", "", 0, resource(0, 0)),
+		}
+		r.pollAfter(0)
+		r.WantAll(figures{"node.registered": 2, "memory.capacity schedulable=false": 8 * gib, "memory.free": 7 * gib, "memory.guaranteed queue=root.etl": 8 * gib})
+	})
+}
+
 func TestLifeOfAnApplication(t *testing.T) {
 	run(t, func(_ *testing.T, r *rig) {
 		r.Apps = []app{{ID: "a", User: "u", Queue: "train", Partition: "a100", Submitted: time.Now(), Pending: resource(1, 1)}}
