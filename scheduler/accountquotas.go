@@ -58,7 +58,7 @@ func (s *state) dropAccountQuota(q *queue, account *subtally) {
 type pattern uint8
 
 func (t *subtally) values() (values [4]string) {
-	core.SplitKeyInto(values[:], t.member.Value)
+	core.SplitKey(values[:], t.member.Value)
 	return values
 }
 

@@ -79,7 +79,8 @@ func (s *state) namesUnder(queue *core.Name[queueCounts], kind breakdownKind) *c
 	spec.Init = func(name *core.Name[subcounts]) {
 		name.Counts = subcounts{counts: s.newCounts(&name.Owner, table.purpose), values: table.other}
 		if !name.Folded() {
-			name.Counts.values = core.SplitKey(name.Value)
+			name.Counts.values = make([]string, len(table.other))
+			core.SplitKey(name.Counts.values, name.Value)
 		}
 	}
 	switch kind {

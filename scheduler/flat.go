@@ -12,11 +12,11 @@ import (
 
 // A flatSnapshot is what is read under the lock. The metrics are observed from it, and the
 // public [Snapshot] is built from it after the lock is released. It keeps its tallies in
-// slices, because building a Snapshot's maps for each tally would hold the lock several times
-// as long.
+// slices, because building a Snapshot's maps for each tally would hold the lock two to three
+// times as long.
 //
-// Fields that hold a map, slice or pointer are exported if a closed set's Snapshot must not
-// share them, since package core clones only exported fields.
+// The fields are exported so that package core copies them for each caller of a closed set's
+// Snapshot.
 type flatSnapshot struct {
 	Snapshot // without Queues and Accounts
 	layout

@@ -53,11 +53,8 @@ func cleansTo(s, clean string) bool {
 	return string(appendClean(buf[:0], s)) == clean
 }
 
-// SplitKey returns the values of a key from AppendKey.
-func SplitKey(key string) []string { return strings.Split(strings.TrimSuffix(key, "\xff"), "\xff") }
-
-// SplitKeyInto is SplitKey for a known number of values. It does not allocate.
-func SplitKeyInto(values []string, key string) {
+// SplitKey fills values from a key that AppendKey made of as many values.
+func SplitKey(values []string, key string) {
 	for i := range values {
 		values[i], key, _ = strings.Cut(key, "\xff")
 	}

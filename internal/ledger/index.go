@@ -1,9 +1,6 @@
 package ledger
 
-import (
-	"hash/maphash"
-	"iter"
-)
+import "hash/maphash"
 
 // An Index finds entries by id. It is a hash table with linear probing.
 //
@@ -135,17 +132,6 @@ func (x *Index[E]) Delete(key Key) {
 	x.len, t.len = x.len-1, t.len-1
 	if len(x.tables) > 1 && len(t.slots) > minSlots && t.len < len(t.slots)/16 {
 		t.resize(max(len(t.slots)/4, minSlots))
-	}
-}
-
-// Values yields each entry. The loop body must not change the Index.
-func (x *Index[E]) Values() iter.Seq[*E] {
-	return func(yield func(*E) bool) {
-		for n := range x.nodes {
-			if !yield(&n.entry) {
-				return
-			}
-		}
 	}
 }
 

@@ -125,8 +125,8 @@ func (l *Ledger[V, E]) End(id string) bool {
 
 // Clear removes every entry.
 func (l *Ledger[V, E]) Clear() {
-	for e := range l.entries.Values() {
-		l.rules.Leave(e)
+	for n := range l.entries.nodes {
+		l.rules.Leave(&n.entry)
 	}
 	l.entries = NewIndex[E]()
 }
