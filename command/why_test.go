@@ -15,11 +15,15 @@ func TestASourceWithoutSentencesGetsAnAnswerToWhy(t *testing.T) {
 
 	var printed struct {
 		Answer string
-		Job    struct{ ID string }
+		Job    struct {
+			ID      string
+			Pending map[string]float64
+		}
 		Facts  []struct{ Lines []string }
 	}
 	testutil.WantEqual(t, json.Unmarshal([]byte(output(t, "-why flight-1 -json")), &printed), nil)
 	testutil.WantEqual(t, []string{printed.Answer, printed.Job.ID, printed.Facts[0].Lines[0]}, []string{answer, "flight-1", "4 gpu, 4 cpu, 4Gi memory"})
+	testutil.WantEqual(t, printed.Job.Pending, map[string]float64{"gpu": 4, "cpu": 4, "memory": 4 << 30})
 }
 
 func TestWhyGoesWithNoOtherOutput(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/internal/report"
-	"github.com/clustermeter/clustermeter/scheduler"
 )
 
 // maxListed is the most jobs that one answer of the API names.
@@ -49,17 +48,11 @@ func reportAPI(v *view) (response, error) {
 	return inJSON(v.site.feed.JSON(reports))
 }
 
-// A listedJob has its amounts as the report does: CPU in cores, and memory in bytes.
 type listedJob struct {
-	scheduler.JobInfo
-	Cluster string         `json:"cluster,omitempty"`
-	Set     string         `json:"set"`
-	Holds   report.Amounts `json:"holds"`
-	Pending report.Amounts `json:"pending"`
-	Answer  string         `json:"answer"`
-
-	Busy        *float64 `json:"busy,omitempty"`
-	WastedHours float64  `json:"wasted_hours,omitempty"`
+	report.JobRecord
+	Cluster string `json:"cluster,omitempty"`
+	Set     string `json:"set"`
+	Answer  string `json:"answer"`
 }
 
 // jobsAPI lists the jobs of all sets, one set after another.
@@ -89,11 +82,7 @@ func jobsAPI(v *view) (response, error) {
 			answer.Total += total.Jobs
 			now := set.Scheduler.Now()
 			for _, j := range first(jobs, limit-len(answer.Jobs)) {
-				listed := listedJob{j, c.Name, setName(&set), set.Amounts(j.Holds), set.Amounts(j.Pending), set.JobName(&j) + " " + set.Predicate(&j, now), report.BusyShare(&j), 0}
-				if j.Stall == scheduler.StallIdle {
-					_, listed.WastedHours = report.Idleness(&j, now)
-				}
-				answer.Jobs = append(answer.Jobs, listed)
+				answer.Jobs = append(answer.Jobs, listedJob{set.Record(&j, now), c.Name, setName(&set), set.JobName(&j) + " " + set.Predicate(&j, now)})
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func TestEachPageShowsWhatIsBusy(t *testing.T) {
 	wantText(t, get(t, site, "/jobs?user=u-1", http.StatusOK), "Idle Measured Not measured", "8 GPUs 40% n-1", "4 GPUs unknown n-1")
 	wantText(t, get(t, site, "/job?name=train", http.StatusOK), "Busy 40% of its 8 gpu")
 	wantText(t, get(t, site, "/nodes?status=idle", http.StatusOK), "1 node", "16 held 3 of them idle 1 of them stalled")
-	wantText(t, get(t, site, "/api/v1/jobs?status=idle&order=held&limit=1", http.StatusOK), `"id":"notebook"`, `"busy":0,"wasted_hours":2}],"total":2`)
+	wantText(t, get(t, site, "/api/v1/jobs?status=idle&order=held&limit=1", http.StatusOK), `"id":"notebook"`, `"busy":0,"wasted_hours":2,`)
 	testutil.WantEqual(t, strings.Contains(get(t, site, "/api/v1/jobs?q=tune", http.StatusOK), "busy"), false)
 }
 

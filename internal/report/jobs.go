@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -83,4 +84,22 @@ func (m *maker) largest(n int, found []scheduler.JobInfo) (all []Job) {
 	slices.SortFunc(all, func(a, b Job) int { return cmp.Or(compareSizes(a.Resources, b.Resources), cmp.Compare(a.ID, b.ID)) })
 	all = slices.CompactFunc(all, func(a, b Job) bool { return a.ID == b.ID })
 	return all[:min(len(all), n)]
+}
+
+// A JobRecord is one job in JSON. It has its amounts as a report does: CPU in cores, and memory in bytes.
+type JobRecord struct {
+	scheduler.JobInfo
+	Holds       Amounts  `json:"holds"`
+	Pending     Amounts  `json:"pending"`
+	Busy        *float64 `json:"busy,omitempty"`
+	WastedHours float64  `json:"wasted_hours,omitempty"`
+}
+
+// Record returns a job as the JSON of -why and of the web page's API has it.
+func (w Words) Record(j *scheduler.JobInfo, now time.Time) JobRecord {
+	r := JobRecord{JobInfo: *j, Holds: w.Amounts(j.Holds), Pending: w.Amounts(j.Pending), Busy: BusyShare(j)}
+	if j.Stall == scheduler.StallIdle {
+		_, r.WastedHours = Idleness(j, now)
+	}
+	return r
 }

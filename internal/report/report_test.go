@@ -47,7 +47,6 @@ top     cpu       2      1         1        1     1        2d2h    unspecified
 
 QUOTA OF  PROJECT  RESOURCE  HOLDS  LIMIT
 (any)     x        cpu       2      8
-                   memory    1.5Gi  -
 `)
 	testutil.WantEqual(t, len(report.Make(report.Options{Queue: "top"}, set).Queues), 3)
 	testutil.WantEqual(t, len(report.Make(report.Options{Queue: "b"}, set).Queues), 1)

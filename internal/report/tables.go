@@ -54,6 +54,14 @@ func (v *view) relevant(limit Amounts, others ...Amounts) []string {
 	return v.shown(append(others, granted)...)
 }
 
+// bounded returns the relevant resources that a quota limits or guarantees.
+func (v *view) bounded(q Account) []string {
+	return where(v.relevant(q.Limit, q.Allocated, q.Guaranteed), func(name string) bool {
+		_, isLimited := q.Limit[name]
+		return isLimited || q.Guaranteed[name] > 0
+	})
+}
+
 // pairs writes the shown Amounts as -fit takes them, or all if none is shown.
 func (v *view) pairs(a Amounts) string {
 	names := v.shown(a)
@@ -186,13 +194,13 @@ func (q *Queue) why() string {
 	if len(reasons) <= 1 {
 		return strings.Join(reasons, "")
 	}
-	return fmt.Sprintf("%d %s, %d other", q.Waiting[reasons[0]], reasons[0], sum(q.Waiting)-q.Waiting[reasons[0]])
+	return fmt.Sprintf("%d %s, %d more", q.Waiting[reasons[0]], reasons[0], sum(q.Waiting)-q.Waiting[reasons[0]])
 }
 
 // quotas leaves out a queue's only quota for a pool, since the queue's own row shows it.
 func (v *view) quotas(r *Report) *table {
 	t, inQueue := newTable("quota of", "user", "project", "priority", r.set.Pool, "resource", "holds", "guaranteed", "limit"), map[string]int{}
-	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Account) bool { return len(v.relevant(q.Limit, q.Allocated, q.Guaranteed)) == 0 })
+	shown := slices.DeleteFunc(slices.Clone(r.Quotas), func(q Account) bool { return len(v.bounded(q)) == 0 })
 	for _, q := range shown {
 		inQueue[q.Queue]++
 	}
@@ -200,7 +208,7 @@ func (v *view) quotas(r *Report) *table {
 		if q.Queue != "" && inQueue[q.Queue] == 1 && q.User+q.Project+q.Priority == "" && q.Pool+r.set.NoPool != "" {
 			continue
 		}
-		for i, name := range v.relevant(q.Limit, q.Allocated, q.Guaranteed) {
+		for i, name := range v.bounded(q) {
 			t.add(once(i, cmp.Or(q.Queue, "(any)")), once(i, q.User), once(i, q.Project), once(i, q.Priority), once(i, cmp.Or(q.Pool, r.set.NoPool)),
 				name, q.Allocated.cell(name), q.Guaranteed.sparseCell(name), q.Limit.sparseCell(name))
 		}

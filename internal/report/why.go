@@ -18,7 +18,8 @@ type Explanation struct {
 	Answer Line              `json:"answer"`
 	Never  bool              `json:"never"` // it cannot start as things are
 	Facts  []Fact            `json:"facts"`
-	Job    scheduler.JobInfo `json:"job"`
+	Record JobRecord         `json:"job"`
+	Job    scheduler.JobInfo `json:"-"`
 	Set    *Set              `json:"-"` // the job's set
 }
 
@@ -69,7 +70,7 @@ func Explain(name string, set *string, clusters ...Cluster) (*Explanation, error
 	if help != "" {
 		x.add("What would help", plain("%s", help))
 	}
-	return &Explanation{x.line("%s", x.set.predicate(&x.JobInfo, x.cause, x.now)), x.cause.Never, x.facts, x.JobInfo, x.set}, nil
+	return &Explanation{x.line("%s", x.set.predicate(&x.JobInfo, x.cause, x.now)), x.cause.Never, x.facts, x.set.Record(&x.JobInfo, x.set.Scheduler.Now()), x.JobInfo, x.set}, nil
 }
 
 // maxNamed is how many jobs, queues or nodes one fact names.

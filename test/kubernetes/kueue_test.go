@@ -187,7 +187,7 @@ func (s *kueueScenario) compareWaits(m model.Vector) {
 
 func (s *kueueScenario) show() {
 	s.wantLines(s.meter, []string{"-accounts"},
-		` *research +nvidia.com/gpu +16 .* 68 .* 2 +\w+ +1 exceeds_quota, 1 other`, `workload ml/job-huge-\w+ +research +waits \w+ +exceeds_quota .*`,
+		` *research +nvidia.com/gpu +16 .* 68 .* 2 +\w+ +1 exceeds_quota, 1 more`, `workload ml/job-huge-\w+ +research +waits \w+ +exceeds_quota .*`,
 		`research +a100 +nvidia.com/gpu +12 +8 +12`, `ml +research +low +t4 +nvidia.com/gpu=4 .*`,
 	)
 }
