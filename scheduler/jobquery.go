@@ -88,7 +88,7 @@ type jobSearch struct {
 
 	total *totaler // nil unless the jobs are also to be summed up
 
-	measured []*job // those that later turns look at, for Query.Measured
+	measured []*job // for Query.Measured, the jobs that are left for later turns
 	batch    []*job // the jobs of the present turn
 	sink     int64  // keeps the compiler from optimizing prefetch away
 }
