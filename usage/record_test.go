@@ -77,6 +77,17 @@ func TestARunGoesOnWhileEitherWriterWatches(t *testing.T) {
 	}
 }
 
+func TestALaterRunEndsTheRunThatAStaleWriterHasOpen(t *testing.T) {
+	r := newRecord(t)
+	stale, current := r.start(0), r.start(300)
+	stale.JobObserved("a", running(0, 1))
+	stale.at(100).flush()
+	current.JobObserved("a", running(200, 1))
+	current.at(1000).flush()
+	stale.at(1000).flush()
+	r.want(want{"gpu": 100 + 800})
+}
+
 func TestClustersAreApart(t *testing.T) {
 	r := newRecord(t)
 	for i, cluster := range []string{"east", "west"} {
@@ -225,6 +236,16 @@ func TestAHostsSumCountsWhole(t *testing.T) {
 	later.JobObserved("history", withSum(ended(running(0, 9), "done", 50), 77))
 	later.flush()
 	r.want(want{"history done gpu": 77, "untimed done gpu": 40, "app done gpu": before + 500, "metered  gpu": 20_000}, "job", "outcome")
+}
+
+func TestASumThatWaitsForTheStoreStaysInItsHours(t *testing.T) {
+	r := newRecord(t)
+	p := r.start(0)
+	for _, reading := range [][2]int64{{10, 10}, {hour - 1, hour - 1}, {hour, hour}, {2 * hour, 9 * hour}} {
+		p.at(reading[0]).JobObserved("a", withSum(running(0, 1), float64(reading[1])))
+	}
+	p.flush()
+	testutil.WantEqual(t, seconds(r.report(0, hour)), want{"gpu": hour})
 }
 
 func TestTheLostShareOfASumIsTakenFromTheLatestHours(t *testing.T) {
@@ -408,6 +429,22 @@ func TestWhatIsDroppedPastTheLimitIsAGap(t *testing.T) {
 	testutil.WantEqual(t, gaps(r.report(0, 400)), [][2]int64{{100, 300}})
 }
 
+func TestMeasuredAndBusyHours(t *testing.T) {
+	r := newRecord(t)
+	running := job{Queue: "ml", State: "running", Resources: gpus(4), Placed: at(0)}
+	for range 2 { // the second process sees the same, and adds nothing
+		p := r.start(0)
+		p.JobObserved("a", running)
+		p.at(100).JobMeasured("a", "gpu", scheduler.Use{Mean: 0.5, Peak: 1})
+		p.at(160).JobMeasured("a", "gpu", scheduler.Use{Mean: 1, Peak: 1}) // for five minutes
+		p.at(1000).JobMeasured("a", "gpu", scheduler.Use{Mean: 0.25, Peak: 1})
+		p.at(1010).SetJobResources("a", gpus(8))
+		p.at(1100).JobObserved("a", job{State: "done", Ended: at(1030)})
+		p.stop()
+		r.want(map[string]float64{"gpu": 4*1010 + 8*20, "gpu measured": 4*370 + 8*20, "gpu busy": 2*60 + 4*300 + 10 + 2*20})
+	}
+}
+
 func TestMeasurementsFollowTheirRun(t *testing.T) {
 	const midnight = 24 * 3600
 	r := newRecord(t)
@@ -428,6 +465,7 @@ func TestMeasurementsFollowTheirRun(t *testing.T) {
 			"2025-03-02 done gpu": 400, "2025-03-02 done gpu measured": 400, "2025-03-02 done gpu busy": 200,
 		}, "day", "outcome")
 	}
+	testutil.WantEqual(t, seconds(r.report(midnight+50, year)), want{"gpu": 200, "gpu measured": 200, "gpu busy": 100})
 	testutil.WantEqual(t, number(t, r.db, "SELECT COUNT(*) FROM clustermeter_measures"), 2)
 	testutil.WantEqual(t, int(0.5+3600*number(t, r.db, "SELECT SUM(busy_hours) FROM clustermeter_usage")), 500)
 }

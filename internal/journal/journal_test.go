@@ -21,3 +21,15 @@ func TestMeasurementsDoNotCrowdOutRunsWhileTheStoreIsAway(t *testing.T) {
 	}
 	testutil.WantEqual(t, last, run)
 }
+
+// Or a kill between two batches would leave jobs open whose endings still waited.
+func TestOnlyTheLastBatchSaysHowFarTheClusterWasWatched(t *testing.T) {
+	j := journal.New()
+	for range journal.BatchSize + 1 {
+		j.Add(&journal.Entry{Job: "a"})
+	}
+	j.Watched(7)
+	first := j.Next()
+	j.Written(first)
+	testutil.WantEqual(t, [][]journal.Period{first.Watched, j.Next().Watched}, [][]journal.Period{nil, {{From: 7, Until: 7}}})
+}
