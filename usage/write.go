@@ -45,7 +45,7 @@ const always = math.MinInt64
 
 // These conditions choose the rows of a job that loadSince reads, and that rewrite replaces.
 const (
-	spanIsRead    = "(ended >= ? OR bin = -1)"
+	spanIsRead    = "(ended >= ? OR bin + 0 = -1)" // without the + 0, SQLite would scan all open spans
 	measureIsRead = "ended >= ?"
 )
 
