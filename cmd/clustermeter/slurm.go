@@ -41,6 +41,8 @@ type slurmSource struct {
 	since   time.Time // zero unless -since was given
 }
 
+var _ command.Overviewer = (*slurmSource)(nil)
+
 func (s *slurmSource) Flags(set *flag.FlagSet) {
 	set.DurationVar(&s.timeout, "timeout", 30*time.Second, "how long to wait for all the commands of one poll")
 	set.Func("since", "with -usage, first read sacct's history back to this `time`, such as 90d, 12h or 2026-01-31 (default 31d)", s.setSince)
