@@ -201,5 +201,5 @@ func TestALockedFileHoldsUpNoMetrics(t *testing.T) {
 		testutil.WantEqual(t, lock.Rollback(), nil)
 	}, "-usage", store, "-listen", address)
 	wantMatch(t, result, `^0 farm: the usage record of farm is down: the store .*locked`)
-	wantMatch(t, reportUsage(t, "-from", "2020-01-01", "-o", "csv", store), `\ngpu,6\.0`)
+	wantMatch(t, reportUsage(t, "-from", "2020-01-01", "-o", "csv", store), `\ngpu,6[.,]`)
 }

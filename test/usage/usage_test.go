@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/internal/testutil/pgtest"
 	"github.com/clustermeter/clustermeter/internal/testutil/yarntest"
@@ -53,7 +55,7 @@ func (c *cluster) finish(apps int) {
 	for range apps {
 		c.apps++
 		rm.Apps = append(rm.Apps, yarntest.App{
-			ID: fmt.Sprint("application_1_", c.apps), User: "u", Queue: "etl", State: "FINISHED", Submitted: start, Launched: start, Finished: time.Now(), GPUSeconds: 3600,
+			ID: fmt.Sprint("application_1_", c.apps), User: fmt.Sprint("u", c.apps%100), Queue: "etl", State: "FINISHED", Submitted: start, Launched: start, Finished: time.Now(), GPUSeconds: 3600,
 		})
 	}
 	c.rm.Store(rm)
@@ -74,9 +76,9 @@ type watcher struct {
 	address, store string
 }
 
-func (c *cluster) watch(name, store string, env ...string) watcher {
+func (c *cluster) watch(name, store string) watcher {
 	address := testutil.FreeAddress()
-	p := peer.Start(c.t, "clustermeter", env, "yarn", "-watch=500ms", "-timeout=1m", "-listen", address, "-usage", store, "-cluster="+name, c.url)
+	p := peer.Start(c.t, "clustermeter", nil, "yarn", "-watch=500ms", "-timeout=1m", "-listen", address, "-usage", store, "-cluster="+name, c.url)
 	return watcher{p, c, address, store}
 }
 
@@ -154,6 +156,7 @@ func TestAFleetSharesAServerThatIsAwayAtTimes(t *testing.T) {
 }
 
 // The test runs itself again in a mount namespace of its own, in which a small file system can be filled.
+// All other folders are read-only there, as in the Deployment.
 func TestAFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
 	const variable = "CLUSTERMETER_TEST_MOUNT_POINT"
@@ -172,12 +175,15 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		return
 	}
+	peer.Binary(t, "clustermeter")
+	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		t.Fatal(err)
+	}
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=8m"); err != nil {
 		t.Fatal(err)
 	}
-	c, temporary := newCluster(t), t.TempDir()
-	untouched := testutil.Must(os.Stat(temporary)).ModTime()
-	w := c.watch("", filepath.Join(dir, "usage.db"), "SQLITE_TMPDIR="+temporary)
+	c := newCluster(t)
+	w := c.watch("", filepath.Join(dir, "usage.db"))
 	w.awaitHours("yarn", 1)
 
 	filler := filepath.Join(dir, "filler")
@@ -195,5 +201,4 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	w.awaitHours("yarn", 3001)
 	w.awaitUp(1)
 	testutil.WantEqual(t, w.Stop(syscall.SIGTERM), 0)
-	testutil.WantEqual(t, testutil.Must(os.Stat(temporary)).ModTime(), untouched) // a container may have no folder for temporary files
 }
