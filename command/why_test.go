@@ -19,7 +19,7 @@ func TestASourceWithoutSentencesGetsAnAnswerToWhy(t *testing.T) {
 			ID      string
 			Pending map[string]float64
 		}
-		Facts  []struct{ Lines []string }
+		Facts []struct{ Lines []string }
 	}
 	testutil.WantEqual(t, json.Unmarshal([]byte(output(t, "-why flight-1 -json")), &printed), nil)
 	testutil.WantEqual(t, []string{printed.Answer, printed.Job.ID, printed.Facts[0].Lines[0]}, []string{answer, "flight-1", "4 gpu, 4 cpu, 4Gi memory"})
