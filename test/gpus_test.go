@@ -114,7 +114,7 @@ func (c *gpuCluster) round() map[string]string {
 }
 
 // awaitFirstRound waits until the first round of a new process gives just these uses.
-func awaitFirstRound(t *testing.T, start func() *gpuCluster, want map[string]string) (c *gpuCluster) {
+func awaitFirstRound(t *testing.T, start func() *gpuCluster, want map[string]string) {
 	t.Helper()
 	var got map[string]string
 	defer func() {
@@ -125,11 +125,9 @@ func awaitFirstRound(t *testing.T, start func() *gpuCluster, want map[string]str
 	next := time.Tick(time.Second)
 	peer.Eventually(t, peer.Patience, "the jobs' uses", func() bool {
 		<-next
-		c = start()
-		got = c.round()
+		got = start().round()
 		return maps.Equal(got, want)
 	})
-	return c
 }
 
 func TestPodsAreMeasuredHoweverTheyAreScraped(t *testing.T) {

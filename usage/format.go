@@ -97,11 +97,12 @@ func (r *Report) table() string {
 	} else {
 		text += r.columns()
 	}
-	for i, warning := range r.Warnings() {
-		if i == 0 {
-			text += "\n"
-		}
-		text += "Note: " + printable.Escape(warning) + ".\n"
+	var notes strings.Builder
+	for _, warning := range r.Warnings() {
+		notes.WriteString("Note: " + printable.Escape(warning) + ".\n")
+	}
+	if notes.Len() > 0 {
+		text += "\n" + notes.String()
 	}
 	return text
 }

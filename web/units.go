@@ -54,7 +54,7 @@ func unitsFor(sizes report.Amounts) (u units) {
 	slices.SortStableFunc(u.shown, func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
 	if whole := where(u.shown, func(name string) bool { return name == "gpu" || strings.HasSuffix(name, "/gpu") }); len(whole) == 1 {
 		u.gpus = whole[0]
-		u.shown = append(whole, where(u.shown, func(name string) bool { return name != u.gpus })...)
+		u.shown = slices.Concat(whole, where(u.shown, func(name string) bool { return name != u.gpus }))
 	}
 	if len(u.shown) == 0 {
 		u.shown = where(u.all, func(name string) bool { return name == "cpu" || name == "memory" })

@@ -86,7 +86,7 @@ func (r *Reader) ask(ctx context.Context, route string, form url.Values) ([]seri
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, body, err := r.prometheus.Do(ctx, request)
+	response, body, err := r.prometheus.Do(ctx, request) //nolint:bodyclose // Do closes it
 	var answer struct {
 		Error    string   `json:"error"`
 		Warnings []string `json:"warnings"`

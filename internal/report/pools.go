@@ -89,7 +89,7 @@ func (s Set) Fits(shape Shape, queue string) []Fit {
 func (m *maker) fits() (all []Fit) {
 	for _, s := range m.Shapes {
 		nodes := m.Scheduler.Nodes(scheduler.NodeQuery{Shape: s.Resources(m.Words)})
-		nodes = where(nodes, func(n scheduler.NodeInfo) bool { return m.mayUse(m.Options.Queue, n.Name) })
+		nodes = where(nodes, func(n scheduler.NodeInfo) bool { return m.mayUse(m.Queue, n.Name) })
 		slices.SortFunc(nodes, func(a, b scheduler.NodeInfo) int {
 			return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(min(b.Fits, 1), min(a.Fits, 1)), slices.Compare(a.Taints, b.Taints))
 		})

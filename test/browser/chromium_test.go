@@ -40,7 +40,7 @@ func startBrowser(t *testing.T) *browser {
 	testutil.WantEqual(t, err, nil)
 	answers, theirAnswers, err := os.Pipe()
 	testutil.WantEqual(t, err, nil)
-	profile := testutil.Must(os.MkdirTemp("", "profile")) // TestMain removes it, once every process is gone
+	profile := testutil.Must(os.MkdirTemp("", "profile")) //nolint:usetesting // TestMain removes it, once every process is gone
 	cmd := exec.Command("chromium", "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--no-sandbox", "--disable-gpu", "--hide-scrollbars",
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-extensions", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "about:blank")

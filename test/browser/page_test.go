@@ -46,7 +46,7 @@ const maxPages = 60
 func (b *browser) crawl(start string) (routes []string) {
 	b.t.Helper()
 	requested, kinds, pages := map[string]bool{}, map[string]bool{}, []string{start}
-	for i := 0; i < min(len(pages), maxPages); i++ {
+	for i := 0; i < len(pages) && i < maxPages; i++ { // pages grows meanwhile
 		b.open(pages[i], http.StatusOK)
 		b.inspect("")
 		var links []string

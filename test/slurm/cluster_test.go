@@ -53,7 +53,7 @@ func start(t testing.TB, s site) *cluster {
 	if s.accounting {
 		// Without the system tables slurmdbd has no stored procedures, and silently loses users.
 		c.admin("mariadb-install-db --no-defaults --user=root --skip-test-db --skip-name-resolve --innodb-log-file-size=8M --datadir=" + c.dir + "/db")
-		c.daemons["mariadbd"] = c.spawn("root", nil, "mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables", "--datadir="+c.dir+"/db", "--socket="+c.dir+"/db.sock",
+		c.daemons["mariadbd"] = c.spawn("root", "mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables", "--datadir="+c.dir+"/db", "--socket="+c.dir+"/db.sock",
 			"--bind-address=127.0.0.1", fmt.Sprint("--port=", c.port+2), "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0")
 		c.await("MariaDB", func() bool {
 			conn, err := net.Dial("unix", c.dir+"/db.sock")
@@ -63,7 +63,7 @@ func start(t testing.TB, s site) *cluster {
 	}
 	c.launch("slurmctld")
 	for _, n := range s.nodes {
-		c.daemons[n.name] = c.spawn("root", nil, "slurmd", "-D", "-N", n.name)
+		c.daemons[n.name] = c.spawn("root", "slurmd", "-D", "-N", n.name)
 	}
 	c.await("idle nodes", func() bool {
 		return strings.Count(c.run("root", "scontrol", "-a", "-o", "show", "node"), " State=IDLE ") == len(s.nodes)
@@ -136,7 +136,7 @@ func (c *cluster) write(name, text string) string {
 
 // launch starts slurmctld or slurmdbd, and waits until the daemon answers.
 func (c *cluster) launch(daemon string) {
-	c.daemons[daemon] = c.spawn("root", nil, daemon, "-D")
+	c.daemons[daemon] = c.spawn("root", daemon, "-D")
 	probe := map[string][]string{"slurmctld": {"scontrol", "show", "config"}, "slurmdbd": {"sacctmgr", "list", "cluster"}}[daemon]
 	c.await(daemon, func() bool { return c.command("root", nil, probe...).Run() == nil })
 }
@@ -205,10 +205,10 @@ type process struct {
 	log string // the path of its output
 }
 
-func (c *cluster) spawn(user string, env []string, args ...string) *process {
+func (c *cluster) spawn(user string, args ...string) *process {
 	log := testutil.Must(os.CreateTemp(c.dir, filepath.Base(args[0])+"-*.log"))
 	defer log.Close()
-	p := &process{c.command(user, env, args...), log.Name()}
+	p := &process{c.command(user, nil, args...), log.Name()}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
 		c.t.Fatal(err)

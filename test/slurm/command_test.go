@@ -63,7 +63,7 @@ type watcher struct {
 // watch returns once the command has polled.
 func (c *cluster) watch(user string, args ...string) *watcher {
 	metrics, page := fmt.Sprint("127.0.0.1:", c.port+3), fmt.Sprint("127.0.0.1:", c.port+4)
-	p := c.spawn(user, nil, append([]string{program(), "slurm", "-watch", "1s", "-listen", metrics, "-web", page}, args...)...)
+	p := c.spawn(user, append([]string{program(), "slurm", "-watch", "1s", "-listen", metrics, "-web", page}, args...)...)
 	w := &watcher{p, "http://" + metrics + "/metrics", "http://" + page}
 	c.await("the first poll", func() bool { return get("http://"+metrics+"/readyz") != "" })
 	return w
