@@ -101,8 +101,6 @@ func (*slurmSource) ExporterSetting() string {
 
 // Overview ends the tables with the cause of each note, so that tables which are saved
 // or piped do not look complete. The whole notes go to stderr.
-var _ command.Overviewer = (*slurmSource)(nil)
-
 func (s *slurmSource) Overview(reports map[string]*command.Report) (text string, json any, _ []error) {
 	only := reports[""]
 	var causes []string
