@@ -37,13 +37,13 @@ func TestAClusterWithoutGPUsShowsEveryResource(t *testing.T) {
 	testutil.WantEqual(t, report.Make(report.Options{Top: 5}, set).Tables(), `NEEDS ATTENTION  IN  WHAT        WHY          RESOURCES
 job 3\x1b        b   waits 2d2h  unspecified  cpu=1
 
-QUEUE   RESOURCE  HOLDS  ASKS FOR  RUNNING  HELD  WAITING  OLDEST  WHY
-(none)  cpu       1      0         1        -     0        -       -
-top     cpu       2      1         1        1     1        2d2h    unspecified
+QUEUE   RESOURCE  HOLDS  ASKS FOR  RUNNING  HELD BACK  WAITING  OLDEST  WHY
+(none)  cpu       1      0         1        -          0        -       -
+top     cpu       2      1         1        1          1        2d2h    unspecified
         memory    1.5Gi  0
-  a     cpu       2      0         1        -     0        -       -
+  a     cpu       2      0         1        -          0        -       -
         memory    1.5Gi  0
-  b     cpu       0      1         0        1     1        2d2h    unspecified
+  b     cpu       0      1         0        1          1        2d2h    unspecified
 
 QUOTA OF  PROJECT  RESOURCE  HOLDS  LIMIT
 (any)     x        cpu       2      8

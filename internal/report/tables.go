@@ -167,7 +167,7 @@ func (v *view) flavors(r *Report) *table {
 
 // queues leaves out a queue that has none of the shown resources, unless something waits in it.
 func (v *view) queues(r *Report) *table {
-	t := newTable(r.set.Queue, "resource", "holds", "busy", "guaranteed", "limit", "asks for", "running", "held", "waiting", "oldest", "why")
+	t := newTable(r.set.Queue, "resource", "holds", "busy", "guaranteed", "limit", "asks for", "running", "held back", "waiting", "oldest", "why")
 	for _, q := range r.Queues {
 		names, held, oldest := v.relevant(q.Limit, q.Allocated, q.Pending, q.Guaranteed), "", ""
 		if len(names) == 0 && (len(q.Waiting) > 0 || len(v.only) == 0) {
