@@ -204,6 +204,11 @@ func (s *scenario) changeNodes() {
 
 // breakWatch changes pods while the hosts are cut off, and makes them list again.
 func (s *scenario) breakWatch() {
+	rival := s.pods("insufficient-resources", "pending")[0] // it could take the node that finishLarge frees
+	s.remove(rival)
+	s.ended(rival, "deleted", "")
+	s.settle(nil)
+
 	command, pods := s.hosts[0], s.pods("serving", "running")
 	s.network.cut()
 	command.want(s.t, figures{"kube.watch.up": 0})
