@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,24 @@ func TestAPrometheusThatDoesNotHelpChangesNothingElse(t *testing.T) {
 	tables, log = inLab(t, command.ExitOK, "-prometheus "+gputest.Serve(t, gputest.Device{Name: "a"}).URL)
 	testutil.WantEqual(t, tables, without)
 	wantMatch(t, log, `^lab: no series in Prometheus matches a job .*; the exporter needs a prolog\n$`)
+}
+
+func TestPrometheusIsASourceOfItsOwn(t *testing.T) {
+	testutil.ClearEnv(t)
+	testutil.Errors(t)
+	prometheus, address, exited := labsPrometheus(t), testutil.FreeAddress(), make(chan int)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	go func() {
+		console := command.Console{Name: "lab", Stdout: io.Discard, Stderr: io.Discard}
+		exited <- console.Run(ctx, "lab", "", new(lab), []string{"-watch", "100ms", "-listen", address, "-prometheus", prometheus.URL})
+	}()
+	const measured = `(?s)cluster_scheduler_resource_measured\{[^\n]*\} 6.*cluster_source_up\{[^\n]*part="measurements",source="prometheus"\} `
+	awaitMetrics(ctx, t, address, measured+"1")
+	prometheus.Close()
+	awaitMetrics(ctx, t, address, measured+"0")
+	stop()
+	testutil.WantEqual(t, <-exited, command.ExitOK)
 }
 
 func TestWrongUsageOfPrometheus(t *testing.T) {

@@ -16,14 +16,14 @@ var sourceSet = instrument.Set[*poller]{
 		Attributes: []instrument.Attribute{{Key: "source"}, {Key: "part"}},
 		Observe: func(snapshot **poller, o *instrument.Observer) {
 			cluster := *snapshot
-			observe := func(part string, isUp bool) { o.Int(map[bool]int64{true: 1}[isUp], cluster.Source, part) }
+			observe := func(source, part string, isUp bool) { o.Int(map[bool]int64{true: 1}[isUp], source, part) }
 			for p := cluster; p != nil; p = p.gpus {
 				for part, isUp := range p.latest.Load().Parts {
-					observe(part, isUp)
+					observe(p.Source, part, isUp)
 				}
 			}
 			if cluster.isRecording != nil {
-				observe("usage", cluster.isRecording.Load())
+				observe(cluster.Source, "usage", cluster.isRecording.Load())
 			}
 		},
 	}},

@@ -98,6 +98,19 @@ func TestALongReadingShowsItsProgressAtATerminal(t *testing.T) {
 	})
 }
 
+// awaitMetrics returns /metrics once it matches a pattern.
+func awaitMetrics(ctx context.Context, t *testing.T, address, pattern string) (page string) {
+	t.Helper()
+	for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil && !regexp.MustCompile(pattern).MatchString(page); <-ticks {
+		if response, err := http.Get("http://" + address + "/metrics"); err == nil {
+			page = string(testutil.Must(io.ReadAll(response.Body)))
+			_ = response.Body.Close()
+		}
+	}
+	wantMatch(t, page, pattern)
+	return page
+}
+
 func TestASourceIsPolledAndServed(t *testing.T) {
 	testutil.ClearEnv(t)
 	testutil.Errors(t)
@@ -109,17 +122,7 @@ func TestASourceIsPolledAndServed(t *testing.T) {
 		_, _, stderr := execute(ctx, f, false, "-watch 100ms -wait-by-queue -fit small:gpu=1 -series-limit 100 -listen "+address)
 		logged <- stderr
 	}()
-	await := func(pattern string) (page string) {
-		t.Helper()
-		for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil && !regexp.MustCompile(pattern).MatchString(page); <-ticks {
-			if response, err := http.Get("http://" + address + "/metrics"); err == nil {
-				page = string(testutil.Must(io.ReadAll(response.Body)))
-				_ = response.Body.Close()
-			}
-		}
-		wantMatch(t, page, pattern)
-		return page
-	}
+	await := func(pattern string) string { return awaitMetrics(ctx, t, address, pattern) }
 	if page := await(`cluster_source_up\{.*part="shots",source="farm"\} 0`); strings.Contains(page, "cluster_scheduler_") {
 		t.Errorf("what was never read has figures:\n%s", page)
 	}

@@ -95,8 +95,8 @@ func TestKubeFillsTheSchedulersPanelsAndIsMissedWhenItDies(t *testing.T) {
 		for _, file := range dashboardFiles() {
 			panels, _ := queriesOf(t, file, "$job", route, "$scheduler", "()", "$queue", "ml", "$user", "ada", "$pool", "a100", "$resource", "nvidia.com/gpu")
 			awaitData(t, p, slices.DeleteFunc(panels, func(q query) bool {
-				// A pod never returns to waiting, the API does not tell of attempts, and no quota is an account's.
-				return !strings.Contains(q.text, "cluster_scheduler") || len(submatches("(_requeues_|_attempt_|_quota_used)", q.text)) > 0
+				// A pod never returns to waiting, the API does not tell of attempts, no quota is an account's, and no GPU is measured.
+				return !strings.Contains(q.text, "cluster_scheduler") || len(submatches("(_requeues_|_attempt_|_quota_used|_resource_busy)", q.text)) > 0
 			}))
 		}
 		awaitAlerts(t, p, route, starving)
