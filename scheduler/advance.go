@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/clustermeter/clustermeter/internal/timeline"
@@ -152,6 +153,20 @@ func (s *state) addToLevels(e *job, sign int64) {
 	if e.extras.use != nil {
 		e.addOwnUse(sign)
 	}
+	if e.extras.stall != "" {
+		s.listStalled(e, sign)
+	}
+}
+
+// listStalled adds a job to state.stalled, or removes it.
+func (s *state) listStalled(e *job, sign int64) {
+	if sign > 0 {
+		e.extras.stallPosition, s.stalled = int32(len(s.stalled)), append(s.stalled, e)
+		return
+	}
+	last := len(s.stalled) - 1
+	s.stalled[e.extras.stallPosition], s.stalled[last].extras.stallPosition = s.stalled[last], e.extras.stallPosition
+	s.stalled = slices.Delete(s.stalled, last, last+1)
 }
 
 // releaseForStep stops the consumption that a step ends. It runs before the job gets its new

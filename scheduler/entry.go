@@ -44,10 +44,11 @@ type extras struct {
 	run  ledger.Consumption // what the present run had consumed when the job last changed what it holds
 	sums *hostSums          // nil until the job has had a host sum
 
-	position     int32 // in its owner's byAge
-	byPlacements bool  // placementSum counts in place of job.resources
-	hasSum       bool  // the job has had a Job.Consumed
-	unmetered    bool  // what it holds is not on the meters, because it had a host sum when it took that
+	position      int32 // in its owner's byAge
+	stallPosition int32 // in state.stalled
+	byPlacements  bool  // placementSum counts in place of job.resources
+	hasSum        bool  // the job has had a Job.Consumed
+	unmetered     bool  // what it holds is not on the meters, because it had a host sum when it took that
 }
 
 // A placement is a stored Placement. Its resources belong to the Inventory of the job's queue.

@@ -88,9 +88,9 @@ type jobSearch struct {
 
 	total *totaler // nil unless the jobs are also to be summed up
 
-	measured []*job // for Query.Measured, the jobs that are left for later turns
-	batch    []*job // the jobs of the present turn
-	sink     int64  // keeps the compiler from optimizing prefetch away
+	listed []*job // if the set has a list of the wanted jobs, the jobs that are left for later turns
+	batch  []*job // the jobs of the present turn
+	sink   int64  // keeps the compiler from optimizing prefetch away
 }
 
 type foundJob struct {
@@ -248,17 +248,28 @@ func (f *jobSearch) takeTurn(s *state, turn int, visit func(*state, *job)) (more
 
 // fillBatch takes the jobs of one turn, and reports whether there are more.
 func (f *jobSearch) fillBatch(s *state, turn int) (more bool) {
-	if !f.Measured {
+	switch { // the lists are copied, since they are reordered between turns
+	case !f.Stalled && !f.Measured && !f.Waits:
 		f.batch = f.batch[:0]
 		return s.jobs.Visit(turn, func(e *job) { f.batch = append(f.batch, e) })
+	case turn > 0:
+	case f.Stalled:
+		f.listed = slices.Clone(s.stalled)
+	case f.Measured:
+		f.listed = slices.Clone(s.measured)
+	default:
+		var heaps [][]*job
+		for _, q := range s.queues {
+			heaps = append(heaps, q.byAge.jobs)
+		}
+		f.listed = slices.Concat(heaps...)
 	}
-	if turn == 0 { // a copy, since the list is reordered between turns
-		f.measured = slices.Clone(s.measured)
-	}
-	f.batch = first(f.measured, smallQueue)
-	f.measured = f.measured[len(f.batch):]
-	return len(f.measured) > 0
+	f.batch = first(f.listed, listedPerTurn)
+	f.listed = f.listed[len(f.batch):]
+	return len(f.listed) > 0
 }
+
+const listedPerTurn = 500
 
 // prefetch drops the jobs of unwanted classes from the batch, and loads the rest into the
 // processor's cache. A scan mostly waits for memory. In these short loops the loads of many
@@ -270,16 +281,14 @@ func (f *jobSearch) prefetch() {
 	}
 	f.batch = slices.DeleteFunc(f.batch, func(e *job) bool { return !f.selectsClass(e) })
 	for i := 0; i < len(f.batch) && (f.readsContents || f.filtersContents); i++ {
-		if x := f.batch[i].extras; x != nil && f.Stalled {
-			sum += len(x.stall)
-		} else if x != nil {
+		if x := f.batch[i].extras; x != nil {
 			sum += len(x.name) + len(x.priority) + len(x.stall) + len(x.placements) + int(x.position)
 			if x.use != nil {
 				sum += len(x.use.measurements)
 			}
 		}
 	}
-	for i := 0; i < len(f.batch) && (f.readsContents || f.search != "") && !f.Stalled; i++ {
+	for i := 0; i < len(f.batch) && (f.readsContents || f.search != ""); i++ {
 		if e := f.batch[i]; f.search == "" {
 			sum += int(e.resources.Of("disk"))
 		} else if e.extras != nil && e.id != "" && e.extras.name != "" {

@@ -160,6 +160,7 @@ type state struct {
 	parts       map[partKey]*part
 	spareParts  ledger.Spares[part]
 	measured    []*job // the jobs that have a jobUse
+	stalled     []*job // the live jobs that have a stall
 	spareUses   ledger.Spares[jobUse]
 
 	// Scratch space for one call. Local variables would escape to the heap.
@@ -229,7 +230,7 @@ func (s *state) empty() {
 		s.forgetNode(n)
 	}
 	s.jobs, s.ended, s.departed = ledger.NewIndex[job](), ledger.NewIndex[moment](), list.List[job, *job]{}
-	s.parts, s.measured = map[partKey]*part{}, nil
+	s.parts, s.measured, s.stalled = map[partKey]*part{}, nil, nil
 	s.spareParts, s.spareUses, s.spareExtras, s.spareQueues, s.spareNodes = nil, nil, nil, nil, nil
 }
 

@@ -61,7 +61,7 @@ func (sc *Scheduler[S]) Totals(query Query, per Grouping) []Total {
 type totaler struct {
 	per     Grouping
 	byGroup map[Group]*sum
-	latest  *sum // saves a lookup while consecutive jobs are in one group
+	recent  [256]*sum // by Group.slot; saves hashing all of a group's strings for each job
 }
 
 type sum struct {
@@ -127,13 +127,24 @@ func (m *totaler) sumOf(group *Group, p *portion) *sum {
 	if m.per&PerNode != 0 {
 		group.Node = p.node
 	}
-	if m.latest == nil || m.per != 0 && m.latest.Group != *group {
-		if m.latest = m.byGroup[*group]; m.latest == nil {
-			m.latest = &sum{Total: Total{Group: *group}}
-			m.byGroup[*group] = m.latest
+	t := &m.recent[group.slot()]
+	if *t == nil || m.per != 0 && (*t).Group != *group {
+		if *t = m.byGroup[*group]; *t == nil {
+			*t = &sum{Total: Total{Group: *group}}
+			m.byGroup[*group] = *t
 		}
 	}
-	return m.latest
+	return *t
+}
+
+// slot is a quick hash, of the length and the last byte of some of the strings.
+func (g *Group) slot() (n uint8) {
+	for _, s := range [...]string{g.State, g.Reason, g.Stall, g.Pool} {
+		if s != "" {
+			n = n*37 + uint8(len(s)) + s[len(s)-1]
+		}
+	}
+	return n
 }
 
 func (m *totaler) totals() []Total {

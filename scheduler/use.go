@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -63,6 +64,38 @@ func (sc *Scheduler[S]) JobMeasured(id, resource string, use Use) {
 			s.changeUse(e, now, func(u *jobUse) { s.setMeasurement(e, u, resource, &use, now) })
 		}
 	})
+}
+
+// A Holder is a job that holds some of a resource.
+type Holder struct {
+	ID, Name   string
+	Since      time.Time // as in [JobInfo]
+	Held       int64
+	Nodes      []string // a node may come more than once
+	IsMeasured bool
+}
+
+// Holders returns the jobs that [Scheduler.JobMeasured] takes for a resource, in no order. It
+// takes the lock in turns as [Scheduler.Jobs] does, and needs far less time and memory.
+func (sc *Scheduler[S]) Holders(resource string) (all []Holder) {
+	f := &jobSearch{Query: Query{Resource: resource, Classes: []Class{ClassActive, ClassEnding}, OrderBy: ByHeld(resource)}}
+	sc.scan(f, func(s *state, e *job) {
+		x := cmp.Or(e.extras, &noExtras)
+		h := Holder{e.id, readText(x.name), s.clock.calendar.Load().time(e.timeline.Since()), e.held(f.Resource), nil, x.use != nil}
+		for node := range e.places {
+			if node != "" {
+				h.Nodes = append(h.Nodes, node)
+			}
+		}
+		if h.Held > 0 {
+			all = append(all, h)
+		}
+	}, func() {
+		if cap(all)-len(all) < smallQueue { // outside the lock
+			all = slices.Grow(all, len(all)+smallQueue)
+		}
+	})
+	return all
 }
 
 // A jobUse holds the measurements of one job, one for each resource.

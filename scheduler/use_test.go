@@ -51,6 +51,22 @@ func TestAMeasurementLastsFiveMinutes(t *testing.T) {
 	})
 }
 
+func TestHoldersAreTheJobsThatCanBeMeasured(t *testing.T) {
+	runMeasured(t, func(t *testing.T, _ *testutil.Rig, s *set) {
+		j := holding(8)
+		j.Name, j.Node, j.Placed = "train", "n-1", time.Now().Add(-time.Hour)
+		s.JobObserved("a", j)
+		s.JobObserved("waits", job{State: "queued", Resources: gpus(1)})
+		s.JobObserved("without", holding(0))
+		for _, isMeasured := range []bool{false, true} {
+			found := s.Holders("gpu")
+			testutil.WantEqual(t, found[0].Since.Equal(j.Placed), true)
+			testutil.WantEqual(t, found, []scheduler.Holder{{ID: "a", Name: "train", Since: found[0].Since, Held: 8, Nodes: []string{"n-1"}, IsMeasured: isMeasured}})
+			s.JobMeasured("a", "gpu", use{})
+		}
+	})
+}
+
 func TestAMeasurementEndsWithItsRun(t *testing.T) {
 	for name, end := range map[string]func(*set){
 		"requeued": func(s *set) { s.SetJobState("a", "queued"); s.SetJobState("a", "running") },

@@ -1,7 +1,6 @@
 package gpuuse
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +11,7 @@ import (
 // A Set is a scheduler set of a cluster. The first set has the jobs that the exporters name.
 type Set struct {
 	Scheduler interface {
-		Jobs(scheduler.Query) []scheduler.JobInfo
+		Holders(resource string) []scheduler.Holder
 		JobMeasured(id, resource string, use scheduler.Use)
 	}
 	GPUs []string // the names of those resources
@@ -52,32 +51,32 @@ type assignment struct {
 	replica string
 }
 
-func holders(sets []Set, set int) map[string]*job {
-	byID := map[string]*job{}
-	for _, resource := range sets[set].GPUs {
-		found := sets[set].Scheduler.Jobs(scheduler.Query{Resource: resource, Classes: []scheduler.Class{scheduler.ClassActive, scheduler.ClassEnding}})
-		for i := range found {
-			info := &found[i]
-			j, n := byID[info.ID], info.Holds.Custom[resource]
-			if n == 0 {
+// holders returns the jobs of a set that hold GPUs, also by their ids.
+func holders(sets []Set, set int) (all []*job, byID map[string]*job) {
+	for i, resource := range sets[set].GPUs {
+		found := sets[set].Scheduler.Holders(resource)
+		if byID == nil {
+			byID = make(map[string]*job, len(found))
+		}
+		for _, h := range found {
+			if j := byID[h.ID]; j != nil {
+				j.resources, j.held = append(j.resources, resource), j.held+h.Held
 				continue
-			} else if j == nil {
-				j = &job{jobRef: jobRef{set, info.ID}, name: info.Name, since: info.Since, nodes: info.Nodes, wasMeasured: len(info.Use) > 0}
-				byID[info.ID] = j
 			}
-			j.resources, j.held = append(j.resources, resource), j.held+n
+			j := &job{jobRef: jobRef{set, h.ID}, name: h.Name, since: h.Since, nodes: h.Nodes, resources: sets[set].GPUs[i : i+1 : i+1], held: h.Held, wasMeasured: h.IsMeasured}
+			all, byID[h.ID] = append(all, j), j
 		}
 	}
-	return byID
+	return all, byID
 }
 
 // match returns the jobs that hold GPUs, each with the devices that the series give it.
 func match(sets []Set, means []series, devices map[string]*device) []*job {
-	first := holders(sets, 0)
-	assign(first, sets[0].ExporterID, means, devices)
-	all := slices.Collect(maps.Values(first))
+	all, first := holders(sets, 0)
+	assign(all, sets[0].ExporterID, means, devices)
 	for set := 1; set < len(sets); set++ {
-		for _, j := range holders(sets, set) {
+		wholes, _ := holders(sets, set)
+		for _, j := range wholes {
 			for _, id := range sets[set].Members(j.id) {
 				if member := first[id]; member != nil {
 					j.holdings, member.whole = append(j.holdings, member.holdings...), j
@@ -91,7 +90,7 @@ func match(sets []Set, means []series, devices map[string]*device) []*job {
 }
 
 // assign gives the jobs of the first set their holdings, and the devices their means.
-func assign(jobs map[string]*job, exporterID func(string) string, means []series, devices map[string]*device) {
+func assign(jobs []*job, exporterID func(string) string, means []series, devices map[string]*device) {
 	byName := make(map[string]*job, len(jobs))
 	for _, j := range jobs {
 		if exporterID != nil {
@@ -100,8 +99,10 @@ func assign(jobs map[string]*job, exporterID func(string) string, means []series
 		byName[j.name] = j
 	}
 	delete(byName, "")
-	var onItsNodes, elsewhere []assignment
-	for _, mean := range means {
+	var elsewhere []assignment
+	onItsNodes := make([]assignment, 0, len(means))
+	for i := range means {
+		mean := &means[i]
 		d, h := devices[mean.Labels.Device], parseHolder(mean.Labels.Holder)
 		j := byName[h.pod]
 		if exporterID != nil {

@@ -67,15 +67,18 @@ type series struct {
 // A point is a time in Unix seconds, and a value.
 type point [2]number
 
-type number float64
-
-// UnmarshalJSONFrom takes a number with or without quotes.
-func (n *number) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+// UnmarshalJSONFrom reads a point such as [1700000000.5,"0.25"].
+func (p *point) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	text, err := d.ReadValue()
-	value, parseErr := strconv.ParseFloat(string(bytes.Trim(text, `"`)), 64)
-	*n = number(value)
-	return cmp.Or(err, parseErr)
+	at, value, _ := bytes.Cut(text, []byte(","))
+	for i, part := range [...][]byte{at, value} {
+		n, parseErr := strconv.ParseFloat(string(bytes.Trim(part, "[]\" \t\r\n")), 64)
+		p[i], err = number(n), cmp.Or(err, parseErr)
+	}
+	return err
 }
+
+type number float64
 
 func (n number) String() string { return strconv.FormatFloat(float64(n), 'f', 3, 64) }
 
@@ -94,7 +97,8 @@ func (r *Reader) ask(ctx context.Context, route string, form url.Values) ([]seri
 			Result []series `json:"result"`
 		} `json:"data"`
 	}
-	switch decodeErr := json.Unmarshal(body, &answer); {
+	answer.Data.Result = make([]series, 0, bytes.Count(body, []byte(`"metric"`))) // growing it would take a tenth of a round
+	switch decodeErr := json.Unmarshal(body, &answer, jsontext.AllowDuplicateNames(true)); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("no answer within %v", roundTimeout)
 	case errors.As(err, new(*http.MaxBytesError)):

@@ -24,6 +24,7 @@ type Scheduler interface {
 	Waits(scheduler.Query) scheduler.Waits
 	Nodes(scheduler.NodeQuery) []scheduler.NodeInfo
 	Now() time.Time
+	Holders(resource string) []scheduler.Holder
 	JobMeasured(id, resource string, use scheduler.Use)
 }
 
