@@ -159,6 +159,9 @@ func TestPrometheusListener(t *testing.T) {
 }
 
 func TestLargeExportArrivesWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("with -race on a busy machine, an export of this size can outlast its deadline")
+	}
 	testutil.ClearEnv(t)
 	for limit, series := range map[int]int{-1: 5000, 100: 100} {
 		r := otlptest.Start(t)

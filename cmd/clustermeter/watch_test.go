@@ -30,6 +30,9 @@ func TestWatchExportsUntilItIsStopped(t *testing.T) {
 }
 
 func TestNoNamedSubClusterIsFolded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("with -race on a busy machine, an export of this size can outlast its deadline")
+	}
 	const subClusters = 1500 // with 7 series each, past the Registry's default limit
 	receiver := otlptest.Start(t)
 	testutil.ClearEnv(t, "OTEL_METRIC_EXPORT_INTERVAL=500", "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.HTTP)
