@@ -154,7 +154,9 @@ func TestSoak(t *testing.T) {
 		}
 		return least
 	}
-	churn(*soak / 3)
+	for turn < 10_000 { // until the live and the lingering names are at their limits, however busy the machine is
+		churn(*soak / 3)
+	}
 	middle, end := churn(*soak/3), churn(*soak/3)
 	t.Logf("%d turns; the heap went from %.1f MB to %.1f MB", turn, float64(middle)/1e6, float64(end)/1e6)
 	if end > middle+middle/4+2<<20 {
