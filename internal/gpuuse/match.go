@@ -121,7 +121,7 @@ func assign(jobs []*job, exporterID func(string) string, means []series, devices
 	// A Prometheus may also have another cluster's series, with the same job ids and pod names.
 	// The hosts tell the clusters apart, unless the exporters do not know their nodes' names.
 	assignments := onItsNodes
-	if len(assignments) == 0 {
+	if len(assignments) == 0 && !namesANode(means, jobs) {
 		assignments = elsewhere
 	}
 	for _, a := range assignments {
@@ -132,11 +132,23 @@ func assign(jobs []*job, exporterID func(string) string, means []series, devices
 	}
 }
 
-// isOn compares host names without their domains.
+// namesANode reports whether the host of any series, with a holder or without, is a node of the jobs.
+func namesANode(means []series, jobs []*job) bool {
+	nodes := map[string]bool{}
+	for _, j := range jobs {
+		for _, node := range j.nodes {
+			nodes[shortName(node)] = true
+		}
+	}
+	return slices.ContainsFunc(means, func(s series) bool { return nodes[shortName(parseHolder(s.Labels.Holder).host)] })
+}
+
 func (j *job) isOn(host string) bool {
-	host, _, _ = strings.Cut(host, ".")
-	return slices.ContainsFunc(j.nodes, func(node string) bool {
-		node, _, _ = strings.Cut(node, ".")
-		return strings.EqualFold(node, host)
-	})
+	return slices.ContainsFunc(j.nodes, func(node string) bool { return shortName(node) == shortName(host) })
+}
+
+// shortName returns a host's name without its domain, in lower case.
+func shortName(host string) string {
+	name, _, _ := strings.Cut(host, ".")
+	return strings.ToLower(name)
 }

@@ -128,6 +128,14 @@ func TestAnotherClustersSeriesAreLeftOut(t *testing.T) {
 	testutil.WantEqual(t, s.describe(), "in-both 0.5 1")
 }
 
+func TestExportersThatNameNoJobDoNotLetAnotherClustersSeriesIn(t *testing.T) {
+	s := newSet(t)
+	s.place("in-both", day, gpus(1))
+	p := gputest.Serve(t, gputest.Device{Name: "a", Host: "n-1", Mean: 1, Peak: 1}, gputest.Device{Name: "b", Pod: "in-both", Host: "other", IdleFor: day})
+	testutil.WantEqual(t, testutil.Must(newReader(p.URL).Round(t.Context(), s.asSet())), true)
+	testutil.WantEqual(t, s.describe(), "")
+}
+
 func TestSeriesThatMatchNoJobAreReported(t *testing.T) {
 	s, p := newSet(t), gputest.Serve(t, gputest.Device{Name: "a", Pod: "exporter"})
 	s.place("new", time.Minute, gpus(1))
