@@ -269,6 +269,7 @@ func (f *jobSearch) fillBatch(s *state, turn int) (more bool) {
 	return len(f.listed) > 0
 }
 
+// listedPerTurn is how many jobs of jobSearch.listed are looked at under the lock at once.
 const listedPerTurn = 500
 
 // prefetch drops the jobs of unwanted classes from the batch, and loads the rest into the

@@ -70,13 +70,15 @@ func (sc *Scheduler[S]) JobMeasured(id, resource string, use Use) {
 type Holder struct {
 	ID, Name   string
 	Since      time.Time // as in [JobInfo]
-	Held       int64
-	Nodes      []string // a node may come more than once
-	IsMeasured bool
+	Held       int64     // of the resource
+	Nodes      []string  // a node may come more than once
+	IsMeasured bool      // the job has a measurement of any resource
 }
 
-// Holders returns the jobs that [Scheduler.JobMeasured] takes for a resource, in no order. It
-// takes the lock in turns as [Scheduler.Jobs] does, and needs far less time and memory.
+// Holders returns, in no order, the running and ending jobs that hold some of a resource. A
+// host calls it to learn which jobs to measure with [Scheduler.JobMeasured].
+//
+// It takes the lock in turns as [Scheduler.Jobs] does, and needs far less time and memory.
 func (sc *Scheduler[S]) Holders(resource string) (all []Holder) {
 	f := &jobSearch{Query: Query{Resource: resource, Classes: []Class{ClassActive, ClassEnding}, OrderBy: ByHeld(resource)}}
 	sc.scan(f, func(s *state, e *job) {

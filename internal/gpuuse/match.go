@@ -14,7 +14,7 @@ type Set struct {
 		Holders(resource string) []scheduler.Holder
 		JobMeasured(id, resource string, use scheduler.Use)
 	}
-	GPUs []string // the names of those resources
+	GPUs []string // the names of the set's resources that are GPUs
 
 	// ExporterID, in the first set, returns the id that the exporters give a job. Without it,
 	// a job is a pod and its name is NAMESPACE/NAME.
