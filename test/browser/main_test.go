@@ -15,7 +15,6 @@ import (
 )
 
 var (
-	strict      = flag.Bool("strict", false, "fail rather than skip without Chromium or namespaces")
 	screenshots = flag.String("screenshots", "", "write a screenshot of each page into this `folder`")
 	picture     = flag.String("picture", "", "write the README's picture of the example's overview to this `file`")
 )
@@ -34,7 +33,7 @@ func TestMain(m *testing.M) {
 	_, err := exec.LookPath("chromium")
 	if err = errors.Join(err, exec.Command("unshare", append(isolated, "true")...).Run()); err != nil {
 		fmt.Println("skipped: these tests need Chromium, ip and the right to make namespaces; see .ci/browser:", err)
-		os.Exit(map[bool]int{true: 1}[*strict])
+		os.Exit(map[bool]int{true: 1}[*testutil.Strict])
 	}
 	dir := testutil.Must(os.MkdirTemp("", "browser"))
 	example := filepath.Join(dir, "scheduler")

@@ -3,7 +3,6 @@
 package hadoop
 
 import (
-	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -18,18 +17,14 @@ import (
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
 
-var strict = flag.Bool("strict", false, "fail, rather than skip, if a program is not installed")
-
 // patience is long enough for several JVMs to start on a busy machine.
 const patience = 5 * time.Minute
 
 func need(t *testing.T, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && *strict {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skipf("%v; .ci/hadoop installs it", err)
+		if _, err := exec.LookPath(program); err != nil {
+			testutil.Lacks(t, "%v; .ci/hadoop installs it", err)
 		}
 	}
 }

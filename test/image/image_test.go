@@ -6,7 +6,6 @@ package image
 import (
 	"context"
 	"encoding/pem"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -24,8 +23,6 @@ import (
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/test/internal/peer"
 )
-
-var strict = flag.Bool("strict", false, "fail rather than skip without buildah")
 
 const bundle = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -91,11 +88,7 @@ func buildImage(t *testing.T, b buildah, authority []byte) {
 
 func TestTheImage(t *testing.T) {
 	if _, err := exec.LookPath("buildah"); err != nil || os.Geteuid() != 0 {
-		const message = "this test needs buildah, and root to run the program as another user; see .ci/image"
-		if *strict {
-			t.Fatal(message)
-		}
-		t.Skip(message)
+		testutil.Lacks(t, "this test needs buildah, and root to run the program as another user; see .ci/image")
 	}
 	t.Chdir(testutil.Root())
 	b, server := buildah{"--storage-driver=vfs", "--root=" + t.TempDir(), "--runroot=" + t.TempDir()}, serveOnePod(t)

@@ -53,7 +53,7 @@ func program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil {
-		t.Skipf("this test needs a control plane, which .ci/kubernetes installs: %v", err)
+		testutil.Lacks(t, "this test needs a control plane, which .ci/kubernetes installs: %v", err)
 	}
 	return path
 }
@@ -103,10 +103,10 @@ func (c *controlPlane) restartServer() {
 	c.startServer(c.server.Args[1:])
 }
 
-// startScheduler takes lines for kube-scheduler's configuration.
-func (c *controlPlane) startScheduler(configuration string) {
+// startScheduler takes lines for kube-scheduler's configuration, and further flags.
+func (c *controlPlane) startScheduler(configuration string, flags ...string) {
 	c.scheduler = testutil.FreeAddress()
-	start(c.t, program(c.t, "kube-scheduler"), nil, append(c.serving(c.scheduler),
+	start(c.t, program(c.t, "kube-scheduler"), nil, append(append(c.serving(c.scheduler), flags...),
 		"--authorization-always-allow-paths=/readyz,/metrics,/metrics/resources", "--config", writeFile(c.t, `
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration

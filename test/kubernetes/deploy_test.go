@@ -106,11 +106,11 @@ func TestTheDeployment(t *testing.T) {
 
 	testutil.WantEqual(t, *deployment.Spec.Replicas, 1)
 	testutil.WantEqual(t, deployment.Spec.Strategy.Type, appsv1.RecreateDeploymentStrategyType)
-	var patience []int64 // with a dead node; the server adds a toleration of 300 seconds for a taint that has none
+	var tolerated []int64 // with a dead node; the server adds a toleration of 300 seconds for a taint that has none
 	for _, toleration := range pod.Spec.Tolerations {
-		patience = append(patience, *toleration.TolerationSeconds)
+		tolerated = append(tolerated, *toleration.TolerationSeconds)
 	}
-	testutil.WantEqual(t, patience, []int64{10, 10})
+	testutil.WantEqual(t, tolerated, []int64{10, 10})
 
 	token := c.tokenOf(metav1.ObjectMeta{Namespace: meta.Namespace, Name: spec.ServiceAccountName}, "/api/v1/pods")
 	container := spec.Containers[0]

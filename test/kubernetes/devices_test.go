@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
 	"github.com/clustermeter/clustermeter/kube"
@@ -42,6 +43,33 @@ func asksFor(devices int64) resourcev1.ResourceClaimSpec {
 func withClaim(claim corev1.PodResourceClaim) change {
 	claim.Name = "gpus"
 	return func(pod *corev1.Pod) { pod.Spec.ResourceClaims = []corev1.PodResourceClaim{claim} }
+}
+
+// decide creates a pod, and reports whether the scheduler's first attempt binds it to a node.
+func (c *controlPlane) decide(pod *corev1.Pod) (isBound bool) {
+	c.t.Helper()
+	c.create(pod)
+	c.awaitPod(pod, func() bool { return len(pod.Status.Conditions) > 0 })
+	return pod.Spec.NodeName != ""
+}
+
+// place creates a pod, and returns once the pod is bound. Pods with claims must come one at a time:
+// before 1.34.4, kube-scheduler can give one device to two pods that come together.
+func (c *controlPlane) place(pod *corev1.Pod) {
+	c.t.Helper()
+	c.create(pod)
+	c.awaitPod(pod, func() bool { return pod.Spec.NodeName != "" })
+}
+
+// awaitPod reads a pod again until a condition holds.
+func (c *controlPlane) awaitPod(pod *corev1.Pod, holds func() bool) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if check(c.t, c.admin.Get(c.t.Context(), client.ObjectKeyFromObject(pod), pod)); !holds() {
+			return fmt.Errorf("the pod %s/%s still has the conditions %v", pod.Namespace, pod.Name, pod.Status.Conditions)
+		}
+		return nil
+	})
 }
 
 // deviceLevels returns what the gauges should read, by the API's slices and claims.
@@ -102,7 +130,7 @@ func (c *controlPlane) startDeviceHosts(token string) []host {
 func TestDevices(t *testing.T) {
 	t.Parallel()
 	c := startControlPlane(t, "DRAExtendedResource=true", "DRAPartitionableDevices=true", "DRADeviceTaints=true")
-	c.startScheduler("")
+	c.startScheduler("", "--pod-max-in-unschedulable-pods-duration=1s") // a pod that misses its claim's event would wait 5 minutes
 	c.startControllers("resourceclaim-controller,garbagecollector")
 	token := c.account(shippedRole(t))
 	hosts := c.startDeviceHosts(token)
@@ -126,15 +154,15 @@ func TestDevices(t *testing.T) {
 	)
 	settle("slices", 8, 0, 0, 8)
 
-	for i := range 3 {
-		c.create(newPod("made", fmt.Sprint("pod-", i), "", inPool("a"), withClaim(corev1.PodResourceClaim{ResourceClaimTemplateName: new("two")})))
+	for i, submit := range []func(*corev1.Pod){c.place, c.place, func(pod *corev1.Pod) { c.create(pod) }} {
+		submit(newPod("made", fmt.Sprint("pod-", i), "", inPool("a"), withClaim(corev1.PodResourceClaim{ResourceClaimTemplateName: new("two")})))
 	}
 	placed := c.run("made", 2)
 	settle("a template", 8, 4, 2, 4)
 
 	c.create(&resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shared", Name: "one"}, Spec: asksFor(1)})
 	for i := range 3 {
-		c.create(newPod("shared", fmt.Sprint("pod-", i), "", inPool("b"), withClaim(corev1.PodResourceClaim{ResourceClaimName: new("one")})))
+		c.place(newPod("shared", fmt.Sprint("pod-", i), "", inPool("b"), withClaim(corev1.PodResourceClaim{ResourceClaimName: new("one")})))
 	}
 	sharers := c.run("shared", 3)
 	settle("a shared claim", 8, 5, 2, 3)

@@ -66,7 +66,7 @@ func runWatcher(t testing.TB, name string, rig *testutil.Rig, w watcher, factori
 	for _, factory := range factories {
 		factory.Start(ctx.Done())
 	}
-	limited, stop := context.WithTimeout(ctx, time.Minute)
+	limited, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	if !cache.WaitForCacheSync(limited.Done(), w.HasSynced) {
 		t.Fatal("the informers did not list")

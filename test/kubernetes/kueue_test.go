@@ -209,7 +209,7 @@ func (s *kueueScenario) wantLines(token string, args []string, lines ...string) 
 func TestRealKueue(t *testing.T) {
 	program, err := exec.LookPath("kueue")
 	if err != nil {
-		t.Skipf("this test needs Kueue, which .ci/kueue builds: %v", err)
+		testutil.Lacks(t, "this test needs Kueue, which .ci/kueue builds: %v", err)
 	}
 	began := time.Now()
 	s := &kueueScenario{controlPlane: startControlPlane(t), command: installCommand(t)}

@@ -65,11 +65,11 @@ func (c *controlPlane) useNVIDIA(hosts []host) {
 	of := func(metric, where, resource string) string {
 		return "scheduler.resource." + metric + " " + where + " resource=" + resource
 	}
-	claims := func(namespace, name, pool, class string, devices int64) {
+	claiming := func(namespace, name, pool, class string, devices int64) *corev1.Pod {
 		spec := asksFor(devices)
 		spec.Devices.Requests[0].Exactly.DeviceClassName = class
-		c.create(&resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec},
-			newPod(namespace, name, "", inPool(pool), withClaim(corev1.PodResourceClaim{ResourceClaimName: &name})))
+		c.create(&resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec})
+		return newPod(namespace, name, "", inPool(pool), withClaim(corev1.PodResourceClaim{ResourceClaimName: &name}))
 	}
 	c.create(
 		newClass(nvidia, gpu, ofType+"'gpu'"), newClass(migClass, "", ofType+"'mig'"), newClass(vfioClass, "", ofType+"'vfio'"),
@@ -78,24 +78,25 @@ func (c *controlPlane) useNVIDIA(hosts []host) {
 		newNode("dynamic", 0, "cpu=8"), nvidiaSlice("dynamic-0", 4, true, "gpu", "mig", "mig"),
 		newNode("plain", 0, "cpu=8"), nvidiaSlice("plain-0", 8, false, "gpu"),
 	)
-	claims("static", "slices", "static", migClass, 2)
-	claims("passthrough", "vm", "passthrough", vfioClass, 1)
-	claims("dynamic", "cards", "dynamic", nvidia, 2)
-	claims("dynamic", "slice", "dynamic", migClass, 1)
+	c.place(claiming("static", "slices", "static", migClass, 2))
+	c.place(claiming("passthrough", "vm", "passthrough", vfioClass, 1))
+	c.place(claiming("dynamic", "cards", "dynamic", nvidia, 2))
+	c.place(claiming("dynamic", "slice", "dynamic", migClass, 1))
 	settle(figures{
 		"scheduler.resource.capacity pool=static": 7, of("free", "pool=static", migSlice): 5, of("allocated", "queue=static", migSlice): 2,
 		"scheduler.resource.capacity pool=passthrough": 4, of("free", "pool=passthrough", gpu): 3, of("allocated", "queue=passthrough", gpu): 1,
 		"scheduler.resource.capacity pool=dynamic": 4, of("free", "pool=dynamic", gpu): 1,
 		of("allocated", "queue=dynamic", gpu): 2, of("allocated", "queue=dynamic", migSlice): 1,
 	})
-	claims("dynamic", "more", "dynamic", nvidia, 2)
+	c.create(claiming("dynamic", "more", "dynamic", nvidia, 2))
 	settle(figures{"scheduler.job.waiting queue=dynamic reason=resource_claim": 1, of("pending", "queue=dynamic", gpu): 2})
 
 	c.create(
 		&corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "plain", Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: list("requests." + gpu + "=4")}},
 		&corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "dynamic", Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: list(nvidia + corev1.ResourceClaimsPerClass + "=6")}},
-		newPod("plain", "four", gpu+"=4", inPool("plain")), newPod("huge", "sixteen", gpu+"=16"),
 	)
+	c.place(newPod("plain", "four", gpu+"=4", inPool("plain")))
+	c.create(newPod("huge", "sixteen", gpu+"=16"))
 	settle(figures{
 		of("allocated", "queue=plain", gpu): 4, of("limit", "queue=plain", gpu): 4, of("limit", "queue=dynamic", gpu): 6, of("free", "pool=plain", gpu): 4,
 		"scheduler.job.waiting queue=huge reason=too_large": 1,
@@ -108,7 +109,15 @@ func (c *controlPlane) useNVIDIA(hosts []host) {
 	}}
 	c.create(rule)
 	settle(figures{of("free", "pool=plain", gpu): 0, of("capacity", "pool=plain schedulable=false", gpu): 8})
-	claims("drained", "one", "plain", nvidia, 1)
+	for i := 0; ; i++ { // the scheduler may learn of the rule later than the hosts do
+		pod := claiming("drained", fmt.Sprint("pod-", i), "plain", nvidia, 1)
+		if !c.decide(pod) {
+			break
+		} else if i == 2 {
+			c.t.Fatal("the scheduler hands out devices that a rule has tainted")
+		}
+		c.remove(pod)
+	}
 	settle(figures{"scheduler.job.waiting queue=drained reason=resource_claim": 1})
 	check(c.t, c.admin.Delete(c.t.Context(), rule))
 	settle(figures{of("free", "pool=plain", gpu): 3, of("capacity", "pool=plain schedulable=false", gpu): 0, "scheduler.job.waiting queue=drained reason=resource_claim": 0})

@@ -72,11 +72,13 @@ func installCommand(t testing.TB) string {
 	return install(t, "clustermeter-kube", "./cmd/clustermeter-kube")
 }
 
+// patience is long enough for several control planes to start on a busy machine.
+const patience = 5 * time.Minute
+
 // eventually polls until try returns nil. Other processes do not follow the
 // clock of testing/synctest.
 func eventually(t testing.TB, try func() error) {
 	t.Helper()
-	const patience = 2 * time.Minute
 	for ticks, end := time.Tick(200*time.Millisecond), time.Now().Add(patience); ; <-ticks {
 		err := try()
 		if err == nil {

@@ -16,8 +16,6 @@ import (
 	"github.com/clustermeter/clustermeter/internal/testutil"
 )
 
-var strict = flag.Bool("strict", false, "fail where Slurm cannot be run, rather than skip")
-
 // users has the ids of the users that exist in the tests' namespace.
 var users = map[string]uint32{"root": 0, "alice": 61001, "bob": 61002, "carol": 61003, "olga": 61004}
 
@@ -92,11 +90,7 @@ func setUpNamespaces(dir string) error {
 }
 
 func needSlurm(t testing.TB) {
-	switch {
-	case unavailable == nil:
-	case *strict:
-		t.Fatal(unavailable)
-	default:
-		t.Skipf("%v; run .ci/slurm", unavailable)
+	if unavailable != nil {
+		testutil.Lacks(t, "%v; run .ci/slurm", unavailable)
 	}
 }

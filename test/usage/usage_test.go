@@ -169,7 +169,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		inside.Env = append(os.Environ(), variable+"="+t.TempDir())
 		if out, err := inside.CombinedOutput(); strings.HasPrefix(string(out), "unshare:") {
-			t.Skipf("a mount namespace is needed: %s", out)
+			testutil.Lacks(t, "a mount namespace is needed: %s", out)
 		} else if err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}

@@ -33,7 +33,7 @@ func Start(t testing.TB) *Server {
 		found = append(found, testutil.Must(filepath.EvalSymlinks(path)))
 	}
 	if len(found) == 0 {
-		t.Skip("PostgreSQL is not installed; .ci/postgres installs it")
+		testutil.Lacks(t, "PostgreSQL is not installed; .ci/postgres installs it")
 	}
 	address := testutil.FreeAddress()
 	s := &Server{t: t, bin: filepath.Dir(found[len(found)-1]), Password: rand.Text()}
