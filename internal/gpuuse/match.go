@@ -71,9 +71,9 @@ func holders(sets []Set, set int) (all []*job, byID map[string]*job) {
 }
 
 // match returns the jobs that hold GPUs, each with the devices that the series give it.
-func match(sets []Set, means []series, devices map[string]*device) []*job {
+func (r *Reader) match(sets []Set, means []series, devices map[string]*device) []*job {
 	all, first := holders(sets, 0)
-	assign(all, sets[0].ExporterID, means, devices)
+	r.assign(all, sets[0].ExporterID, means, devices)
 	for set := 1; set < len(sets); set++ {
 		wholes, _ := holders(sets, set)
 		for _, j := range wholes {
@@ -90,7 +90,7 @@ func match(sets []Set, means []series, devices map[string]*device) []*job {
 }
 
 // assign gives the jobs of the first set their holdings, and the devices their means.
-func assign(jobs []*job, exporterID func(string) string, means []series, devices map[string]*device) {
+func (r *Reader) assign(jobs []*job, exporterID func(string) string, means []series, devices map[string]*device) {
 	byName := make(map[string]*job, len(jobs))
 	for _, j := range jobs {
 		if exporterID != nil {
@@ -120,8 +120,9 @@ func assign(jobs []*job, exporterID func(string) string, means []series, devices
 	}
 	// A Prometheus may also have another cluster's series, with the same job ids and pod names.
 	// The hosts tell the clusters apart, unless the exporters do not know their nodes' names.
+	r.knowsNodes = r.knowsNodes || namesANode(means, jobs)
 	assignments := onItsNodes
-	if len(assignments) == 0 && !namesANode(means, jobs) {
+	if len(assignments) == 0 && !r.knowsNodes {
 		assignments = elsewhere
 	}
 	for _, a := range assignments {

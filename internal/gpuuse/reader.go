@@ -25,6 +25,10 @@ type Reader struct {
 
 	lastRound time.Time
 	unknown   map[jobRef]bool // the jobs that the last round could not measure
+
+	// knowsNodes says that some series has named a node of this cluster. It is never reset, so that
+	// another cluster's series do not stand in while this cluster's exporters are down.
+	knowsNodes bool
 }
 
 // NewReader sends no request. Its errors name the commands' flags.
@@ -70,7 +74,7 @@ func (r *Reader) Round(ctx context.Context, sets ...Set) (isUnmatched bool, err 
 	}
 
 	now := time.Now()
-	jobs := match(sets, means, devices)
+	jobs := r.match(sets, means, devices)
 	hasSettled := func(j *job) bool { return now.Sub(j.since) >= r.settling() }
 	isUnmatched = slices.ContainsFunc(jobs, hasSettled) && !slices.ContainsFunc(jobs, func(j *job) bool { return len(j.holdings) > 0 })
 	unknown := map[jobRef]bool{}

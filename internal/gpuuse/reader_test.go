@@ -136,6 +136,21 @@ func TestExportersThatNameNoJobDoNotLetAnotherClustersSeriesIn(t *testing.T) {
 	testutil.WantEqual(t, s.describe(), "")
 }
 
+func TestAnotherClustersSeriesDoNotStandInWhileTheOwnExportersAreDown(t *testing.T) {
+	s := newSet(t)
+	s.place("in-both", day, gpus(1))
+	own, other := gputest.Device{Name: "a", Pod: "in-both", Host: "n-1", Mean: 1, Peak: 1}, gputest.Device{Name: "b", Pod: "in-both", Host: "other", IdleFor: day}
+	var present atomic.Pointer[gputest.Prometheus]
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { present.Load().Config.Handler.ServeHTTP(w, r) }))
+	defer server.Close()
+	reader := newReader(server.URL)
+	for i, devices := range [][]gputest.Device{{own, other}, {other}} {
+		present.Store(gputest.Serve(t, devices...))
+		testutil.WantEqual(t, testutil.Must(reader.Round(t.Context(), s.asSet())), i == 1)
+		testutil.WantEqual(t, s.describe(), "in-both 1 1")
+	}
+}
+
 func TestSeriesThatMatchNoJobAreReported(t *testing.T) {
 	s, p := newSet(t), gputest.Serve(t, gputest.Device{Name: "a", Pod: "exporter"})
 	s.place("new", time.Minute, gpus(1))
