@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 )
 
@@ -68,11 +69,11 @@ func jobsAPI(v *view) (response, error) {
 		Total int         `json:"total"`
 		Error string      `json:"error,omitempty"`
 	}{Jobs: []listedJob{}}
-	for _, c := range where(v.clusters, func(c report.Cluster) bool { return !v.params.Has("cluster") || c.Name == v.cluster.Name }) {
+	for _, c := range pick.Where(v.clusters, func(c report.Cluster) bool { return !v.params.Has("cluster") || c.Name == v.cluster.Name }) {
 		if c.Err != nil {
 			answer.Error = c.Err.Error()
 		}
-		for _, set := range where(c.Sets, func(set report.Set) bool { return !v.params.Has("set") || setName(&set) == v.params.Get("set") }) {
+		for _, set := range pick.Where(c.Sets, func(set report.Set) bool { return !v.params.Has("set") || setName(&set) == v.params.Get("set") }) {
 			query, err := v.jobQuery(&set)
 			if err != nil {
 				return response{}, err
@@ -81,7 +82,7 @@ func jobsAPI(v *view) (response, error) {
 			jobs, total := set.Scheduler.Page(query)
 			answer.Total += total.Jobs
 			now := set.Scheduler.Now()
-			for _, j := range first(jobs, limit-len(answer.Jobs)) {
+			for _, j := range pick.First(jobs, limit-len(answer.Jobs)) {
 				answer.Jobs = append(answer.Jobs, listedJob{set.Record(&j, now), c.Name, setName(&set), set.JobName(&j) + " " + set.Predicate(&j, now)})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/why"
@@ -168,7 +169,7 @@ func (v *view) nodeFindings(pools []*pool) (all []finding) {
 		}
 		address := v.URL("nodes", "status", "unusable", "resource", v.params.Get("resource"))
 		var names line
-		for _, name := range first(g.nodes, maxNamed) {
+		for _, name := range pick.First(g.nodes, maxNamed) {
 			names = append(names, plain(", "), link{Text: name, URL: v.URL("nodes", "q", name)})
 		}
 		if n > maxNamed {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/clustermeter/clustermeter/internal/pick"
 )
 
 // A bar is drawn from the left, in percent of its width.
@@ -64,7 +66,7 @@ func quotaKeys(bars []bar) []keyedFigure {
 	all := []keyedFigure{
 		{"busy", plain("busy")}, {"underused", plain("underused or idle")}, {"held", plain("held")}, {"free", plain("room up to the limit")}, {"mark", plain("guarantee")},
 	}
-	return where(all, func(key keyedFigure) bool {
+	return pick.Where(all, func(key keyedFigure) bool {
 		return slices.ContainsFunc(bars, func(b bar) bool {
 			return slices.ContainsFunc(slices.Concat(b.Pieces, b.Marks), func(p piece) bool { return p.Class == key.Class })
 		})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -32,7 +33,7 @@ var (
 // choice returns a parameter that must be empty or one of some options.
 func (v *view) choice(key string, options []option) (string, error) {
 	var values []string
-	for _, o := range where(options, func(o option) bool { return o.Value != "" }) {
+	for _, o := range pick.Where(options, func(o option) bool { return o.Value != "" }) {
 		values = append(values, o.Value)
 	}
 	return v.oneOf(key, values...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clustermeter/clustermeter/instrument"
 	"github.com/clustermeter/clustermeter/internal/ledger"
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -90,9 +91,9 @@ func nodesPage(v *view) (response, error) {
 		}
 	}
 	if v.params.Get("status") != "idle" && !slices.ContainsFunc(pools, func(p *pool) bool { return p.supplies[0].idle > 0 }) {
-		page.Statuses = where(page.Statuses, func(o option) bool { return o.Value != "idle" })
+		page.Statuses = pick.Where(page.Statuses, func(o option) bool { return o.Value != "idle" })
 	}
-	page.Pools = first(page.Pools, maxOptions)
+	page.Pools = pick.First(page.Pools, maxOptions)
 	// Each pool on a page has its heading, which takes as many bytes as several nodes.
 	if page.Pager, err = v.paged(len(all), max(nodesPerPage-4*len(pools), nodesPerPage/4)); err != nil {
 		return response{}, err
@@ -167,7 +168,7 @@ func (l *nodeList) hasCells(index int, n *node) bool {
 }
 
 func (l *nodeList) tile(n *node) tile {
-	t := tile{Name: link{Text: n.Name, URL: l.setURL("jobs", l.set, "node", n.Name, "order", "held")}, Taints: strings.Join(first(n.Taints, 3), ", ")}
+	t := tile{Name: link{Text: n.Name, URL: l.setURL("jobs", l.set, "node", n.Name, "order", "held")}, Taints: strings.Join(pick.First(n.Taints, 3), ", ")}
 	var free, label []string
 	for i, s := range n.supplies {
 		if s.total() == 0 {
@@ -180,7 +181,7 @@ func (l *nodeList) tile(n *node) tile {
 				t.Cells = append(t.Cells, slices.Repeat([]string{part.class}, int(part.n))...)
 			}
 		}
-		for _, part := range where(s.shares(), func(part share) bool { return part.n > 0 }) {
+		for _, part := range pick.Where(s.shares(), func(part share) bool { return part.n > 0 }) {
 			label = append(label, l.amount(l.shown[i], part.n)+" "+part.class)
 		}
 		if s.free > 0 {
@@ -205,10 +206,10 @@ func (l *nodeList) tile(n *node) tile {
 
 // addFit makes the form, and answers it if it was sent.
 func (l *nodeList) addFit() error {
-	names := slices.Concat(l.shown, where(l.all, func(name string) bool {
+	names := slices.Concat(l.shown, pick.Where(l.all, func(name string) bool {
 		return !slices.Contains(l.shown, name) && (name == "cpu" || name == "memory" || report.IsGPU(name))
 	}))
-	for _, name := range first(names, 2*maxResources) {
+	for _, name := range pick.First(names, 2*maxResources) {
 		l.Needs = append(l.Needs, need{"need." + name, l.label(name), l.params.Get("need." + name), report.IsBytes(name)})
 	}
 	var pairs []string
@@ -235,7 +236,7 @@ func (l *nodeList) addFit() error {
 
 func (l *nodeList) answerFit(shape report.Shape) *fit {
 	f, total := new(fit), 0
-	for _, inPool := range where(l.set.Fits(shape, ""), func(f report.Fit) bool { return f.Jobs > 0 }) {
+	for _, inPool := range pick.Where(l.set.Fits(shape, ""), func(f report.Fit) bool { return f.Jobs > 0 }) {
 		n := int(min(inPool.Jobs, 1e9))
 		text := line{plain("%s in ", number(n)), {Text: l.set.PoolName(inPool.Pool), URL: l.with("pool", cmp.Or(inPool.Pool, none))}}
 		if len(inPool.Taints) > 0 {
@@ -248,7 +249,7 @@ func (l *nodeList) answerFit(shape report.Shape) *fit {
 	for _, name := range size.Names() {
 		amounts = append(amounts, l.amount(name, size[name]))
 	}
-	f.Pools, f.Fits, f.Answer = first(f.Pools, 2*maxCards), total > 0, "No node has "+strings.Join(amounts, ", ")+" free now."
+	f.Pools, f.Fits, f.Answer = pick.First(f.Pools, 2*maxCards), total > 0, "No node has "+strings.Join(amounts, ", ")+" free now."
 	if f.Fits {
 		f.Answer = "There is room for " + count(total, l.set.Job) + " of " + strings.Join(amounts, ", ") + "."
 	}

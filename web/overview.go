@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -46,7 +47,7 @@ func overviewPage(v *view) (_ response, err error) {
 		page.Findings = append(page.Findings, v.idleFindings(&v.cluster.Sets[0], "")...) // the jobs of a further set hold the same GPUs
 	}
 	sortFindings(page.Findings)
-	page.Findings, page.MoreFindings = first(page.Findings, maxFindings), max(len(page.Findings)-maxFindings, 0)
+	page.Findings, page.MoreFindings = pick.First(page.Findings, maxFindings), max(len(page.Findings)-maxFindings, 0)
 	page.addCards(pools)
 	page.addHeadline(pools, reports)
 	if page.Queues, page.Pager, err = v.queueTables(reports); err != nil {
@@ -58,7 +59,7 @@ func overviewPage(v *view) (_ response, err error) {
 	page.IsEmpty = len(v.all) == 0 && !slices.ContainsFunc(reports, func(r *report.Report) bool { return len(r.Queues)+len(r.Pools) > 0 })
 
 	samples := v.site.history.of(v.cluster.Name)
-	for _, resource := range first(v.shown, 2) {
+	for _, resource := range pick.First(v.shown, 2) {
 		if g := v.lastDay(samples, resource); g != nil {
 			page.Graphs = append(page.Graphs, g)
 		}
@@ -70,10 +71,10 @@ func overviewPage(v *view) (_ response, err error) {
 func (o *overview) HasRoomOnTheLeft() bool { return 2*len(o.Findings) < 3*len(o.Cards) }
 
 func (o *overview) addFindings(pools []*pool) {
-	o.Findings = slices.Concat(o.fragmentation(first(pools, maxCards)), o.nodeFindings(pools))
+	o.Findings = slices.Concat(o.fragmentation(pick.First(pools, maxCards)), o.nodeFindings(pools))
 	for i := range o.cluster.Sets {
 		set := &o.cluster.Sets[i]
-		waits := where(set.Scheduler.Totals(scheduler.Query{Waits: true}, scheduler.PerState), func(t scheduler.Total) bool { return t.Stall == "" })
+		waits := pick.Where(set.Scheduler.Totals(scheduler.Query{Waits: true}, scheduler.PerState), func(t scheduler.Total) bool { return t.Stall == "" })
 		o.Findings = append(o.Findings, o.jobFindings(set, "", append(waits, set.Scheduler.Totals(scheduler.Query{Stalled: true}, scheduler.PerState)...), longWait)...)
 	}
 }
@@ -86,7 +87,7 @@ func (o *overview) addHeadline(pools []*pool, reports []*report.Report) {
 		all.add(p.supplies[0])
 	}
 	var inUse load
-	for _, q := range where(reports[0].Queues, func(q report.Queue) bool { return q.Parent == "" }) {
+	for _, q := range pick.Where(reports[0].Queues, func(q report.Queue) bool { return q.Parent == "" }) {
 		inUse = inUse.plus(queueLoad(&q, resource))
 	}
 	jobs := func(status string) string {
@@ -143,14 +144,14 @@ func (v *view) demands() (all []*demand) {
 
 // addCards shows each demand beside the pool of the same name. For Kueue's set, the name is a flavor's.
 func (o *overview) addCards(pools []*pool) {
-	demands := where(o.demands(), func(d *demand) bool {
+	demands := pick.Where(o.demands(), func(d *demand) bool {
 		return slices.ContainsFunc(o.shown, func(resource string) bool { return d.amounts[resource] > 0 })
 	})
 	describe := func(d *demand, amounts, place string) link {
 		text := count(d.jobs, d.set.Job) + agree(d.jobs, " waits for ", " wait for ") + amounts + place
 		return link{Text: text, URL: o.setURL("jobs", d.set, "status", "waiting", "pool", cmp.Or(d.pool, none))}
 	}
-	shown := first(pools, maxCards)
+	shown := pick.First(pools, maxCards)
 	for _, p := range shown {
 		for i, resource := range o.shown {
 			if p.supplies[i].total() == 0 {
@@ -188,7 +189,7 @@ type flavorRow struct {
 
 func (o *overview) addFlavors(set *report.Set, r *report.Report) {
 	table := flavorTable{Word: set.Pool}
-	for _, f := range first(where(r.Flavors, func(f report.Flavor) bool { return slices.Contains(o.shown, f.Resource) }), maxFlavors) {
+	for _, f := range pick.First(pick.Where(r.Flavors, func(f report.Flavor) bool { return slices.Contains(o.shown, f.Resource) }), maxFlavors) {
 		jobs := func(status string, n float64) link {
 			return linkIfAny(o.setURL("jobs", set, "pool", f.Name, "status", status), figure(f.Resource, n), n)
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -148,7 +149,7 @@ func (q *queueDetail) addHolders(snapshot *scheduler.Snapshot, totals []schedule
 		}
 	}
 	users := slices.SortedFunc(maps.Keys(byUser), func(a, b string) int { return cmp.Or(cmp.Compare(byUser[b].held, byUser[a].held), cmp.Compare(a, b)) })
-	for _, user := range first(users, maxHolders) {
+	for _, user := range pick.First(users, maxHolders) {
 		row := q.holder(plain(others), byUser[user], total)
 		if user != instrument.Other {
 			row.Name, row.Held.URL = link{Text: user, URL: q.jobsURL("user", user)}, q.jobsURL("user", user, "status", "holding", "resource", resource, "order", "held")
@@ -192,11 +193,11 @@ func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (e
 	}
 	own := r.Queues[0]
 	q.addQuota("All "+q.set.Job+"s", report.Account{Allocated: own.Allocated, Guaranteed: own.Guaranteed, Limit: own.Limit}, &own)
-	for _, a := range where(r.Quotas, func(a report.Account) bool { return a.Queue == q.name }) {
+	for _, a := range pick.Where(r.Quotas, func(a report.Account) bool { return a.Queue == q.name }) {
 		covers := []string{"user " + a.User, "project " + a.Project, "priority " + a.Priority, q.set.Pool + " " + cmp.Or(a.Pool, q.set.NoPool)}
-		q.addQuota(title(strings.Join(where(covers, func(text string) bool { return !strings.HasSuffix(text, " ") }), ", ")), a, new(report.Queue))
+		q.addQuota(title(strings.Join(pick.Where(covers, func(text string) bool { return !strings.HasSuffix(text, " ") }), ", ")), a, new(report.Queue))
 	}
-	q.Quotas = first(q.Quotas, maxQuotas)
+	q.Quotas = pick.First(q.Quotas, maxQuotas)
 	below := q.worthShowing(r.Queues[1:])
 	if q.Pager, err = q.paged(len(below), queuesPerPage); err == nil && len(below) > 0 {
 		q.Below = []queueTable{q.queueTable(q.set, onPage(below, q.Pager))}
@@ -208,7 +209,7 @@ func (q *queueDetail) addTree(snapshot *scheduler.Snapshot, r *report.Report) (e
 func (q *queueDetail) addQuota(covers string, a report.Account, measured *report.Queue) {
 	granted := report.Amounts{}
 	addTo(granted, a.Guaranteed, a.Limit)
-	for _, name := range where(granted.Names(), func(name string) bool { return granted[name]+a.Allocated[name] > 0 }) {
+	for _, name := range pick.Where(granted.Names(), func(name string) bool { return granted[name]+a.Allocated[name] > 0 }) {
 		l := load{a.Allocated[name], measured.Measured[name], measured.Busy[name]}
 		q.Quotas = append(q.Quotas, quotaRow{covers, q.use(name, l, a.Guaranteed, a.Limit, a.Limit[name], func(pairs ...string) string {
 			return q.jobsURL(append(pairs, "user", a.User, "project", a.Project, "priority", a.Priority, "pool", a.Pool)...)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
@@ -63,7 +64,7 @@ func (v *view) queueTables(reports []*report.Report) (tables []queueTable, p pag
 // worthShowing returns the queues in which something waits, or that hold or are granted a shown
 // resource. Unless they form a tree, those that hold the most come first.
 func (v *view) worthShowing(all []report.Queue) []report.Queue {
-	all = where(all, func(q report.Queue) bool { return len(q.Waiting) > 0 || len(v.all) == 0 || len(v.resourcesOf(&q)) > 0 })
+	all = pick.Where(all, func(q report.Queue) bool { return len(q.Waiting) > 0 || len(v.all) == 0 || len(v.resourcesOf(&q)) > 0 })
 	if !slices.ContainsFunc(all, func(q report.Queue) bool { return q.Depth() != all[0].Depth() }) {
 		slices.SortStableFunc(all, func(a, b report.Queue) int {
 			return cmp.Or(cmp.Compare(b.Allocated[v.shown[0]], a.Allocated[v.shown[0]]), cmp.Compare(b.Pending[v.shown[0]], a.Pending[v.shown[0]]))
@@ -73,7 +74,7 @@ func (v *view) worthShowing(all []report.Queue) []report.Queue {
 }
 
 func (v *view) resourcesOf(q *report.Queue) []string {
-	return where(v.shown, func(name string) bool { return q.Allocated[name]+q.Pending[name]+q.Guaranteed[name]+q.Limit[name] > 0 })
+	return pick.Where(v.shown, func(name string) bool { return q.Allocated[name]+q.Pending[name]+q.Guaranteed[name]+q.Limit[name] > 0 })
 }
 
 func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
@@ -95,7 +96,7 @@ func (v *view) queueTable(set *report.Set, queues []report.Queue) queueTable {
 		}
 		names := v.resourcesOf(&q)
 		if len(names) == 0 {
-			names = first(q.Pending.Leading(), 1)
+			names = pick.First(q.Pending.Leading(), 1)
 		}
 		for _, name := range names {
 			u := v.use(name, queueLoad(&q, name), q.Guaranteed, q.Limit, scales[name], jobs)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 )
 
@@ -49,20 +50,20 @@ const (
 )
 
 func unitsFor(sizes report.Amounts) (u units) {
-	u.all = first(sizes.Names(), maxResourceTabs)
-	u.shown = where(sizes.Names(), report.IsGPU)
+	u.all = pick.First(sizes.Names(), maxResourceTabs)
+	u.shown = pick.Where(sizes.Names(), report.IsGPU)
 	slices.SortStableFunc(u.shown, func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
-	if whole := where(u.shown, func(name string) bool { return name == "gpu" || strings.HasSuffix(name, "/gpu") }); len(whole) == 1 {
+	if whole := pick.Where(u.shown, func(name string) bool { return name == "gpu" || strings.HasSuffix(name, "/gpu") }); len(whole) == 1 {
 		u.gpus = whole[0]
-		u.shown = slices.Concat(whole, where(u.shown, func(name string) bool { return name != u.gpus }))
+		u.shown = slices.Concat(whole, pick.Where(u.shown, func(name string) bool { return name != u.gpus }))
 	}
 	if len(u.shown) == 0 {
-		u.shown = where(u.all, func(name string) bool { return name == "cpu" || name == "memory" })
+		u.shown = pick.Where(u.all, func(name string) bool { return name == "cpu" || name == "memory" })
 	}
 	if len(u.shown) == 0 {
 		u.shown = append(slices.Clone(u.all), "cpu")[:max(len(u.all), 1)]
 	}
-	u.shown = first(u.shown, maxResources)
+	u.shown = pick.First(u.shown, maxResources)
 	return u
 }
 
@@ -107,9 +108,9 @@ func (u *units) amount(resource string, n float64) string {
 
 // amounts writes the amounts of the shown resources. If those are all 0, it writes two other resources.
 func (u *units) amounts(a report.Amounts) string {
-	names := where(u.shown, func(name string) bool { return a[name] > 0 })
+	names := pick.Where(u.shown, func(name string) bool { return a[name] > 0 })
 	if len(names) == 0 {
-		names = first(a.Leading(), 2)
+		names = pick.First(a.Leading(), 2)
 	}
 	for i, name := range names {
 		names[i] = u.amount(name, a[name])
@@ -169,9 +170,3 @@ func addTo(sum report.Amounts, more ...report.Amounts) {
 		}
 	}
 }
-
-func where[T any](all []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !wanted(v) })
-}
-
-func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }

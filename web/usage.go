@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/report"
 	"github.com/clustermeter/clustermeter/usage"
 )
@@ -116,7 +117,7 @@ func usagePage(v *view) (response, error) {
 	if err := page.addTable(r); err != nil {
 		return response{}, err
 	}
-	page.Warnings, page.CSV = first(r.Warnings(), 5), "api/v1/"+v.with("format", "csv", "resource", "", "cluster", "")
+	page.Warnings, page.CSV = pick.First(r.Warnings(), 5), "api/v1/"+v.with("format", "csv", "resource", "", "cluster", "")
 	return v.render("usage", page)
 }
 
@@ -154,7 +155,7 @@ func (u *usageReport) chooseResource(r *usage.Report) {
 }
 
 func (u *usageReport) rowsOf(r *usage.Report) []usage.Row {
-	return where(r.Rows, func(row usage.Row) bool { return row.Resource == u.shown[0] })
+	return pick.Where(r.Rows, func(row usage.Row) bool { return row.Resource == u.shown[0] })
 }
 
 func (u *usageReport) addGraph(days *usage.Report) {

@@ -3,6 +3,7 @@ package yarn
 import (
 	"slices"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -53,7 +54,7 @@ const minWeight = 1e-9
 // consumed since the last reading. No application reports the custom resources that it holds. Their weight is
 // the application's memory times its past ratio of that resource to memory.
 func (q *queue) apportionUse(members []*member) {
-	hidden := where(members, func(m *member) bool { return m.isHidden() && m.history.placed })
+	hidden := pick.Where(members, func(m *member) bool { return m.isHidden() && m.history.placed })
 	for _, resource := range []string{memoryMB, vcores} {
 		rest := q.used[resource]
 		for _, m := range members {
@@ -84,8 +85,8 @@ func (q *queue) apportionDemand(members []*member) {
 	if q.pendingContainers != nil && *q.pendingContainers == 0 {
 		return
 	}
-	unknown := where(members, (*member).isHidden)
-	if unknown == nil && q.pendingContainers == nil && !slices.ContainsFunc(members, func(m *member) bool { return m.Requests != nil }) {
+	unknown := pick.Where(members, (*member).isHidden)
+	if len(unknown) == 0 && q.pendingContainers == nil && !slices.ContainsFunc(members, func(m *member) bool { return m.Requests != nil }) {
 		unknown = members
 	}
 	for resource, demand := range q.demand {
@@ -114,13 +115,4 @@ func divide(total int64, members []*member, weight func(*member) float64, give f
 		give(members[i], upTo-given, 0 < weights[i] && weights[i] < sum)
 		given = upTo
 	}
-}
-
-func where(members []*member, wanted func(*member) bool) (some []*member) {
-	for _, m := range members {
-		if wanted(m) {
-			some = append(some, m)
-		}
-	}
-	return some
 }

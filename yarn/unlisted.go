@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -26,7 +27,7 @@ func (r *Recorder) recordUnlisted(reading *Reading, members []*member, now time.
 	r.standIns = map[string]bool{}
 	if r.hasUnlisted(members, now, len(before) > 0) {
 		listed := map[string][]*member{}
-		for _, m := range where(members, func(m *member) bool { return !m.hasEnded() }) {
+		for _, m := range pick.Where(members, func(m *member) bool { return !m.hasEnded() }) {
 			listed[m.path] = append(listed[m.path], m)
 		}
 		for path, q := range r.queues {
@@ -65,7 +66,7 @@ func (r *Recorder) reportStandIns(path string, q *queue, listed []*member) {
 	placements, demand := q.unlistedUse(listed)
 	runs := 0
 	if len(placements) > 0 {
-		runs = min(max(int(q.active)-len(where(listed, func(m *member) bool { return m.history.placed })), 1), unlisted)
+		runs = min(max(int(q.active)-len(pick.Where(listed, func(m *member) bool { return m.history.placed })), 1), unlisted)
 	}
 	if len(r.standIns)+unlisted > maxStandIns {
 		runs, unlisted = min(runs, 1), min(runs, 1)+min(unlisted-runs, 1)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/clustermeter/clustermeter/instrument"
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -55,7 +56,7 @@ func (a Amounts) Names() []string { return resourceNames(a) }
 
 // Leading returns the names of the GPUs if there are any, and else all names.
 func (a Amounts) Leading() []string {
-	if gpus := where(a.Names(), IsGPU); len(gpus) > 0 {
+	if gpus := pick.Where(a.Names(), IsGPU); len(gpus) > 0 {
 		return gpus
 	}
 	return a.Names()

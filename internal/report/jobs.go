@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -83,7 +84,7 @@ func (m *maker) largest(n int, found []scheduler.JobInfo) (all []Job) {
 	}
 	slices.SortFunc(all, func(a, b Job) int { return cmp.Or(compareSizes(a.Resources, b.Resources), cmp.Compare(a.ID, b.ID)) })
 	all = slices.CompactFunc(all, func(a, b Job) bool { return a.ID == b.ID })
-	return all[:min(len(all), n)]
+	return pick.First(all, n)
 }
 
 // A JobRecord is one job in JSON. It has its amounts as a report does: CPU in cores, and memory in bytes.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -193,7 +194,7 @@ func noMatch(name string, clusters []Cluster) error {
 // sentences returns the first sentences of up to n jobs, and counts the rest.
 func sentences(jobs []entry, n int) []Line {
 	lines := make([]Line, len(jobs))
-	for i, e := range first(jobs, n) {
+	for i, e := range pick.First(jobs, n) {
 		lines[i] = e.sentence()
 	}
 	return abridge(lines, n)

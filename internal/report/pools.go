@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -69,7 +70,7 @@ func (m *maker) unschedulable() []Node {
 	}
 	all := m.readNodes(scheduler.NodeQuery{Unschedulable: true})
 	slices.SortStableFunc(all, func(a, b Node) int { return compareSizes(a.Capacity, b.Capacity) })
-	return all[:min(len(all), m.Top)]
+	return pick.First(all, m.Top)
 }
 
 // A Fit says how many more jobs of a shape some nodes of a pool could take.
@@ -89,7 +90,7 @@ func (s Set) Fits(shape Shape, queue string) []Fit {
 func (m *maker) fits() (all []Fit) {
 	for _, s := range m.Shapes {
 		nodes := m.Scheduler.Nodes(scheduler.NodeQuery{Shape: s.Resources(m.Words)})
-		nodes = where(nodes, func(n scheduler.NodeInfo) bool { return m.mayUse(m.Queue, n.Name) })
+		nodes = pick.Where(nodes, func(n scheduler.NodeInfo) bool { return m.mayUse(m.Queue, n.Name) })
 		slices.SortFunc(nodes, func(a, b scheduler.NodeInfo) int {
 			return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(min(b.Fits, 1), min(a.Fits, 1)), slices.Compare(a.Taints, b.Taints))
 		})

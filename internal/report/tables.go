@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -56,7 +57,7 @@ func (v *view) relevant(limit Amounts, others ...Amounts) []string {
 
 // bounded returns the relevant resources that a quota limits or guarantees.
 func (v *view) bounded(q Account) []string {
-	return where(v.relevant(q.Limit, q.Allocated, q.Guaranteed), func(name string) bool {
+	return pick.Where(v.relevant(q.Limit, q.Allocated, q.Guaranteed), func(name string) bool {
 		_, isLimited := q.Limit[name]
 		return isLimited || q.Guaranteed[name] > 0
 	})
@@ -157,7 +158,7 @@ func (v *view) flavors(r *Report) *table {
 	t := newTable(r.set.Pool, "resource", "quota", "usable", "taken outside", "reserved", "unplaced", "unusable")
 	for _, f := range r.Flavors {
 		cell := func(n float64) string { return Format(f.Resource, n) }
-		ofNodes := func(n float64) string { return map[bool]string{true: cell(n)}[f.HasNodes] }
+		ofNodes := func(n float64) string { return when(f.HasNodes, cell(n)) }
 		if len(v.shown(Amounts{f.Resource: 0})) > 0 {
 			t.add(f.Name, f.Resource, cell(f.Quota), ofNodes(f.Usable), ofNodes(f.Outside), cell(f.Reserved), cell(f.Unplaced), ofNodes(f.Unusable))
 		}
@@ -219,7 +220,7 @@ func (v *view) quotas(r *Report) *table {
 func (v *view) accounts(r *Report) *table {
 	t := newTable("user", "project", r.set.Queue, "priority", r.set.Pool, "holds", "asks for")
 	shown := slices.DeleteFunc(slices.Clone(r.Accounts), func(a Account) bool { return len(v.shown(a.Allocated, a.Pending)) == 0 })
-	for _, a := range shown[:min(len(shown), v.top)] {
+	for _, a := range pick.First(shown, v.top) {
 		t.add(a.User, a.Project, a.Queue, a.Priority, a.Pool, v.pairs(a.Allocated), v.pairs(a.Pending))
 	}
 	if rest := len(shown) - v.top; rest > 0 && v.top > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/why"
 )
@@ -125,9 +126,8 @@ func (x *explainer) addUse() {
 // addIdleHolders names the idle jobs of a query that hold the most of a resource, unless a fact has named them.
 func (x *explainer) addIdleHolders(query scheduler.Query, resource string) {
 	query.Stalled, query.Reason, query.Resource = true, scheduler.StallIdle, resource
-	query.OrderBy, query.Limit = scheduler.ByHeld(resource), maxNamed
 	var lines []Line
-	for _, e := range x.cluster.jobs(x.set, query) {
+	for _, e := range pick.First(x.largestHolders(query, resource), maxNamed) {
 		line := e.line("holds %d %s%s%s", e.Holds.Custom[resource], resource, when(e.Queue != "", " in "+e.Queue), stallNote(&e))
 		isNamed := func(f Fact) bool { return slices.ContainsFunc(f.Lines, func(l Line) bool { return l.Ref == line.Ref }) }
 		if len(e.Use) > 0 && IsGPU(resource) && !slices.ContainsFunc(x.facts, isNamed) {

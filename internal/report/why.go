@@ -62,7 +62,7 @@ func Explain(name string, set *string, clusters ...Cluster) (*Explanation, error
 		}
 	}
 	x.add("Part of", sentences(x.cluster.byID(x.details.Whole), 1)...)
-	x.add("Same owner", sentences(found[1:], maxNamed)...)
+	x.add("Related", sentences(found[1:], maxNamed)...)
 	x.addLine()
 	if x.set.Partial && (x.isWaiting() || x.Stall != "") {
 		x.add("Not known", plain("Only some of the cluster's %ss can be seen, so other jobs may hold what this one needs.", x.words.Job))
@@ -87,6 +87,8 @@ type explainer struct {
 	pending Amounts
 	perNode Amounts // what it needs on one node; empty if that is not known
 	facts   []Fact
+
+	openNodes map[string]bool // the nodes that the job could use now; nil until the facts about room begin
 }
 
 func newExplainer(e entry) *explainer {

@@ -58,3 +58,19 @@ func TestAnAnswerNamesTheClosestNodeAndTheIdleJobs(t *testing.T) {
   Idle        notebook holds 4 gpu (idle for 1h)
 `)
 }
+
+func TestAnAnswerBlamesNoJobOnANodeThatTakesNoJobs(t *testing.T) {
+	s, set := newSet()
+	for _, name := range []string{"open", "cordoned"} {
+		s.NodeObserved(name, scheduler.Node{Capacity: gpus(8), Unschedulable: name == "cordoned"})
+		s.JobObserved("on-"+name, job{State: "running", Node: name, Resources: gpus(8), Placed: start.Add(-2 * time.Hour)})
+		s.JobMeasured("on-"+name, "gpu", scheduler.Use{IdleSince: start.Add(-time.Hour)})
+	}
+	s.JobObserved("wide", job{Reason: "no_room", Resources: gpus(8)})
+	for _, set.Why.OneNode = range []bool{false, true} {
+		text := testutil.Must(report.Explain("wide", nil, report.Cluster{Sets: []report.Set{set}})).Text()
+		if !strings.Contains(text, "on-open holds 8 gpu") || strings.Contains(text, "on-cordoned") {
+			t.Errorf("the answer is: %s", text)
+		}
+	}
+}

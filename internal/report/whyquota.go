@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/why"
 )
@@ -79,7 +80,7 @@ func (x *explainer) addQuotas() {
 			cmp.Compare(slices.Index(chain, a.Queue), slices.Index(chain, b.Queue)), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.scope(), b.scope()), cmp.Compare(a.Pool, b.Pool))
 	})
 	is := func(want, value string) bool { return want == "" || want == value }
-	covering := where(all, func(b bound) bool {
+	covering := pick.Where(all, func(b bound) bool {
 		isOfProject := is(b.Project, x.Project) || slices.Contains(b.subprojects, x.Project)
 		return (b.Queue == "" || slices.Contains(chain, b.Queue)) && is(b.User, x.User) && isOfProject && is(b.Priority, x.Priority) && x.mayUse(&b)
 	})
@@ -94,10 +95,10 @@ func (x *explainer) addQuotas() {
 		return
 	}
 
-	binding := where(covering, func(b bound) bool { return b.exceedsLimit(x.pending[b.resource]) })
+	binding := pick.Where(covering, func(b bound) bool { return b.exceedsLimit(x.pending[b.resource]) })
 	isLimited := slices.ContainsFunc(binding, func(b bound) bool { return is(b.Pool, x.Pool) })
 	if !isLimited {
-		binding = where(covering, func(b bound) bool {
+		binding = pick.Where(covering, func(b bound) bool {
 			isOwnOrTop := b.Queue == x.Queue || snapshot.Queues[b.Queue].Under == "" // the queues between may borrow too
 			return b.exceedsLimit(x.pending[b.resource]) || isOwnOrTop && b.exceedsGuarantee(x.pending[b.resource])
 		})
@@ -108,13 +109,13 @@ func (x *explainer) addQuotas() {
 	}
 	var borrowers []Line
 	if !isLimited && !x.cause.Never && len(chain) > 1 {
-		borrowers = x.borrowers(&snapshot, where(all, func(b bound) bool { return b.resource == resource }), chain)
+		borrowers = x.borrowers(&snapshot, pick.Where(all, func(b bound) bool { return b.resource == resource }), chain)
 	}
 	if len(borrowers) > 0 && !slices.ContainsFunc(binding, func(b bound) bool { return b.Queue == x.Queue }) {
-		binding = append(where(covering, func(b bound) bool { return b.Queue == x.Queue && b.resource == resource && b.guaranteed > 0 }), binding...)
+		binding = append(pick.Where(covering, func(b bound) bool { return b.Queue == x.Queue && b.resource == resource && b.guaranteed > 0 }), binding...)
 	}
 	var lines []Line
-	for _, b := range first(binding, 2*maxNamed) {
+	for _, b := range pick.First(binding, 2*maxNamed) {
 		lines = append(lines, x.quotaLine(&b))
 	}
 	x.add("Quota", lines...)
@@ -129,14 +130,10 @@ func (x *explainer) addQuotas() {
 	x.addHolders(scheduler.Query{Queue: scope.Queue, User: scope.User, Project: scope.Project, Priority: scope.Priority, Pool: x.Pool}, resource, subprojects...)
 }
 
-func where[T any](all []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !wanted(v) })
-}
-
 // scope names what a quota covers besides its queue and its pool.
 func (b *bound) scope() string {
 	words := []string{when(b.User != "", "user "+b.User), when(b.Project != "", "project "+b.Project), when(b.Priority != "", "priority "+b.Priority)}
-	return strings.Join(where(words, func(word string) bool { return word != "" }), ", ")
+	return strings.Join(pick.Where(words, func(word string) bool { return word != "" }), ", ")
 }
 
 func (b *bound) inPool() string { return when(b.Pool != "", " in "+b.Pool) }
@@ -166,12 +163,12 @@ func (x *explainer) borrowers(snapshot *scheduler.Snapshot, all []bound, chain [
 	if !slices.ContainsFunc(all, func(b bound) bool { return b.Queue == top && b.guaranteed > 0 }) {
 		return nil
 	}
-	all = where(all, func(b bound) bool {
+	all = pick.Where(all, func(b bound) bool {
 		_, isParent := snapshot.Parents[b.Queue]
 		return b.used > b.guaranteed && !isParent && b.Queue != x.Queue && b.scope() == "" && x.mayUse(&b) && slices.Contains(upFrom(snapshot, b.Queue), top)
 	})
 	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.used-b.guaranteed, a.used-a.guaranteed) })
-	for _, b := range first(all, maxNamed) {
+	for _, b := range pick.First(all, maxNamed) {
 		lines = append(lines, x.queueLine(b.Queue, fmt.Sprintf("holds %s %s%s beyond its guarantee of %s",
 			Format(b.resource, b.used-b.guaranteed), b.resource, b.inPool(), Format(b.resource, b.guaranteed))))
 	}
@@ -182,12 +179,11 @@ func (x *explainer) borrowers(snapshot *scheduler.Snapshot, all []bound, chain [
 // It takes them from a query, and from the same query for each further project.
 func (x *explainer) addHolders(query scheduler.Query, resource string, projects ...string) {
 	const label = "Held by"
-	query.OrderBy, query.Limit = scheduler.ByHeld(x.words.InSet(resource)), maxNamed+1
 	var lines []Line
-	holders := x.cluster.jobs(x.set, query)
+	holders := x.largestHolders(query, resource)
 	ownProject := query.Project
 	for _, query.Project = range projects {
-		holders = append(holders, x.cluster.jobs(x.set, query)...)
+		holders = append(holders, x.largestHolders(query, resource)...)
 	}
 	slices.SortStableFunc(holders, func(a, b entry) int {
 		return cmp.Compare(x.words.Amounts(b.Holds)[resource], x.words.Amounts(a.Holds)[resource])
@@ -202,4 +198,14 @@ func (x *explainer) addHolders(query scheduler.Query, resource string, projects 
 	}
 	query.Project = ownProject
 	x.addIdleHolders(query, resource)
+}
+
+// largestHolders returns the jobs of a query that hold the most of a resource. Among the facts about room, it leaves out
+// the jobs that are only on nodes that the explained job cannot use, since their ending would not help.
+func (x *explainer) largestHolders(query scheduler.Query, resource string) []entry {
+	const mostRead = 100
+	query.OrderBy, query.Limit = scheduler.ByHeld(x.words.InSet(resource)), mostRead
+	return pick.Where(x.cluster.jobs(x.set, query), func(e entry) bool {
+		return x.openNodes == nil || len(e.Nodes) == 0 || slices.ContainsFunc(e.Nodes, func(node string) bool { return x.openNodes[node] })
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 )
 
@@ -69,16 +70,16 @@ func (x *explainer) equipped() (all []candidate, asked Amounts) {
 	anyHas := func(name string) bool {
 		return slices.ContainsFunc(all, func(c candidate) bool { return c.size[name] > 0 })
 	}
-	if missing := where(x.perNode.Names(), func(name string) bool { return !anyHas(name) }); len(all) > 0 && len(missing) > 0 {
+	if missing := pick.Where(x.perNode.Names(), func(name string) bool { return !anyHas(name) }); len(all) > 0 && len(missing) > 0 {
 		x.add("Nodes", plain("No node that it may use has any %s.", strings.Join(missing, " or ")))
 		return nil, nil
 	}
-	asked = x.pending.only(where(x.pending.Names(), anyHas)) // leaves out what no node has, such as a licence
+	asked = x.pending.only(pick.Where(x.pending.Names(), anyHas)) // leaves out what no node has, such as a licence
 	needed := x.perNode.Names()
 	if len(needed) == 0 {
 		needed = asked.Names()
 	}
-	return where(all, func(c candidate) bool {
+	return pick.Where(all, func(c candidate) bool {
 		return !slices.ContainsFunc(needed, func(name string) bool { return c.size[name] == 0 })
 	}), asked
 }
@@ -89,7 +90,7 @@ func (x *explainer) addRoom() {
 	if len(all) == 0 {
 		return
 	}
-	largeEnough := where(all, func(c candidate) bool { return shortfall(c.size, x.perNode) == 0 })
+	largeEnough := pick.Where(all, func(c candidate) bool { return shortfall(c.size, x.perNode) == 0 })
 	if len(largeEnough) == 0 {
 		x.conclude("it asks for more than any node that it may use has", "Ask for less on each node, or have a larger node added.")
 		largest := closest(all, x.perNode, func(c candidate) Amounts { return c.size })[0]
@@ -100,8 +101,8 @@ func (x *explainer) addRoom() {
 	if x.cause.Never {
 		return
 	}
-	open := where(all, func(c candidate) bool { return c.closure == "" })
-	near := closest(where(largeEnough, func(c candidate) bool { return c.closure == "" }), x.perNode, func(c candidate) Amounts { return c.free })
+	open := pick.Where(all, func(c candidate) bool { return c.closure == "" })
+	near := closest(pick.Where(largeEnough, func(c candidate) bool { return c.closure == "" }), x.perNode, func(c candidate) Amounts { return c.free })
 	scarce := asked.Leading()
 	if len(x.perNode) > 0 && len(near) > 0 {
 		scarce, _ = near[0].free.lacks(x.perNode)
@@ -112,6 +113,10 @@ func (x *explainer) addRoom() {
 		x.addClosest(near)
 	}
 	x.addClosed(largeEnough)
+	x.openNodes = map[string]bool{}
+	for _, c := range open {
+		x.openNodes[c.name] = true
+	}
 	if len(scarce) > 0 && !x.has(inTheWay) {
 		x.addHolders(scheduler.Query{Pool: x.Pool}, scarce[0])
 	} else if len(scarce) > 0 {
@@ -186,7 +191,7 @@ func (x *explainer) addClosest(near []candidate) {
 func (x *explainer) jobsOn(node, resource string) (lines []Line) {
 	sets := x.cluster.Sets
 	held := func(t scheduler.Total) float64 { return x.words.Amounts(t.Holds)[resource] }
-	totals := where(sets[0].Scheduler.Totals(scheduler.Query{Node: node}, scheduler.PerJob|scheduler.PerNode), func(t scheduler.Total) bool {
+	totals := pick.Where(sets[0].Scheduler.Totals(scheduler.Query{Node: node}, scheduler.PerJob|scheduler.PerNode), func(t scheduler.Total) bool {
 		return t.Node == node && (held(t) > 0 || len(x.words.Amounts(t.Holds)) == 0) // some sources do not know a job's share of a node
 	})
 	slices.SortStableFunc(totals, func(a, b scheduler.Total) int { return cmp.Compare(held(b), held(a)) })
@@ -214,11 +219,9 @@ func (x *explainer) addClosed(largeEnough []candidate) {
 		}
 	}
 	var lines []Line
-	for _, closure := range first(slices.Sorted(maps.Keys(byClosure)), maxNamed) {
+	for _, closure := range pick.First(slices.Sorted(maps.Keys(byClosure)), maxNamed) {
 		nodes := byClosure[closure]
 		lines = append(lines, x.nodeLine(nodes[0], "%s(%s)", when(len(nodes) > 1, fmt.Sprintf("and %d more ", len(nodes)-1)), Spell(closure)))
 	}
 	x.add("Closed to it", lines...)
 }
-
-func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }

@@ -71,7 +71,7 @@ func TestWhyAWorkloadHasNoNode(t *testing.T) {
 
 func TestWhyByTheNameOfAnOwnerOrOfAPodThatHasEnded(t *testing.T) {
 	serve(t, fragmented())
-	wantWhy(t, "-why serving/chat", "serving/chat-5d9c-. has been running.*", "Same owner +serving/chat-5d9c-. has been running.*")
+	wantWhy(t, "-why serving/chat", "serving/chat-5d9c-. has been running.*", "Related +serving/chat-5d9c-. has been running.*")
 	wantWhy(t, "-why nlp/eval", "nlp/eval failed 3h ago, because a container ran out of memory.", "Scheduler says +container main: OOMKilled, exit code 137")
 }
 
