@@ -114,8 +114,13 @@ func (a *application) placement() (at number, placed bool) {
 		return a.Submitted, true
 	}
 	noLaunchTime := a.Launched == nil || a.isHidden()
-	return 0, a.State == "RUNNING" || noLaunchTime && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
+	isStuck := a.AllocatedMB > 0 && a.consumed()[memoryMB] >= stuckLaunch*float64(a.AllocatedMB)
+	return 0, a.State == "RUNNING" || isStuck || noLaunchTime && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
 }
+
+// stuckLaunch is after how many seconds a master that has its container counts as placed, even if it has not been
+// launched. A launch can hang for minutes, and the application holds the container meanwhile.
+const stuckLaunch = 20
 
 // use returns what the application holds and asks for in each partition, sorted by partition. Without
 // Partitions, the result is a copy that the caller may change.

@@ -40,9 +40,11 @@ func (h *history) update(m *member, reading *Reading) {
 	if m.isNew {
 		h.pool = m.Label
 	}
+	if !h.placed { // a launch that is dated only later must not look like a second run
+		h.placedAt = cmp.Or(h.placedAt, reading.local(at))
+	}
 	h.placed, h.ended = h.placed || placed, m.hasEnded()
 	h.submitted = cmp.Or(h.submitted, reading.local(m.Submitted))
-	h.placedAt = cmp.Or(h.placedAt, reading.local(at))
 	h.endedAt = cmp.Or(h.endedAt, reading.local(m.Finished))
 	h.finished, h.startedOn, h.missedAt = m.Finished, reading.server.startedOn, time.Time{}
 

@@ -143,6 +143,26 @@ func TestLifeOfAnApplication(t *testing.T) {
 	})
 }
 
+func TestAnApplicationWhoseLaunchHangsHoldsItsContainer(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.Apps = []app{{ID: "a", Queue: "train", State: "ACCEPTED", Submitted: time.Now(), Pending: resource(1, 1)}}
+		a := &r.Apps[0]
+		r.pollAfter(30)
+		a.Used, a.Pending, a.More, a.GPUSeconds = resource(1, 1), "", `"allocatedMB":1024,`, 1
+		r.pollAfter(30)
+		r.WantAll(figures{"job.active state=pending": 1})
+
+		a.GPUSeconds = 31
+		r.pollAfter(30)
+		r.WantAll(figures{"job.active state=running": 1, "resource.allocated": 1})
+
+		a.Launched, a.GPUSeconds = ago(-10), 61
+		r.pollAfter(30)
+		r.WantAll(figures{"job.active state=running": 1, "resource.allocated": 1, "resource.consumed": 61, "job.requeued": 0})
+		r.Collect().WantDurations(waits, 1, 90)
+	})
+}
+
 func TestAnApplicationBetweenTwoPollsCountsOnce(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		r.Apps = []app{{ID: "old", State: "FINISHED", Submitted: ago(99), Launched: ago(90), Finished: ago(5), GPUSeconds: 999}}
