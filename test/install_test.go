@@ -83,7 +83,7 @@ func newRelease(t *testing.T) release {
 	}
 	cache := strings.TrimSpace(peer.Run(t, root, nil, "go", "env", "GOMODCACHE"))
 	env := []string{
-		"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "GOSUMDB=off", "GOPRIVATE=", "GOWORK=off",
+		"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath -ldflags=-w", "GOSUMDB=off", "GOPRIVATE=", "GOWORK=off",
 		"GOPROXY=file://" + proxy + ",file://" + cache + "/cache/download",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + peer.WriteFile(t, t.TempDir(), "config", `
 [user]

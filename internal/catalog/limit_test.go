@@ -125,6 +125,9 @@ func floodScheduler(reg *instrument.Registry) (add, end func(string)) {
 // Two sets of each kind get more names than the SDK has room for. Those end and
 // linger, and as many again arrive.
 func TestNoMetricPassesTheLimitOfAPlainSDK(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it floods each metric from one goroutine, so -race adds only time")
+	}
 	const sdkLimit = 2000
 	names := max(testutil.Fewer(550), 150)
 	testutil.Errors(t) // of folding

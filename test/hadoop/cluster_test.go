@@ -4,6 +4,7 @@ package hadoop
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"html"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -27,15 +29,15 @@ type properties map[string]string
 type cluster struct {
 	t            *testing.T
 	version, dir string
-	classpath    string
-	conf         properties
-	jvm          []string // further options
+	release
+	conf properties
+	jvm  []string // further options
 }
 
 func newCluster(t *testing.T, version string) *cluster {
 	dir := testutil.Must(os.MkdirTemp("", "hadoop")) //nolint:usetesting // t.TempDir fails the test if a container writes while it is removed
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	c := &cluster{t: t, version: version, dir: dir, classpath: classpath(t, version, servers), conf: properties{
+	c := &cluster{t: t, version: version, dir: dir, release: fetch(t, version, servers), conf: properties{
 		"hadoop.tmp.dir":                                                   dir,
 		"yarn.resourcemanager.hostname":                                    "localhost",
 		"yarn.resourcemanager.am.max-attempts":                             "1",
@@ -53,6 +55,7 @@ func newCluster(t *testing.T, version string) *cluster {
 		"yarn.scheduler.capacity.resource-calculator":                      "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
 	}}
 	c.addresses("")
+	c.archiveClasses()
 	return c
 }
 
@@ -92,7 +95,10 @@ log4j.appender.stderr.layout=org.apache.log4j.TTCCLayout
 	cmd := exec.Command("java", "-Xms128m", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", // a tenth of a start
 		"--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir="+dir,
-		"-Dhadoop.log.dir="+dir, "-Dyarn.log.dir="+dir, "-cp", dir+":"+c.classpath)
+		"-Dhadoop.log.dir="+dir, "-Dyarn.log.dir="+dir, "-Xlog:disable", "-cp", c.classpath+":"+dir) // an archive needs the jars to come first
+	if c.archive != "" {
+		cmd.Args = append(cmd.Args, "-XX:SharedArchiveFile="+c.archive)
+	}
 	cmd.Args = append(append(cmd.Args, c.jvm...), args...)
 	return cmd
 }
@@ -109,10 +115,18 @@ func (s server) ready() server {
 	return s
 }
 
+var applicationFields = regexp.MustCompile(`"(id|state|launchTime|allocatedMB|diagnostics)":("[^"]*"|-?\d+)`)
+
 // resourceManager starts the member of the pair with that id, or with none the only one.
 func (c *cluster) resourceManager(id string) server {
 	cmd := c.java(properties{"yarn.resourcemanager.ha.id": id}, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager")
-	return server{startDaemon(c.t, "ResourceManager"+id, cmd), "http://" + c.conf[strings.TrimSuffix("yarn.resourcemanager.webapp.address."+id, ".")]}
+	rm := server{startDaemon(c.t, "ResourceManager"+id, cmd), "http://" + c.conf[strings.TrimSuffix("yarn.resourcemanager.webapp.address."+id, ".")]}
+	c.t.Cleanup(func() {
+		if c.t.Failed() && rm.running() {
+			c.t.Logf("%s lists:\n%s", rm.name, applicationFields.FindAllString(rm.get("/ws/v1/cluster/apps", "application/json"), -1))
+		}
+	})
+	return rm
 }
 
 func (c *cluster) zooKeeper() {
@@ -168,7 +182,7 @@ func (c *cluster) nodeManager() server {
 
 // get returns the body of a page, or the text of the error.
 func (s server) get(path, accept string) string {
-	req := testutil.Must(http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.url+path, nil))
+	req := testutil.Must(http.NewRequestWithContext(context.WithoutCancel(s.t.Context()), http.MethodGet, s.url+path, nil))
 	req.Header.Set("Accept", accept)
 	resp, err := (&http.Client{Timeout: patience}).Do(req)
 	if err != nil {

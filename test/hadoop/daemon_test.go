@@ -57,7 +57,7 @@ func startDaemon(t *testing.T, name string, cmd *exec.Cmd) *daemon {
 	t.Cleanup(func() {
 		if d.kill(); t.Failed() {
 			text := testutil.ReadFile(t, log.Name())
-			t.Logf("the log of %s ends with:\n%s", name, text[max(0, len(text)-3000):])
+			t.Logf("the log of %s ends with:\n%s", name, text[max(0, len(text)-1500):])
 		}
 	})
 	return d

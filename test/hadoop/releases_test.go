@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/clustermeter/clustermeter/internal/testutil"
@@ -24,9 +25,14 @@ const servers, withRouter = "!router", "router"
 
 var fetching sync.Mutex // keeps two Mavens from writing one file
 
-// classpath returns the jars of a release, and Client.java compiled for it. It keeps the
-// list and the classes in bin, since to start Maven costs as much as to start a server.
-func classpath(t *testing.T, version, profile string) string {
+// A release is the jars of a version of Hadoop, and Client.java compiled for it.
+type release struct {
+	classpath string
+	archive   string // the file for the JVM's class data sharing, which need not exist
+}
+
+// fetch keeps the list of jars and the classes in bin, since to start Maven costs as much as to start a server.
+func fetch(t *testing.T, version, profile string) release {
 	fetching.Lock()
 	defer fetching.Unlock()
 	inputs := sha256.Sum256([]byte(profile + testutil.ReadFile(t, "pom.xml") + testutil.ReadFile(t, "Client.java")))
@@ -41,7 +47,27 @@ func classpath(t *testing.T, version, profile string) string {
 			"-Dhadoop.version="+version, "-Dmdep.outputFile="+list, "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath")
 		peer.Run(t, ".", nil, "javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", testutil.ReadFile(t, list), "-d", dir, "Client.java")
 	}
-	return dir + ":" + testutil.ReadFile(t, list)
+	return release{testutil.ReadFile(t, list) + ":" + dir, filepath.Join(dir, "classes.jsa")}
+}
+
+// archiveClasses runs a ResourceManager once, so that later JVMs map its classes from a file and need not parse them.
+func (c cluster) archiveClasses() {
+	fetching.Lock()
+	defer fetching.Unlock()
+	archive := c.archive
+	if _, err := os.Stat(archive); err == nil {
+		return
+	}
+	c.archive, c.jvm = "", []string{"-XX:ArchiveClassesAtExit=" + archive + ".new"}
+	rm := c.resourceManager("").ready()
+	for _, page := range []string{"/ws/v1/cluster/metrics", "/ws/v1/cluster/scheduler", "/ws/v1/cluster/apps", "/jmx"} {
+		rm.get(page, "application/json")
+	}
+	testutil.WantEqual(c.t, syscall.Kill(rm.pid, syscall.SIGTERM), nil)
+	<-rm.exited
+	if err := os.Rename(archive+".new", archive); err != nil {
+		c.t.Logf("this JVM writes no archive, so the servers start more slowly: %v", err)
+	}
 }
 
 // eachVersion runs test for the releases of Hadoop 3.

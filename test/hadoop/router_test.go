@@ -27,7 +27,7 @@ func (c cluster) subCluster(name string) *cluster {
 }
 
 func (c cluster) router() server {
-	c.classpath = classpath(c.t, routerVersions[c.version], withRouter)
+	c.release = fetch(c.t, routerVersions[c.version], withRouter)
 	web := freeAddress()
 	cmd := c.java(properties{
 		"yarn.router.webapp.address":                    web,

@@ -27,8 +27,10 @@ type Receiver struct {
 	GRPC, HTTP string // URLs
 
 	t        testing.TB
-	mu       sync.Mutex // guards requests
+	mu       sync.Mutex // guards the fields below
 	requests []Request
+	latest   testutil.Export // of the requests before merged
+	merged   int
 }
 
 // A Request is one that a Receiver took.
@@ -64,11 +66,14 @@ func (r *Receiver) Requests() []Request {
 
 // Latest returns the last point received of each series.
 func (r *Receiver) Latest() testutil.Export {
-	var points []testutil.Point
-	for _, request := range r.Requests() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	points := slices.Clone(r.latest.Points)
+	for _, request := range r.requests[r.merged:] {
 		points = append(points, request.Points...)
 	}
-	return testutil.Latest(r.t, points)
+	r.latest, r.merged = testutil.Latest(r.t, points), len(r.requests)
+	return r.latest
 }
 
 // Export implements the gRPC service.
