@@ -141,7 +141,7 @@ func TestAPendingWorkloadTakesLittleMemory(t *testing.T) {
 		t.Skip("it measures memory, so -race adds only time")
 	}
 	const few, many = 2000, 8000                                                                   // the difference leaves out the series, which are the same
-	if each := (many*readBacklog(t, many) - few*readBacklog(t, few)) / (many - few); each > 2300 { // with its name and message, and what -race adds
+	if each := (many*readBacklog(t, many) - few*readBacklog(t, few)) / (many - few); each > 2300 { // with its name and message
 		t.Errorf("a workload takes %.0f bytes", each)
 	}
 }
