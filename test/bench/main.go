@@ -70,10 +70,9 @@ func main() {
 // report takes turns among the contenders, so that a noisy moment hits them all.
 func (w work) report() {
 	type result struct {
-		run              loop
-		n                int
-		serial, parallel []float64
-		allocated        float64
+		run                         loop
+		n                           int
+		serial, parallel, allocated []float64
 	}
 	results := make([]result, len(w.contenders))
 	for i, c := range w.contenders {
@@ -88,7 +87,7 @@ func (w work) report() {
 		for i := range results {
 			r := &results[i]
 			ns, allocated := measure(r.run, 1, r.n)
-			r.serial, r.allocated = append(r.serial, ns), allocated
+			r.serial, r.allocated = append(r.serial, ns), append(r.allocated, allocated)
 			if !w.serialOnly {
 				ns, _ = measure(r.run, runtime.GOMAXPROCS(0), r.n)
 				r.parallel = append(r.parallel, ns)
@@ -98,7 +97,7 @@ func (w work) report() {
 	for i, r := range results {
 		name := map[int]string{0: w.name}[i]
 		fmt.Printf("| %s | %s | %s | %s | %s |\n", name, w.contenders[i].name,
-			cells(r.serial, results[0].serial), cells(r.parallel, results[0].parallel), size(r.allocated))
+			cells(r.serial, results[0].serial), cells(r.parallel, results[0].parallel), size(median(r.allocated)))
 	}
 }
 
