@@ -89,12 +89,18 @@ func (s *state) readJob(e *job) JobInfo {
 	if e.hasParts() {
 		e.extras.parts.sum.AddRealTo(&j.Holds)
 	}
+	j.Nodes = e.nodeNames()
+	return j
+}
+
+// nodeNames returns the nodes on which e holds something. A node may come more than once.
+func (e *job) nodeNames() (names []string) {
 	for node := range e.places {
 		if node != "" {
-			j.Nodes = append(j.Nodes, node)
+			names = append(names, node)
 		}
 	}
-	return j
+	return names
 }
 
 // noteRequeue keeps the time and the reason of the latest requeue. It allocates no extras for

@@ -83,12 +83,7 @@ func (sc *Scheduler[S]) Holders(resource string) (all []Holder) {
 	f := &jobSearch{Query: Query{Resource: resource, Classes: []Class{ClassActive, ClassEnding}, OrderBy: ByHeld(resource)}}
 	sc.scan(f, func(s *state, e *job) {
 		x := cmp.Or(e.extras, &noExtras)
-		h := Holder{e.id, readText(x.name), s.clock.calendar.Load().time(e.timeline.Since()), e.held(f.Resource), nil, x.use != nil}
-		for node := range e.places {
-			if node != "" {
-				h.Nodes = append(h.Nodes, node)
-			}
-		}
+		h := Holder{e.id, readText(x.name), s.clock.calendar.Load().time(e.timeline.Since()), e.held(f.Resource), e.nodeNames(), x.use != nil}
 		if h.Held > 0 {
 			all = append(all, h)
 		}

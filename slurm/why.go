@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/scheduler"
 	"github.com/clustermeter/clustermeter/why"
 )
@@ -39,7 +40,7 @@ func (r *Recorder) find(name string) (found []why.Match) {
 		}
 	})
 	slices.SortFunc(found, func(a, b why.Match) int { return compareIDs(a.ID, b.ID) })
-	return found[:min(len(found), maxFound)]
+	return pick.First(found, maxFound)
 }
 
 // Leaders returns the ids of the waiting jobs, but of an array only the task that has waited

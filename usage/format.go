@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clustermeter/clustermeter/internal/pick"
 	"github.com/clustermeter/clustermeter/internal/printable"
 )
 
@@ -38,7 +39,7 @@ func (r *Report) Write(w io.Writer, format string) error {
 func (r *Report) Warnings() (all []string) {
 	const most = 20
 	longest := slices.SortedStableFunc(slices.Values(r.Gaps), func(a, b Gap) int { return cmp.Compare(b.To.Sub(b.From), a.To.Sub(a.From)) })
-	for _, gap := range longest[:min(len(longest), most)] {
+	for _, gap := range pick.First(longest, most) {
 		all = append(all, fmt.Sprintf("%s was not watched from %s to %s (%v), so jobs that ran then may be missing or short",
 			gap.Cluster, gap.From.Format(timeLayout), gap.To.Format(timeLayout), gap.To.Sub(gap.From).Round(time.Second)))
 	}

@@ -104,22 +104,24 @@ func (a *application) ending() string {
 	return cmp.Or(byStatus[a.FinalStatus], byStatus[a.State], ended)
 }
 
-// placement reports whether the application's master has been launched, and the launch time or 0. The state
-// alone is too late: an application stays ACCEPTED until its master has registered.
+// placement reports whether the application's master has been launched or its launch hangs, and the launch time
+// or 0. The state alone is too late: an application stays ACCEPTED until its master has registered.
 func (a *application) placement() (at number, placed bool) {
 	switch {
 	case a.Launched != nil && *a.Launched > 0:
 		return *a.Launched, true
 	case a.Unmanaged: // its master needs no container
 		return a.Submitted, true
+	case a.State == "RUNNING":
+		return 0, true
+	case a.Launched == nil || a.isHidden(): // the server sends no launch time
+		return 0, a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0
 	}
-	noLaunchTime := a.Launched == nil || a.isHidden()
-	isStuck := a.AllocatedMB > 0 && a.consumed()[memoryMB] >= stuckLaunch*float64(a.AllocatedMB)
-	return 0, a.State == "RUNNING" || isStuck || noLaunchTime && (a.AllocatedMB > 0 || a.consumed()[memoryMB] > 0)
+	return 0, a.AllocatedMB > 0 && a.consumed()[memoryMB] >= stuckLaunch*float64(a.AllocatedMB)
 }
 
-// stuckLaunch is after how many seconds a master that has its container counts as placed, even if it has not been
-// launched. A launch can hang for minutes, and the application holds the container meanwhile.
+// stuckLaunch is a number of seconds. A master that has held its container for that long counts as placed, even if
+// it has not been launched, since a launch can hang for minutes.
 const stuckLaunch = 20
 
 // use returns what the application holds and asks for in each partition, sorted by partition. Without

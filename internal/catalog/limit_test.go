@@ -128,8 +128,7 @@ func TestNoMetricPassesTheLimitOfAPlainSDK(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it floods each metric from one goroutine, so -race adds only time")
 	}
-	const sdkLimit = 2000
-	names := max(testutil.Fewer(550), 150)
+	const sdkLimit, names = 2000, 550
 	testutil.Errors(t) // of folding
 	all := tables()
 	for _, table := range all[:len(all)-1] { // the Registry's own has only the names of sets and attributes

@@ -180,7 +180,7 @@ func (c *cluster) nodeManager() server {
 	return server{startDaemon(c.t, "NodeManager", cmd), "http://" + web}
 }
 
-// get returns the body of a page, or the text of the error.
+// get returns the body of a page, or the text of the error. It also works in a cleanup, when the test's context has ended.
 func (s server) get(path, accept string) string {
 	req := testutil.Must(http.NewRequestWithContext(context.WithoutCancel(s.t.Context()), http.MethodGet, s.url+path, nil))
 	req.Header.Set("Accept", accept)

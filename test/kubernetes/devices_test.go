@@ -154,9 +154,10 @@ func TestDevices(t *testing.T) {
 	)
 	settle("slices", 8, 0, 0, 8)
 
-	for i, submit := range []func(*corev1.Pod){c.place, c.place, func(pod *corev1.Pod) { c.create(pod) }} {
-		submit(newPod("made", fmt.Sprint("pod-", i), "", inPool("a"), withClaim(corev1.PodResourceClaim{ResourceClaimTemplateName: new("two")})))
-	}
+	fromTemplate := withClaim(corev1.PodResourceClaim{ResourceClaimTemplateName: new("two")})
+	c.place(newPod("made", "pod-0", "", inPool("a"), fromTemplate))
+	c.place(newPod("made", "pod-1", "", inPool("a"), fromTemplate))
+	c.create(newPod("made", "pod-2", "", inPool("a"), fromTemplate))
 	placed := c.run("made", 2)
 	settle("a template", 8, 4, 2, 4)
 

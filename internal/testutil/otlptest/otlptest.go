@@ -29,7 +29,7 @@ type Receiver struct {
 	t        testing.TB
 	mu       sync.Mutex // guards the fields below
 	requests []Request
-	latest   testutil.Export // of the requests before merged
+	latest   testutil.Export // the last points of requests[:merged]
 	merged   int
 }
 
